@@ -11,7 +11,8 @@ namespace {
 
 // In the order of their enumerations.
 constexpr std::array subjects = {"row", "column", "class", "option"};
-constexpr std::array warning_causes = {"collinearity", "singular_covariance", "ill_conditioned"};
+constexpr std::array warning_causes = {"collinearity", "singular_covariance", "ill_conditioned",
+                                       "small_sample"};
 constexpr std::array error_causes = {"argument",    "option",     "shape",    "not_finite",
                                      "magnitude",   "weight",     "label",    "limit",
                                      "unsupported", "covariance", "singular", "file"};

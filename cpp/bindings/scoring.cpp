@@ -10,6 +10,8 @@
 namespace discriminant::python {
 namespace {
 
+using detail::parameters_of;
+
 /// Returns the rows by `columns` values that `write(table, out, execution)` computes.
 template <class Write>
 py::array compute_rows(const py::array& rows, std::size_t columns, std::size_t threads,
@@ -83,18 +85,26 @@ void bind_model(py::module_& module) {
       .def_property_readonly("classes", &Model::classes)
       .def_property_readonly(
           "options",
-          [](const Model& self) { return Options{self.parameters().kind, self.decision()}; })
+          [](const Model& self) { return Options{parameters_of(self).kind, self.decision()}; })
       .def_property_readonly("cut", &detail::cut_of)
       .def_property_readonly("means",
                              [](const Model& self) {
-                               const Parameters& parameters = self.parameters();
+                               const Parameters& parameters = parameters_of(self);
                                return rows_of(without_unseen(parameters.means, parameters.weights),
                                               self.features());
                              })
-      .def_property_readonly("dropped", [](const Model& self) { return self.parameters().dropped; })
+      .def_property_readonly("dropped",
+                             [](const Model& self) { return parameters_of(self).dropped; })
       .def_property_readonly(
           "priors",
           [](const py::object& self) { return view_of(self.cast<const Model&>().priors(), self); })
+      .def_property_readonly(
+          "shrinkages",
+          [](const Model& self) {
+            std::vector<double> amounts = self.shrinkages();
+            if (amounts.size() <= 1) return array_of(std::move(amounts));
+            return array_of(without_unseen(std::move(amounts), parameters_of(self).weights));
+          })
       .def_property_readonly("parameter_count", &Model::parameter_count)
       .def_property_readonly("criterion", &Model::criterion)
       .def("linear_form",
@@ -110,7 +120,7 @@ void bind_model(py::module_& module) {
            })
       .def(py::pickle(
           [](const Model& self) {
-            return bytes_of({self, std::nullopt, {self.parameters().kind}});
+            return bytes_of({self, std::nullopt, {parameters_of(self).kind}});
           },
           [](const py::bytes& content) { return file_in(content).model.value(); }))
       .def("count_screened",

@@ -23,6 +23,7 @@ from ._support.errors import (
     IllConditionedWarning,
     SingularCovarianceError,
     SingularCovarianceWarning,
+    SmallSampleWarning,
 )
 from ._support.versions import __version__, get_cmake_dir, show_config
 
@@ -39,6 +40,7 @@ __all__ = [
     "NaiveQDA",
     "SingularCovarianceError",
     "SingularCovarianceWarning",
+    "SmallSampleWarning",
     "__version__",
     "confusion",
     "get_cmake_dir",

@@ -55,6 +55,7 @@ class Model:
     means: Floats
     dropped: list[int]
     priors: Floats
+    shrinkages: Floats
     parameter_count: int
     criterion: float
     def with_decision(self, options: Options, /) -> Model: ...

@@ -54,7 +54,7 @@ def _moments(
     return classes, np.array(n), np.array(m), np.array(W)
 
 
-def _shrunk(C: _Floats, shrinkage: float | str | None, freedom: float) -> _Floats:
+def _shrunk(C: _Floats, shrinkage: float | str | None, towards: str, freedom: float) -> _Floats:
     if shrinkage is None:
         return C
     variances = np.diag(C)
@@ -64,6 +64,8 @@ def _shrunk(C: _Floats, shrinkage: float | str | None, freedom: float) -> _Float
         off = np.sum((C[varies][:, varies] / np.outer(sd, sd) - np.eye(p)) ** 2)
         a = ((1 - 2 / p) * (p + off) + p**2) / ((freedom + 1 - 2 / p) * off) if p > 1 else 1
         a, target = min(a, 1) if freedom > 1 else 1, np.diag(variances)
+    elif towards == "diagonal":
+        a, target = shrinkage, np.diag(variances)
     else:
         a, target = shrinkage, variances.mean() * np.eye(len(C))
     shrunk: _Floats = (1 - a) * C + a * target
@@ -78,6 +80,7 @@ def fit(
     priors: ArrayLike | None = None,
     ddof: int = 0,
     shrinkage: float | str | None = None,
+    shrinkage_target: str = "identity",
     pooling: float = 0.0,
     sample_weight: ArrayLike | None = None,
 ) -> Gaussians:
@@ -88,12 +91,18 @@ def fit(
     S = W.sum(axis=0) / (n.sum() - ddof * len(n))
     pooled_freedom = max(n.sum() - len(n), 1)
     if kind.endswith("lda"):
-        covariances = np.broadcast_to(_shrunk(S, shrinkage, pooled_freedom), W.shape)
+        covariances = np.broadcast_to(
+            _shrunk(S, shrinkage, shrinkage_target, pooled_freedom), W.shape
+        )
     else:
         q = pooling
         freedom = 1 / ((1 - q) ** 2 / np.maximum(n - 1, 1) + q * (2 - q) / pooled_freedom)
         own = [(1 - q) * W[k] / ((n[k] - ddof) or 1) + q * S for k in range(len(n))]
-        covariances = np.array([_shrunk(own[k], shrinkage, freedom[k]) for k in range(len(n))])
+        covariances = np.array(
+            [_shrunk(own[k], shrinkage, shrinkage_target, freedom[k]) for k in range(len(n))]
+        )
+    if isinstance(priors, str) and priors == "uniform":
+        priors = np.ones(len(n))
     p = n if priors is None else np.asarray(priors, float)
     return Gaussians(classes, p / p.sum(), m, covariances)
 
@@ -171,7 +180,7 @@ def compare(
     model = type(estimator)(**{**options, "on_singular": "raise"})
     model.fit(X, y, sample_weight=sample_weight)
     in_order = model._model().core.options.fields  # however the user labelled them
-    options |= {name: in_order[name] for name in ("priors", "costs") if name in options}
+    options |= {name: in_order[name] for name in ("priors", "costs") if in_order[name]}
     weights = _weights(sample_weight, np.shape(X)[0])
     if options["half_life"] is not None:
         weights = weights * 2.0 ** (-np.arange(len(weights))[::-1] / options["half_life"])
@@ -188,9 +197,8 @@ def compare(
         errors = (model.decision_function(rows) - (x @ w - midpoint)) / deviation
         chosen = (x @ w - midpoint > threshold).astype(int)
     else:
-        settings = {
-            k: options[k] for k in ("priors", "ddof", "shrinkage", "pooling") if k in options
-        }
+        names = ("priors", "ddof", "shrinkage", "shrinkage_target", "pooling")
+        settings = {name: options[name] for name in names if name in options}
         classes, p, m, S = fit(model._kind.name, centred, labels, sample_weight=weights, **settings)
         S = S[:, kept] if S.ndim == 2 else S[:, kept][:, :, kept]
         log_p = log_posterior(Gaussians(classes, p, m[:, kept], S), centred[:, kept])

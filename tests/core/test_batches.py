@@ -33,6 +33,7 @@ def plain_moments(Model, X, y, weights):
     return means, [(r**2).sum(axis=0) if Model is da.NaiveQDA else r.T @ r for r in parts]
 
 
+@pytest.mark.filterwarnings("ignore::discriminant.SmallSampleWarning")
 @pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize("shape", SHAPES)
 def test_moments_are_right_and_free_of_the_thread_count(shape, layout):

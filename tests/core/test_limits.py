@@ -9,6 +9,7 @@ import discriminant as da
 from support import printed_by, same
 
 
+@pytest.mark.filterwarnings("ignore::discriminant.SmallSampleWarning")
 def test_4096_features_with_a_full_covariance():
     y = np.arange(4500) % 2
     X = np.random.default_rng(0).standard_normal((4500, 4096), np.float32) + y[:, None]

@@ -138,6 +138,7 @@ BAD_OPTIONS = {
     "threshold": [np.nan, "high", [0.5], True],
     "ddof": [2, -1, 0.5, None, 10**30],
     "shrinkage": [-0.1, 1.1, np.nan, "Auto", True],
+    "shrinkage_target": ["Diagonal", None, True],
     "pooling": [-0.1, 2, None, np.nan],
     "n_components": [0, 2, 1.0],
     "on_singular": ["ignore", None],

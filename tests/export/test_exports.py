@@ -148,7 +148,7 @@ def test_no_tensor_of_a_graph_outgrows_its_result(Model):
 
 @pytest.mark.parametrize("Model", GAUSSIANS.values())
 def test_the_size_limit_counts_the_whole_graph(Model, monkeypatch):
-    model = Model().fit(*clouds([150] * 3, 120))
+    model = Model().fit(*clouds([250] * 3, 120))
     monkeypatch.setattr(onnx_graph, "MOST_BYTES", model.to_onnx().ByteSize() - 1)
     with pytest.raises(ValueError, match="ONNX's limit"):
         model.to_onnx()

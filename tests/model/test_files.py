@@ -148,7 +148,7 @@ def test_the_envelope_is_as_specified(path):
         (lambda content: content[:-1], "truncated"),
         (lambda content: content + b"\0", "oversized"),
         (lambda content: pickle.dumps(print), "not a model file"),
-        (lambda content: content[:8] + b"\2" + content[9:], "newer format version 2.*upgrade"),
+        (lambda content: content[:8] + b"\3" + content[9:], "newer format version 3.*upgrade"),
         (lambda content: content[:99] + b"?" + content[100:], "checksum"),
         (lambda content: resealed(content.replace(b"int64", b"V9999")), "damaged.*unknown type"),
         (lambda content: resealed(content.replace(b'{"', b"[[")), "damaged"),

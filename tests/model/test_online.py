@@ -30,6 +30,7 @@ def one_by_one(model, rows):
 
 
 @pytest.mark.kernel
+@pytest.mark.filterwarnings("ignore::discriminant.SmallSampleWarning")
 @pytest.mark.parametrize("offset", [0, 1e9])
 @pytest.mark.parametrize(
     "options",

@@ -64,6 +64,9 @@ class Model {
   [[nodiscard]] std::size_t classes() const;
   /// The priors in force.
   [[nodiscard]] const std::vector<double>& priors() const;
+  /// The shrinkage in each covariance, whether given, chosen or a repair. Empty for a model from a
+  /// file that does not record it.
+  [[nodiscard]] const std::vector<double>& shrinkages() const;
   [[nodiscard]] std::size_t parameter_count() const;
   /// Throws `InputError` for a quadratic kind.
   [[nodiscard]] LinearForm linear_form() const;

@@ -17,7 +17,8 @@
 namespace discriminant {
 inline namespace DISCRIMINANT_ABI {
 
-inline constexpr std::uint64_t format_version = 1;
+/// The newest that this release reads. A file is written in the oldest that can hold it.
+inline constexpr std::uint64_t format_version = 2;
 inline constexpr std::uint64_t max_file_bytes = std::uint64_t{16} << 30;
 
 /// What a .dsc file holds; docs/file-format.md specifies it. It has a model, statistics, or both.

@@ -23,6 +23,8 @@ struct Decision {
   /// Classes by classes: the cost of predicting the column's class for the row's. If set, the class
   /// of least expected cost is predicted.
   std::optional<std::vector<double>> costs = std::nullopt;
+  /// In place of `priors`: equal over the classes that have weight.
+  bool uniform_priors = false;
 };
 
 /// docs/mathematics.md defines each option.
@@ -33,7 +35,7 @@ struct Options {
   int ddof = 0;
   /// Share of the pooled covariance in each class's, for a quadratic kind.
   double pooling = 0;
-  /// Share of the scaled identity in each full covariance.
+  /// Share of the target in each full covariance: the scaled identity, unless `diagonal_target`.
   double shrinkage = 0;
   /// Shrink towards the diagonal by an amount that the statistics determine.
   bool auto_shrinkage = false;
@@ -43,6 +45,8 @@ struct Options {
   bool regularize = true;
   /// For `Learner`: a row that is t rows old weighs 2^(-t / half_life).
   std::optional<double> half_life = std::nullopt;
+  /// `shrinkage` moves a covariance towards its own diagonal, which is free of units.
+  bool diagonal_target = false;
 };
 
 }  // namespace DISCRIMINANT_ABI
@@ -62,6 +66,8 @@ struct OptionTraits {
   bool is_share = false;
   /// What users know it as, if not by its name.
   const char* title = name;
+  /// The tag of its section in a model file, or 0 for a field of format 1.
+  unsigned section = 0;
 };
 
 constexpr unsigned bit(Kind kind) { return 1U << static_cast<unsigned>(kind); }
@@ -83,6 +89,11 @@ constexpr void for_each_option(Values& options, const Visit& visit) {
   visit({"fisher_pooled", DISCRIMINANT_FISHER_POOLED}, options.fisher_pooled);
   visit({"regularize", DISCRIMINANT_REGULARIZE}, options.regularize);
   visit({"half_life", DISCRIMINANT_HALF_LIFE}, options.half_life);
+  visit({"uniform_priors", DISCRIMINANT_UNIFORM_PRIORS, ~0U, false, "priors", 101},
+        options.decision.uniform_priors);
+  visit(
+      {"diagonal_target", DISCRIMINANT_DIAGONAL_TARGET, shrinking, false, "shrinkage_target", 102},
+      options.diagonal_target);
 }
 
 }  // namespace discriminant::detail

@@ -17,7 +17,7 @@ namespace discriminant {
 inline namespace DISCRIMINANT_ABI {
 
 struct Warning {
-  enum class Cause { collinearity, singular_covariance, ill_conditioned };
+  enum class Cause { collinearity, singular_covariance, ill_conditioned, small_sample };
   Cause cause;
   std::string message;
   Culprits culprits = {};

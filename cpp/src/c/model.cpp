@@ -1,9 +1,10 @@
 // The C functions on models.
 
+#include <limits>
 #include <utility>
 
 #include "c/border.hpp"
-#include "gaussian/parameters.hpp"
+#include "score/scorer.hpp"
 #include "support/wordings.hpp"
 
 using namespace discriminant;
@@ -59,7 +60,7 @@ template <class T>
 discriminant_status score_batch(const discriminant_model* handle, const T* x, std::size_t rows,
                                 std::size_t features, discriminant_output output, double* out,
                                 std::size_t columns, std::size_t threads) {
-  if (handle != nullptr && !has_density(handle->model.parameters().kind) &&
+  if (handle != nullptr && !gaussians_of(handle->model).has_density() &&
       output != DISCRIMINANT_DECISION) {
     return record_failure(DISCRIMINANT_UNSUPPORTED,
                           discriminant_status_text(DISCRIMINANT_UNSUPPORTED));
@@ -105,6 +106,15 @@ size_t discriminant_classes(const discriminant_model* model) {
 const char* discriminant_label(const discriminant_model* model, int32_t class_index) {
   if (model == nullptr) return nullptr;
   return text_at(model->description.labels, static_cast<std::size_t>(class_index));
+}
+
+double discriminant_shrinkage(const discriminant_model* model, int32_t class_index) {
+  constexpr double unknown = std::numeric_limits<double>::quiet_NaN();
+  const auto k = static_cast<std::size_t>(class_index);
+  if (k >= discriminant_classes(model)) return unknown;
+  const Gaussians& gaussians = gaussians_of(model->model);
+  if (gaussians.shrinkages.empty() || gaussians.parameters.weights[k] == 0) return unknown;
+  return gaussians.shrinkages[gaussians.structure().index_of(k)];
 }
 
 const char* discriminant_feature_name(const discriminant_model* model, size_t feature) {

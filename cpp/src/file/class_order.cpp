@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "score/decision_rule.hpp"
-#include "statistics/structure.hpp"
+#include "score/scorer.hpp"
 #include "support/reorder.hpp"
 #include "support/wordings.hpp"
 
@@ -15,10 +15,14 @@ ModelFile with_class_order(ModelFile file, const std::vector<std::size_t>& order
   file.options.decision = reordered(file.options.decision, order);
   if (file.statistics) file.statistics = file.statistics->select(order);
   if (!file.model) return file;
-  Parameters p = file.model->parameters();
+  const Gaussians& earlier = gaussians_of(*file.model);
+  Gaussians later{earlier.parameters};
+  Parameters& p = later.parameters;
   for (auto* part : {&p.weights, &p.means, &p.mean_remainders}) *part = reordered(*part, order);
-  if (Structure::of(p.kind).per_class) p.covariances = reordered(p.covariances, order);
-  file.model = Model(std::move(p), reordered(file.model->decision(), order));
+  later.take_covariances(earlier, order);
+  const Execution execution;
+  TaskRunner runner(execution);
+  file.model = model_of(std::move(later), reordered(file.model->decision(), order), runner);
   return file;
 }
 

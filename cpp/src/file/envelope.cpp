@@ -51,8 +51,8 @@ std::uint32_t crc32(std::string_view bytes, std::uint32_t earlier) {
   return ~crc;
 }
 
-void seal(std::string& bytes) {
-  const std::array<std::uint64_t, 2> fields = {format_version, bytes.size() + checksum_bytes};
+void seal(std::string& bytes, std::uint64_t version) {
+  const std::array<std::uint64_t, 2> fields = {version, bytes.size() + checksum_bytes};
   if (fields[1] > max_file_bytes) fail<errors::file_too_large>(max_file_bytes >> 30U);
   magic.copy(bytes.data(), magic.size());
   std::memcpy(&bytes[magic.size()], fields.data(), sizeof fields);
@@ -82,11 +82,11 @@ void check_checksum(std::uint32_t computed, std::string_view stored) {
   fail<errors::checksum>();
 }
 
-std::string_view unseal(std::string_view bytes) {
+Body unseal(std::string_view bytes) {
   check_header(bytes.substr(0, header_bytes), bytes.size());
   const std::size_t end = bytes.size() - checksum_bytes;
   check_checksum(crc32(bytes.substr(0, end)), bytes.substr(end));
-  return bytes.substr(header_bytes, end - header_bytes);
+  return {word_at(bytes, 8), bytes.substr(header_bytes, end - header_bytes)};
 }
 
 }  // namespace discriminant::detail

@@ -16,14 +16,19 @@ inline constexpr std::size_t checksum_bytes = 8;
 std::uint32_t crc32(std::string_view bytes, std::uint32_t earlier = 0);
 
 /// Fills in the first `header_bytes` and appends the checksum.
-void seal(std::string& bytes);
+void seal(std::string& bytes, std::uint64_t version);
 
 // These throw `FormatError`.
 
 /// Judges a file by its size and its first `header_bytes`, or all its bytes if it has fewer.
 void check_header(std::string_view start, std::uint64_t size);
 void check_checksum(std::uint32_t computed, std::string_view stored);
-/// The body of a whole file.
-std::string_view unseal(std::string_view bytes);
+
+struct Body {
+  std::uint64_t version;
+  std::string_view bytes;
+};
+/// Of a whole file.
+Body unseal(std::string_view bytes);
 
 }  // namespace discriminant::detail

@@ -13,6 +13,11 @@
 
 namespace discriminant::detail {
 
+struct Size {
+  std::size_t features;
+  std::size_t classes;
+};
+
 constexpr std::size_t padding_after(std::size_t bytes) { return (8 - (bytes % 8)) % 8; }
 
 class FieldWriter {
@@ -27,6 +32,15 @@ class FieldWriter {
   void text(const std::string& value) {
     integer(value.size());
     bytes_.append(value).append(padding_after(value.size()), '\0');
+  }
+  /// What `write()` appends, after its length in bytes.
+  template <class Write>
+  void sized(const Write& write) {
+    integer(0);
+    const std::size_t start = bytes_.size();
+    write();
+    const std::uint64_t length = bytes_.size() - start;
+    std::memcpy(&bytes_[start - sizeof length], &length, sizeof length);
   }
 
  private:
@@ -69,7 +83,14 @@ class FieldReader {
     const std::size_t size = count(1);
     return {take(size + padding_after(size), 1), size};
   }
+  /// A reader of as many bytes as the next integer says.
+  FieldReader sized() {
+    const std::size_t size = count(1);
+    if (size % 8 != 0) fail<errors::field_range>("a length");
+    return FieldReader({take(size, 1), size});
+  }
 
+  [[nodiscard]] bool at_end() const { return rest_.empty(); }
   void expect(std::uint64_t count, std::size_t item_bytes) const {
     if (count > rest_.size() / item_bytes) fail<errors::fields_end_early>();
   }

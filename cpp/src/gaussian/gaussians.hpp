@@ -12,10 +12,15 @@ namespace discriminant::detail {
 /// Parameters with their covariances factored. Models that differ only in their decision share one.
 struct Gaussians {
   Parameters parameters;
-  std::vector<Whitener> whiteners;  ///< one per covariance
+  // These have an entry for each covariance.
+  std::vector<Whitener> whiteners = {};
+  std::vector<double> shrinkages = {};  ///< or none, if they are not known
 
-  /// Of parameters whose parts fit together. Throws `InputError` if they are not positive definite.
-  static Gaussians of(Parameters parameters, TaskRunner& runner);
+  /// Makes the whiteners, if the parts fit together. Throws `InputError` for a covariance that is
+  /// not positive definite.
+  void factor(TaskRunner& runner);
+  /// Gives class k the factored covariance of the other's class `sources[k]`.
+  void take_covariances(const Gaussians& other, const std::vector<std::size_t>& sources);
 
   [[nodiscard]] Structure structure() const { return Structure::of(parameters.kind); }
   [[nodiscard]] bool has_density() const { return detail::has_density(parameters.kind); }

@@ -28,8 +28,9 @@ LiveModel::LiveModel(Model model, const Moments& moments, int ddof)
     : model_(std::move(model)),
       structure_(model_.scorer().gaussians->structure()),
       has_density_(model_.scorer().gaussians->has_density()),
-      lost_freedom_(
-          ddof * static_cast<double>(structure_.per_class ? 1 : seen_classes(model_.parameters()))),
+      lost_freedom_(ddof *
+                    static_cast<double>(
+                        structure_.per_class ? 1 : seen_classes(gaussians_of(model_).parameters))),
       anchor_(VectorXd::Zero(index(padded(moments.features)))),
       whitened_means_(anchor_.size(), structure_.per_class ? 0 : index(moments.classes)),
       vector_(anchor_),
@@ -48,7 +49,7 @@ LiveModel::LiveModel(Model model, const Moments& moments, int ddof)
 
 bool LiveModel::follow(const Moments& moments, std::size_t k, double earlier, const double* r) {
   if (earlier == 0) return false;
-  for (const std::size_t j : model_.parameters().dropped) {
+  for (const std::size_t j : gaussians_of(model_).parameters.dropped) {
     if (r[j] != 0) return false;
   }
   double before = earlier - lost_freedom_;  // the scatter's divisor

@@ -1,7 +1,6 @@
 #include "online/lone_class.hpp"
 
 #include <algorithm>
-#include <memory>
 #include <numeric>
 #include <utility>
 
@@ -27,9 +26,9 @@ std::optional<Model> lone_class_model(const Statistics& statistics) {
   std::iota(parameters.dropped.begin(), parameters.dropped.end(), 0);
   const Execution execution;
   TaskRunner runner(execution);
-  auto gaussians = std::make_shared<const Gaussians>(Gaussians::of(std::move(parameters), runner));
-  const Decision most_probable;
-  return Model(std::make_shared<const Scorer>(std::move(gaussians), most_probable, runner));
+  Gaussians gaussians{std::move(parameters)};
+  gaussians.factor(runner);
+  return model_of(std::move(gaussians), {}, runner);
 }
 
 }  // namespace discriminant::detail

@@ -50,8 +50,10 @@ void check_decision(Kind kind, std::size_t classes, const Decision& decision) {
   require<errors::too_few_classes>(classes >= 2, classes);
   if (!has_density(kind)) {
     require<errors::fisher_classes>(classes == 2, classes);
-    require<errors::fisher_decision>(!decision.priors && !decision.costs);
+    require<errors::fisher_decision>(!decision.priors && !decision.uniform_priors &&
+                                     !decision.costs);
   }
+  require<errors::priors_twice>(!decision.priors || !decision.uniform_priors);
   if (decision.priors) check_priors(*decision.priors, classes);
   require<errors::costs_and_threshold>(!decision.costs || !decision.threshold);
   if (decision.costs) check_costs(*decision.costs, classes);
@@ -85,9 +87,11 @@ Decision reordered(Decision decision, const std::vector<std::size_t>& order) {
 
 DecisionRule::DecisionRule(Decision decision, const Parameters& parameters)
     : decision_(std::move(decision)),
-      follows_weights_(!decision_.priors && has_density(parameters.kind)),
+      follows_weights_(!decision_.priors && !decision_.uniform_priors &&
+                       has_density(parameters.kind)),
       priors_(decision_.priors.value_or(parameters.weights)) {
   for (std::size_t k = 0; k < priors_.size(); ++k) {
+    if (decision_.uniform_priors) priors_[k] = 1;
     if (parameters.weights[k] == 0) priors_[k] = 0;
   }
   const double total = std::accumulate(priors_.begin(), priors_.end(), 0.0);

@@ -8,6 +8,9 @@
 
 namespace discriminant::detail {
 
+/// `Model::parameters`, for what needs no covariance.
+const Parameters& parameters_of(const Model& model);
+
 /// See `DecisionRule::cut`.
 double cut_of(const Model& model);
 

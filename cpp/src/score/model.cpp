@@ -62,6 +62,8 @@ std::size_t choose_classes(const Scorer& scorer, const Table& rows, const Execut
 
 }  // namespace
 
+const Parameters& parameters_of(const Model& model) { return gaussians_of(model).parameters; }
+
 double cut_of(const Model& model) { return model.scorer().decision.cut(); }
 
 std::size_t count_screened(const Model& model, const Table& rows) {
@@ -80,15 +82,13 @@ using namespace detail;
 Model::Model(std::shared_ptr<const Scorer> scorer) : scorer_(std::move(scorer)) {}
 
 Model::Model(Parameters parameters, const Decision& decision, const Execution& execution) {
-  check_decision(parameters.kind, parameters.weights.size(), decision);
-  check_parameters(parameters);
-  TaskRunner runner(execution);
-  auto gaussians = std::make_shared<const Gaussians>(Gaussians::of(std::move(parameters), runner));
-  scorer_ = std::make_shared<const Scorer>(std::move(gaussians), decision, runner);
+  Gaussians given{std::move(parameters)};
+  given.shrinkages.resize(given.parameters.covariances.size());
+  *this = checked_model(std::move(given), decision, execution);
 }
 
 Model Model::with_decision(const Decision& decision, const Execution& execution) const {
-  check_decision(parameters().kind, classes(), decision);
+  check_decision(gaussians_of(*this).parameters.kind, classes(), decision);
   TaskRunner runner(execution);
   return Model(std::make_shared<const Scorer>(scorer_->gaussians, decision, runner));
 }
@@ -98,9 +98,12 @@ const Decision& Model::decision() const { return scorer_->decision.decision(); }
 std::size_t Model::features() const { return scorer_->map->features; }
 std::size_t Model::classes() const { return scorer_->rule.classes; }
 const std::vector<double>& Model::priors() const { return scorer_->decision.priors(); }
+const std::vector<double>& Model::shrinkages() const { return gaussians_of(*this).shrinkages; }
 double Model::criterion() const { return scorer_->criterion; }
 
-std::size_t Model::parameter_count() const { return count_parameters(parameters()); }
+std::size_t Model::parameter_count() const {
+  return count_parameters(gaussians_of(*this).parameters);
+}
 
 LinearForm Model::linear_form() const {
   if (scorer_->gaussians->structure().per_class) fail<errors::no_linear_form>();

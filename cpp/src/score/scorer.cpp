@@ -71,4 +71,17 @@ void Scorer::build_linear(const VectorXd& centre, TaskRunner& runner) {
   cancellation = (reach.transpose() * coefficients.cwiseAbs()).maxCoeff();
 }
 
+Model model_of(Gaussians gaussians, const Decision& decision, TaskRunner& runner) {
+  auto shared = std::make_shared<const Gaussians>(std::move(gaussians));
+  return Model(std::make_shared<const Scorer>(std::move(shared), decision, runner));
+}
+
+Model checked_model(Gaussians gaussians, const Decision& decision, const Execution& execution) {
+  check_decision(gaussians.parameters.kind, size(gaussians.classes()), decision);
+  check_parameters(gaussians.parameters);
+  TaskRunner runner(execution);
+  gaussians.factor(runner);
+  return model_of(std::move(gaussians), decision, runner);
+}
+
 }  // namespace discriminant::detail

@@ -45,4 +45,11 @@ struct Scorer {
   std::vector<double> density_constants_;
 };
 
+inline const Gaussians& gaussians_of(const Model& model) { return *model.scorer().gaussians; }
+
+/// Of distributions that are factored, and a decision that is checked.
+Model model_of(Gaussians gaussians, const Decision& decision, TaskRunner& runner);
+/// Of distributions from elsewhere, which this checks and factors as `Model`'s constructor does.
+Model checked_model(Gaussians gaussians, const Decision& decision, const Execution& execution);
+
 }  // namespace discriminant::detail

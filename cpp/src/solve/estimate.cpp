@@ -70,26 +70,29 @@ Covariance within_covariance(const Moments& moments, const Options& options) {
 }
 
 Covariance class_covariance(const Moments& moments, std::size_t k, const Covariance& within,
-                            double within_freedom, const Options& options) {
+                            const Options& options) {
   Covariance own(Structure::of(options.kind).packing(moments.features));
   add_scatter(own, moments, k, moments.weights[k] - options.ddof);
   own.blend(options.pooling, within);
-  // A blend of two estimates has the sampling variance of one with this many degrees of freedom.
-  const double q = options.pooling;
-  const double freedom = 1 / (((1 - q) * (1 - q) / std::max(moments.weights[k] - 1, 1.0)) +
-                              (q * (2 - q) / std::max(within_freedom, 1.0)));
-  shrink(own, freedom, options);
   return own;
 }
 
-void shrink(Covariance& covariance, double freedom, const Options& options) {
-  if (!options.auto_shrinkage && options.shrinkage == 0) return;
-  const VectorXd variances = covariance.view().variances();
-  if (options.auto_shrinkage) {
-    return covariance.blend(automatic_shrinkage(covariance.view(), freedom), variances);
+double class_freedom(double class_weight, double within_freedom, double pooling) {
+  const double q = pooling;
+  return 1 / (((1 - q) * (1 - q) / std::max(class_weight - 1, 1.0)) +
+              (q * (2 - q) / std::max(within_freedom, 1.0)));
+}
+
+double shrink(Covariance& covariance, double freedom, const Options& options) {
+  if (!options.auto_shrinkage && options.shrinkage == 0) return 0;
+  const double share =
+      options.auto_shrinkage ? automatic_shrinkage(covariance.view(), freedom) : options.shrinkage;
+  VectorXd target = covariance.view().variances();
+  if (!targets_diagonal(options)) {
+    target.setConstant((target / static_cast<double>(target.size())).sum());
   }
-  const double mean = (variances / static_cast<double>(variances.size())).sum();
-  covariance.blend(options.shrinkage, VectorXd::Constant(variances.size(), mean));
+  covariance.blend(share, target);
+  return share;
 }
 
 // Oracle approximating shrinkage (Chen, Wiesel, Eldar and Hero, 2010) of the correlation matrix R

@@ -20,12 +20,16 @@ Parameters estimate_means(const Moments& moments, Kind kind);
 /// The pooled covariance, or for Fisher's discriminant the sum of the two classes'.
 Covariance within_covariance(const Moments& moments, const Options& options);
 
-/// Class k's covariance, after pooling with `within`, which has `pooled_freedom`, and shrinkage.
+/// Class k's covariance, after pooling with `within`.
 Covariance class_covariance(const Moments& moments, std::size_t k, const Covariance& within,
-                            double within_freedom, const Options& options);
+                            const Options& options);
 
-/// Applies the options' shrinkage to an estimate with these degrees of freedom.
-void shrink(Covariance& covariance, double freedom, const Options& options);
+/// A blend of a class's and the pooled estimate has the sampling variance of one estimate with this
+/// many degrees of freedom.
+double class_freedom(double class_weight, double within_freedom, double pooling);
+
+/// Applies the options' shrinkage to an estimate with these degrees of freedom. Returns the amount.
+double shrink(Covariance& covariance, double freedom, const Options& options);
 
 /// How far to move an estimate with these degrees of freedom towards its diagonal.
 double automatic_shrinkage(CovarianceView covariance, double freedom);

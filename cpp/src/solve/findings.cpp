@@ -79,6 +79,45 @@ Message condition_note(const Findings& findings) {
       std::lround(std::log10(findings.condition)));
 }
 
+/// For covariances that are regular as estimated.
+std::optional<Message> small_sample_note(const Findings& findings, const Moments& moments,
+                                         const Options& options) {
+  constexpr std::size_t least_features = 10;
+  const Structure structure = Structure::of(options.kind);
+  const std::size_t kept = structure.coupled(moments.features - findings.dropped.size());
+  if (kept < least_features || is_regularized(options)) return std::nullopt;
+  // A regular covariance has a row for each feature. Weights that say otherwise are no counts,
+  // unless they have faded.
+  const auto p = static_cast<double>(kept);
+  const auto is_scant = [&](double freedom) {
+    return freedom < 2 * p && (freedom >= p || options.half_life);
+  };
+  const auto note = [&](const Message& rows, double freedom) {
+    return say<phrases::small_sample>(rows, std::max(freedom, 0.0), kept,
+                                      takes_option(options.kind, "shrinkage")
+                                          ? say<phrases::set_shrinkage>()
+                                          : say<phrases::use_shrunk_lda>());
+  };
+  if (!structure.per_class) {
+    const double freedom = pooled_freedom(moments);
+    if (!is_scant(freedom)) return std::nullopt;
+    return note(say<phrases::few_rows>(moments.total_weight(), moments.classes), freedom);
+  }
+  std::vector<std::size_t> scant;
+  for (std::size_t k = 0; k < moments.classes; ++k) {
+    if (is_scant(moments.weights[k] - 1)) scant.push_back(k);
+  }
+  if (scant.empty()) return std::nullopt;
+  const std::size_t least = *std::min_element(scant.begin(), scant.end(), [&](auto a, auto b) {
+    return moments.weights[a] < moments.weights[b];
+  });
+  const double rows = moments.weights[least];
+  return note(scant.size() == 1
+                  ? say<phrases::few_rows_in_class>(rows, class_named(least))
+                  : say<phrases::few_class_rows>(classes(scant), rows, class_named(least)),
+              rows - 1);
+}
+
 }  // namespace
 
 std::vector<Warning> condition_warnings(const Findings& findings) {
@@ -97,7 +136,12 @@ std::vector<Warning> warnings_for(const Findings& findings, const Moments& momen
     warnings.insert(warnings.begin(),
                     warning_of(Warning::Cause::collinearity, dropped_note(findings, moments)));
   }
-  if (!findings.within_is_singular && findings.singular_classes.empty()) return warnings;
+  if (!findings.within_is_singular && findings.singular_classes.empty()) {
+    if (const auto note = small_sample_note(findings, moments, options)) {
+      warnings.push_back(warning_of(Warning::Cause::small_sample, *note));
+    }
+    return warnings;
+  }
 
   Message message = say<phrases::regularized>(cause(findings, moments, options), repairs(findings),
                                               remedy(options));

@@ -9,10 +9,19 @@ inline bool sums_covariances(const Options& options) {
   return options.kind == Kind::fisher && !options.fisher_pooled;
 }
 
+/// Whether the options ask for shrinkage or pooling.
+inline bool is_regularized(const Options& options) {
+  return options.auto_shrinkage || options.shrinkage != 0 || options.pooling != 0;
+}
+
+/// Whether shrinkage is towards a covariance's own diagonal, and not towards the scaled identity.
+inline bool targets_diagonal(const Options& options) {
+  return options.auto_shrinkage || options.diagonal_target;
+}
+
 /// Whether each covariance is one scatter over a number, so that a row changes it by rank one.
 inline bool scales_one_scatter(const Options& options) {
-  return !options.auto_shrinkage && options.shrinkage == 0 && options.pooling == 0 &&
-         !sums_covariances(options);
+  return !is_regularized(options) && !sums_covariances(options);
 }
 
 /// Whether a model of this kind has the option of this name.

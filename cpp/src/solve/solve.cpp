@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <memory>
 #include <optional>
 #include <utility>
 
@@ -26,6 +25,7 @@ constexpr double separator_deviation = 1e-4;
 struct Estimate {
   Covariance covariance;
   std::optional<Whitener> whitener;
+  double shrinkage = 0;  // by the options
 };
 
 class Solver {
@@ -36,7 +36,7 @@ class Solver {
         findings_(findings),
         runner_(runner),
         freedom_(pooled_freedom(moments)),
-        gaussians_{estimate_means(moments, options.kind), {}} {}
+        gaussians_{estimate_means(moments, options.kind)} {}
 
   /// Runs once.
   Gaussians run() {
@@ -73,12 +73,12 @@ class Solver {
 
   /// The within-class covariance decides which columns are dropped, for every kind of model.
   Estimate solve_shared(Covariance covariance) {
-    shrink(covariance, freedom_, options_);
+    const double shrinkage = shrink(covariance, freedom_, options_);
     const VectorXd mean_sizes = gaussians_.means().cwiseAbs().rowwise().maxCoeff();
     const VectorXd noise = noise_levels(covariance.view(), mean_sizes, moments_.epsilons);
     std::optional<Whitener> whitener = factor(covariance);
     if (whitener && clears_noise(*whitener, noise))
-      return {std::move(covariance), std::move(whitener)};
+      return {std::move(covariance), std::move(whitener), shrinkage};
 
     Dependence dependence =
         find_dependence(covariance.view(), noise, {}, gaussians_.gaps(), runner_);
@@ -86,11 +86,13 @@ class Solver {
     findings_.separating = std::move(dependence.separating);
     if (findings_.separating.empty()) {
       if (!findings_.dropped.empty()) whitener = factor(covariance);
-      if (whitener) return {std::move(covariance), std::move(whitener)};
+      if (whitener) return {std::move(covariance), std::move(whitener), shrinkage};
     }
     findings_.within_is_singular = true;
     refuse_unless_regularizing();
-    return repair_shared(covariance, noise);
+    Estimate repaired = repair_shared(covariance, noise);
+    repaired.shrinkage = shrinkage;
+    return repaired;
   }
 
   Estimate repair_shared(const Covariance& singular, const VectorXd& noise) {
@@ -173,7 +175,9 @@ class Solver {
 
   /// A class whose covariance is singular gets no whitener.
   [[nodiscard]] Estimate solve_class(std::size_t k, const Covariance& within) const {
-    Estimate own{class_covariance(moments_, k, within, freedom_, options_), std::nullopt};
+    Estimate own{class_covariance(moments_, k, within, options_), std::nullopt};
+    const double freedom = class_freedom(moments_.weights[k], freedom_, options_.pooling);
+    own.shrinkage = shrink(own.covariance, freedom, options_);
     apply_repair(own.covariance);
     own.whitener = factor(own.covariance);
     if (own.whitener && !clears_noise(*own.whitener, class_noise(own.covariance, k)) &&
@@ -234,6 +238,8 @@ class Solver {
       findings_.condition = condition;
       if (gaussians_.structure().per_class) findings_.worst_class = gaussians_.whiteners.size();
     }
+    gaussians_.shrinkages.push_back(estimate.shrinkage +
+                                    (findings_.shrinkage * (1 - estimate.shrinkage)));
     gaussians_.whiteners.push_back(std::move(*estimate.whitener));
     gaussians_.parameters.covariances.push_back(std::move(estimate.covariance).release());
   }
@@ -246,11 +252,6 @@ class Solver {
   Gaussians gaussians_;
   VectorXd repaired_variances_;
 };
-
-Model model_of(Gaussians gaussians, const Decision& decision, TaskRunner& runner) {
-  auto shared = std::make_shared<const Gaussians>(std::move(gaussians));
-  return Model(std::make_shared<const Scorer>(std::move(shared), decision, runner));
-}
 
 /// Solves for the classes that have weight. The others get copies of the first of those.
 Solution solve_seen(const Statistics& statistics, const std::vector<std::size_t>& seen,
@@ -270,17 +271,12 @@ Solution solve_seen(const Statistics& statistics, const std::vector<std::size_t>
     warning = warning_of(warning.cause, message_of(warning).renumbered(number));
   }
 
-  std::vector<Index> sources(statistics.classes());
-  for (std::size_t k = 0; k < seen.size(); ++k) sources[seen[k]] = index(k);
-  Gaussians all{estimate_means(statistics.moments(), options.kind), {}};
+  std::vector<std::size_t> sources(statistics.classes());
+  for (std::size_t k = 0; k < seen.size(); ++k) sources[seen[k]] = k;
+  Gaussians all{estimate_means(statistics.moments(), options.kind)};
   Eigen::Map<MatrixXd>(all.parameters.means.data(), all.features(), all.classes()) =
       fitted.means()(Eigen::indexing::all, sources);
-  all.parameters.dropped = fitted.parameters.dropped;
-  if (!all.structure().per_class) sources = {0};
-  for (const Index source : sources) {
-    all.parameters.covariances.push_back(fitted.parameters.covariances[size(source)]);
-    all.whiteners.push_back(fitted.whitener(source));
-  }
+  all.take_covariances(fitted, sources);
   return {model_of(std::move(all), options.decision, runner), std::move(warnings)};
 }
 

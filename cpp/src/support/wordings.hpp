@@ -107,6 +107,8 @@ inline constexpr Wording prior_value{Cause::option,
                                      "the prior of {} is {}; priors must be from 0 to 1"};
 inline constexpr Wording prior_sum{Cause::option,
                                    "priors sum to {}, not 1; divide them by their sum"};
+inline constexpr Wording priors_twice{Cause::option,
+                                      "priors are both listed and uniform; clear one of the two"};
 inline constexpr Wording priors_without_rows{
     Cause::label, "no class with a positive prior has rows yet; learn from some"};
 inline constexpr Wording cost_limit{Cause::limit, "{} classes are past the limit of {} for costs"};
@@ -213,6 +215,9 @@ inline constexpr Wording file_truncated{Cause::file,
 inline constexpr Wording file_version{Cause::file,
                                       "the model file has the newer format version {}, and this "
                                       "release reads up to {}; upgrade discriminant"};
+inline constexpr Wording unknown_section{
+    Cause::file,
+    "the model file needs section {}, which is from a newer release; upgrade discriminant"};
 inline constexpr Wording file_limit{Cause::file, "the model file is past the limit of {} GiB"};
 inline constexpr Wording file_size{
     Cause::file, "the model file is {}: it has {} bytes and should have {}; copy it again"};
@@ -226,6 +231,8 @@ inline constexpr Wording checksum{
 inline constexpr Wording field_range{Cause::argument, "{} is out of range"};
 inline constexpr Wording fields_end_early{Cause::argument, "it ends before its last field"};
 inline constexpr Wording fields_left_over{Cause::argument, "bytes follow its last field"};
+inline constexpr Wording misplaced_section{Cause::argument,
+                                           "section {} is repeated or out of place"};
 inline constexpr Wording negative_squares{Cause::argument, "a sum of squares is negative"};
 inline constexpr Wording statistics_not_finite{Cause::argument, "the statistics are not finite"};
 inline constexpr Wording empty_file{Cause::argument, "a model file needs a model or statistics"};
@@ -295,6 +302,14 @@ inline constexpr const char* coarse_type =
 inline constexpr const char* ill_conditioned =
     "The correlation matrix {} has a condition number near 1e{}, so posteriors may be off by more "
     "than 1e-6; remove nearly collinear columns or extreme rows.";
+inline constexpr const char* small_sample =
+    "{}: {} degrees of freedom for {} features. With fewer than two for each, the covariance is "
+    "mostly noise and the model predicts badly; {}, or add rows.";
+inline constexpr const char* few_rows = "There are only {} rows in {} classes";
+inline constexpr const char* few_class_rows = "There are few rows in {}, and only {} in {}";
+inline constexpr const char* few_rows_in_class = "There are only {} rows in {}";
+inline constexpr const char* set_shrinkage = "set `shrinkage=\"auto\"`";
+inline constexpr const char* use_shrunk_lda = "use LDA(`shrinkage=\"auto\"`)";
 inline constexpr const char* within_classes = "within classes";
 inline constexpr const char* of_class = "of {}";
 

@@ -3,6 +3,8 @@
 import argparse
 import io
 import re
+from collections.abc import Callable
+from functools import partial
 from typing import Any, NoReturn
 
 from discriminant import LDA, QDA, FisherDiscriminant, NaiveLDA, NaiveQDA, __version__
@@ -43,11 +45,13 @@ def _matrix(text: str) -> list[list[float]]:
         raise argparse.ArgumentTypeError(f"{text!r} is not a matrix such as '0,1;5,0'") from None
 
 
-def _number_or_auto(text: str) -> float | str:
+def _or_word(word: str, read: Callable[[str], Any], text: str) -> Any:
     try:
-        return text if text == "auto" else float(text)
+        return text if text == word else read(text)
     except ValueError:
-        raise argparse.ArgumentTypeError(f"{text!r} is neither auto nor a number") from None
+        raise argparse.ArgumentTypeError(f"{text!r} is neither {word} nor a number") from None
+    except argparse.ArgumentTypeError as raised:
+        raise argparse.ArgumentTypeError(f"{raised}, nor {word}") from None
 
 
 def _row_count(text: str) -> int:
@@ -106,10 +110,12 @@ def _add_data(command: argparse.ArgumentParser, labelled: bool) -> None:
 def _add_estimator_options(command: argparse.ArgumentParser) -> None:
     add = command.add_argument_group("model").add_argument
     add("--model", choices=MODELS, default="lda", help="(default: lda)")
-    readers = {"vector": _numbers, "matrix": _matrix, "or_auto": _number_or_auto, "choice": str}
+    readers = {"vector": _numbers, "matrix": _matrix, "choice": str}
     for name, option in OPTIONS.items():
         metavar, summary = option.flag
         reader: Any = readers.get(option.form, int if option.form in ("bit", "count") else float)
+        if option.switch[1] and option.form != "choice":
+            reader = partial(_or_word, option.switch[1], reader)
         choices = {"choice": option.allowed, "bit": (0, 1)}.get(option.form)
         add(flag(name), type=reader, choices=choices, metavar=metavar, help=summary)
 

@@ -46,8 +46,8 @@ def with_flags(problem: BaseException) -> str:
 
 
 def _as_flag(mention: Mention) -> Mention:
-    """An option of one word reads well as it is."""
-    if mention.subject != "option" or "_" not in mention.text:
+    """An option of one word, without a value, reads well as it is."""
+    if mention.subject != "option" or mention.text.isalpha():
         return mention
     name, _, value = mention.text.replace('"', "").partition("=")
     return mention._replace(text=f"{flag(name)} {value}".strip())

@@ -148,8 +148,9 @@ class Discriminant(Conventions):
             The label of each row of `means`. By default 0, 1, and so on.
         """
         known = KnownMeans.of(means, classes)
-        priors = _settings_of(cls, priors=known.by_class(priors, "priors")).options.fields["priors"]
-        if priors is not None and len(priors) == len(known.order):
+        fields = _settings_of(cls, priors=known.by_class(priors, "priors")).options.fields
+        priors = cls._options["priors"].from_core("priors", fields)
+        if isinstance(priors, list) and len(priors) == len(known.order):
             priors = [priors[k] for k in known.order]
         fitted = known.model(_settings_of(cls, priors=priors).options, covariance, cls.__name__)
         model = cls() if priors is None else cls().set_params(priors=priors)
@@ -163,7 +164,7 @@ class Discriminant(Conventions):
 
         Parameters
         ----------
-        priors : array-like of shape (n_classes,) or None, optional
+        priors : array-like of shape (n_classes,), 'uniform' or None, optional
         costs : array-like of shape (n_classes, n_classes) or None, optional
         threshold : float or None, optional
             Each as in the constructor. `ROC.best` finds a threshold.

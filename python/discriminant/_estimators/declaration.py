@@ -23,7 +23,6 @@ Class = TypeVar("Class", bound=type[Discriminant])
 _TYPES = {
     "number": "float",
     "or_none": "float or None",
-    "or_auto": "float, 'auto' or None",
     "bit": "{0, 1}",
     "vector": "array-like of shape (n_classes,) or None",
     "matrix": "array-like of shape (n_classes, n_classes) or None",
@@ -44,6 +43,8 @@ def declared(kind: _core.Kind, options: dict[str, Option]) -> Callable[[Class], 
         for name, _, default in fields:
             option = options[name]
             form = _TYPES.get(option.form) or "{" + ", ".join(map(repr, option.allowed)) + "}"
+            if option.switch[1]:
+                form = form.replace(" or None", f", {option.switch[1]!r} or None")
             lines += [f"{name} : {form}, default {default!r}", _indented(option.doc)]
         lines += ["", "Attributes", "----------"]
         for name in dir(cls):

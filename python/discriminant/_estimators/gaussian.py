@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from .._core import Output
+from .._core import Learner, Output
 from .._support.errors import error
 from .._support.types import Data, Floats
 from .base import Discriminant
@@ -56,3 +56,11 @@ class Gaussian(Discriminant):
     def priors_(self) -> Floats:
         """The priors in force."""
         return self._model().core.priors
+
+    def _shrinkages(self) -> Floats:
+        if len(recorded := self._model().core.shrinkages):
+            return recorded
+        _, settings, statistics, _ = self._learned().snapshot()
+        if statistics is None:
+            raise error("no_shrinkage", AttributeError, owner=type(self).__name__)
+        return Learner(statistics, settings.options).solve(settings.threads)[0].shrinkages

@@ -14,10 +14,11 @@ from .projecting import Projecting
 OPTIONS = {
     "priors": Option(
         "vector",
-        "a sequence of probabilities, in the order of the sorted labels",
+        "'uniform' or a sequence of probabilities, in the order of the sorted labels",
         "One for each of the sorted labels, or a dict or Series by label, summing to 1. By "
-        "default, the classes' shares.",
-        ("P,P", "in the order of the sorted labels"),
+        "default, the classes' shares. 'uniform' is equal over the classes that have rows.",
+        ("P,P", "in the order of the sorted labels, or uniform"),
+        switch=("uniform_priors", "uniform"),
     ),
     "costs": Option(
         "matrix",
@@ -40,12 +41,21 @@ OPTIONS = {
         (None, "0 is maximum likelihood (default), 1 unbiased"),
     ),
     "shrinkage": Option(
-        "or_auto",
+        "or_none",
         "None, 'auto' or a number from 0 to 1",
-        "For few rows per feature. A number from 0 to 1 moves each covariance that far towards a "
-        "multiple of the identity, which depends on units. 'auto' moves it towards its diagonal, "
-        "by an amount that the data determine.",
+        "For few rows per feature. A number from 0 to 1 moves each covariance that far towards "
+        "`shrinkage_target`. 'auto' moves it towards its diagonal, by an amount that the data "
+        "determine.",
         ("A", "0 to 1, or auto (lda, qda)"),
+        switch=("auto_shrinkage", "auto"),
+    ),
+    "shrinkage_target": Option(
+        "choice",
+        ("identity", "diagonal"),
+        "Where a numeric `shrinkage` leads: to a multiple of the identity, which suits columns in "
+        "one unit, or to the covariance's own diagonal, which is free of units.",
+        (None, "of a numeric shrinkage; diagonal is free of units (default: identity)"),
+        switch=("diagonal_target", "diagonal"),
     ),
     "pooling": Option(
         "number",
@@ -108,10 +118,16 @@ class LDA(Gaussian, Projecting):
     threshold: float | None = None
     ddof: int = 0
     shrinkage: float | Literal["auto"] | None = None
+    shrinkage_target: Literal["identity", "diagonal"] = "identity"
     n_components: int | None = None
     on_singular: Literal["regularize", "raise"] = "regularize"
     half_life: float | None = None
     n_threads: int | None = None
+
+    @property
+    def shrinkage_(self) -> float:
+        """The amount used, whether given, chosen or a repair; 0 for none."""
+        return float(self._shrinkages()[0])
 
     @property
     def scalings_(self) -> Floats:
@@ -140,10 +156,16 @@ class QDA(Gaussian):
     threshold: float | None = None
     ddof: int = 0
     shrinkage: float | Literal["auto"] | None = None
+    shrinkage_target: Literal["identity", "diagonal"] = "identity"
     pooling: float = 0.0
     on_singular: Literal["regularize", "raise"] = "regularize"
     half_life: float | None = None
     n_threads: int | None = None
+
+    @property
+    def shrinkage_(self) -> Floats:
+        """Each class's amount, whether given, chosen or a repair. It leaves out pooling."""
+        return self._shrinkages()
 
 
 @declared(Kind.naive_lda, OPTIONS)

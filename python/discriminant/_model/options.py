@@ -19,13 +19,13 @@ from .._support.types import Array, Label
 class Option(NamedTuple):
     """All that the package knows of an option, apart from which estimators take it."""
 
-    form: Literal["number", "or_none", "or_auto", "bit", "vector", "matrix", "choice", "count"]
+    form: Literal["number", "or_none", "bit", "vector", "matrix", "choice", "count"]
     #: For an error, what the value must be. For a choice, the words.
     allowed: Any
     doc: str
     #: On the command line, the name of its value and its help.
     flag: tuple[str | None, str]
-    #: For a choice, the core's flag and the word that sets it.
+    #: The core's flag, and the word that sets it: one of a choice, or one in place of a value.
     switch: tuple[str, str] = ("", "")
 
     def to_core(self, name: str, value: Any) -> dict[str, Any]:
@@ -35,8 +35,8 @@ class Option(NamedTuple):
             return {self.switch[0]: arguments.choice(name, value, *allowed) == self.switch[1]}
         if form == "count" or (value is None and form not in ("number", "bit")):
             return {}
-        if form == "or_auto" and isinstance(value, str) and value == "auto":
-            return {f"auto_{name}": True}
+        if self.switch[0] and isinstance(value, str) and value == self.switch[1]:
+            return {self.switch[0]: True}
         if form == "bit":
             if not isinstance(value, Integral) or isinstance(value, bool) or value not in (0, 1):
                 raise refuse(name, value, allowed)
@@ -52,12 +52,12 @@ class Option(NamedTuple):
         return self.form in ("vector", "matrix") and bool(axis_labels(value))
 
     def from_core(self, name: str, fields: Mapping[str, Any]) -> Any:
+        field, setting = self.switch
         if self.form == "choice":
-            field, setting = self.switch
             return next(word for word in self.allowed if (word == setting) == fields[field])
         value = fields[name]
-        if self.form == "or_auto":
-            return "auto" if fields[f"auto_{name}"] else value or None
+        if field:
+            return setting if fields[field] else value or None
         if self.form == "matrix" and value is not None:
             return np.reshape(value, (math.isqrt(len(value)), -1)).tolist()
         return value

@@ -36,6 +36,10 @@ class IllConditionedWarning(UserWarning):
     """Columns are so nearly collinear that posteriors may be off by more than 1e-6."""
 
 
+class SmallSampleWarning(UserWarning):
+    """A covariance has so few rows for its features that the model needs shrinkage."""
+
+
 class NotFittedError(ValueError, AttributeError):
     """Stands in for scikit-learn's in a program that has not imported it."""
 
@@ -57,6 +61,7 @@ _CATEGORIES: dict[str, Any] = {
     "collinearity": CollinearityWarning,
     "singular_covariance": SingularCovarianceWarning,
     "ill_conditioned": IllConditionedWarning,
+    "small_sample": SmallSampleWarning,
 }
 
 

@@ -162,6 +162,8 @@ WORDINGS = {
     },
     "unsupported": {
         "no_statistics": "this {owner} was built or saved without statistics",
+        "no_shrinkage": "the file of this {owner} records neither its shrinkage nor statistics; "
+        "call fit",
         "cannot_resume": "this {owner} was built or saved without statistics, so it cannot learn "
         "more; call fit, or load a file that has them",
         "no_names": "feature_names_in_ needs a fit on a frame with named columns",

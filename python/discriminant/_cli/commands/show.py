@@ -13,11 +13,21 @@ from ..messages import flag
 from ..output import print_json
 
 #: A model has those that apply to its kind, as attributes that end in "_".
-_PARAMETERS = ("priors", "means", "covariance", "coef", "intercept", "criterion", "threshold")
+_PARAMETERS = (
+    "priors",
+    "means",
+    "covariance",
+    "shrinkage",
+    "coef",
+    "intercept",
+    "criterion",
+    "threshold",
+)
 
 
 def run(options: Namespace) -> None:
     model = load(options.model_file)
+    names = _feature_names(model)
     report: dict[str, Any] = {
         "model": next(name for name, cls in MODELS.items() if type(model) is cls),
         "options": model.get_params(),
@@ -25,7 +35,7 @@ def run(options: Namespace) -> None:
         "counts": model.statistics_.counts if hasattr(model, "statistics_") else None,
         "features": getattr(model, "feature_names_in_", None),
         "n_features": model.n_features_in_,
-        "dropped_features": [_feature_names(model)[j] for j in model.dropped_features_],
+        "dropped_features": [names[j] for j in model.dropped_features_],
         "n_parameters": model.n_parameters_,
     }
     if options.json:
@@ -46,9 +56,13 @@ def run(options: Namespace) -> None:
         by_class.append(["count", *map(amount, report["counts"])])
     if hasattr(model, "priors_"):
         by_class.append(["prior", *(f"{prior:.4f}" for prior in model.priors_)])
+    if np.any(amounts := getattr(model, "shrinkage_", 0)):
+        by_class.append(
+            ["shrinkage", *(f"{a:.4g}" for a in np.broadcast_to(amounts, len(classes)))]
+        )
     means = [
         [one_line(name), *(f"{mean:.6g}" for mean in column)]
-        for name, column in zip(_feature_names(model), model.means_.T, strict=True)
+        for name, column in zip(names, model.means_.T, strict=True)
     ]
     print("", aligned(list(zip(*by_class, strict=True))), sep="\n")
     print("", aligned([["mean", *classes], *means]), "", *feature_lines(model), sep="\n")

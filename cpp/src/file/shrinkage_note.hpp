@@ -1,0 +1,18 @@
+#pragma once
+
+// Format 1 has no field for the amounts of shrinkage, and they must not cost a file its readers. So
+// they are the first member of the metadata, which readers that do not know it pass over.
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+namespace discriminant::detail {
+
+/// Metadata that is neither empty nor a JSON object stays as it is.
+std::string with_shrinkages(const std::string& metadata, const std::vector<double>& shrinkages);
+
+/// Removes that member, if there is one, and returns its amounts.
+std::vector<double> take_shrinkages(std::string& metadata);
+
+}  // namespace discriminant::detail
