@@ -5,6 +5,7 @@
 #include "arrays.hpp"
 #include "gil.hpp"
 #include "messages.hpp"
+#include "score/inspection.hpp"
 #include "statistics/structure.hpp"
 #include "support/reorder.hpp"
 
@@ -44,13 +45,10 @@ py::tuple known_model(const Options& options, const Doubles& means, const Double
 }
 
 py::array covariance_of(const Model& model) {
-  const Parameters& parameters = model.parameters();
+  const Parameters& parameters = detail::parameters_of(model);
   const auto structure = detail::Structure::of(parameters.kind);
-  const std::size_t each = structure.packing(parameters.features).unpacked_entries();
-  std::vector<double> values(parameters.covariances.size() * each);
-  for (std::size_t i = 0; i < parameters.covariances.size(); ++i) {
-    detail::unpack_covariance(parameters, i, &values[i * each]);
-  }
+  std::vector<double> values =
+      without_gil(0, [&](const auto& run) { return detail::unpacked_covariances(model, run); });
   if (structure.per_class) values = without_unseen(std::move(values), parameters.weights);
   return array_of(std::move(values),
                   covariance_shape(parameters.kind, static_cast<py::ssize_t>(model.classes()),

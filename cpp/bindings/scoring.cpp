@@ -66,8 +66,9 @@ py::object row_predictor(const Model& model, const py::tuple& labels) {
 /// The fields of the Python package's `Formula`.
 py::tuple formula(const Model& model, bool narrow) {
   using detail::Choice;
-  detail::Formula parts =
-      detail::formula_of(model, narrow ? Precision::float32 : Precision::float64);
+  detail::Formula parts = without_gil(0, [&](const auto& run) {
+    return detail::formula_of(model, narrow ? Precision::float32 : Precision::float64, run);
+  });
   constexpr std::array shapes = {"linear", "triangular", "shared", "diagonal"};
   constexpr std::array choices = {"highest", "threshold", "cheapest"};
   const std::size_t each = parts.matrices.size() / parts.matrix_count;

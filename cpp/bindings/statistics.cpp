@@ -70,7 +70,8 @@ void bind_statistics(py::module_& module) {
       .value("per_class", Scatter::per_class)
       .value("pooled", Scatter::pooled)
       .value("diagonal", Scatter::diagonal);
-  module.def("check_limits", &check_limits);
+  module.def("check_limits",
+             py::overload_cast<std::size_t, std::size_t, Scatter, std::size_t>(&check_limits));
 
   py::class_<Statistics, std::shared_ptr<Statistics>>(module, "Statistics")
       .def(py::init<std::size_t, std::size_t, Scatter>())

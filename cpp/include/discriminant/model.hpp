@@ -58,6 +58,8 @@ class Model {
   [[nodiscard]] Model with_decision(const Decision& decision,
                                     const Execution& execution = {}) const;
 
+  /// A model of few rows and many features builds its covariances at the first call. Where they
+  /// would pass `max_full_features` or `max_statistics_bytes`, the list of them is empty.
   [[nodiscard]] const Parameters& parameters() const;
   [[nodiscard]] const Decision& decision() const;
   [[nodiscard]] std::size_t features() const;

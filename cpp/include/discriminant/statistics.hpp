@@ -29,6 +29,8 @@ inline constexpr std::uint64_t max_statistics_bytes = std::uint64_t{4} << 30;
 
 /// Throws `InputError` if statistics of this size would pass a limit. Allocates nothing.
 void check_limits(std::size_t features, std::size_t classes, Scatter scatter);
+/// The same once they have seen this many rows. Few rows may pass `max_full_features`.
+void check_limits(std::size_t features, std::size_t classes, Scatter scatter, std::size_t rows);
 
 /// Writes the class index of rows [first, first + count). Called from several threads at once.
 using ClassReader = std::function<void(std::size_t first, std::size_t count, std::int32_t* out)>;
@@ -48,6 +50,7 @@ struct Batch {
 };
 
 /// Each class's weight, mean and centred scatter, gathered in one pass. A mergeable value.
+/// Few rows of many features are held in place of their scatter, and can be recovered from it.
 class Statistics {
  public:
   static constexpr std::size_t new_class = static_cast<std::size_t>(-1);

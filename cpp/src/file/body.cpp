@@ -12,6 +12,7 @@
 #include "file/statistics_fields.hpp"
 #include "file/utf8.hpp"
 #include "score/scorer.hpp"
+#include "statistics/moments.hpp"
 #include "support/wordings.hpp"
 
 namespace discriminant::detail {
@@ -59,11 +60,21 @@ ModelFile read_body(const Body& body, const Execution& execution) {
   std::vector<double> shrinkages = take_shrinkages(file.metadata);
   file.options = read_options(in);
   std::optional<StoredModel> model;
-  if (in.flag()) model = read_model(in, size, file.options.kind);
-  if (in.flag()) file.statistics = read_statistics(in, size);
+  if (in.flag()) model = read_model(in, size, file.options.kind, nullptr);
+  if (in.flag()) file.statistics = read_statistics(in, size, nullptr);
   if (body.version == 1) in.expect_end();
 
   Sections sections(in);
+  RowBlocks blocks(size.features);
+  sections.take(tags::rows, [&](FieldReader& from) { blocks.read(from); });
+  sections.take(tags::low_rank_model, [&](FieldReader& from) {
+    require<errors::misplaced_section>(!model, tags::low_rank_model);
+    model = read_model(from, size, file.options.kind, &blocks);
+  });
+  sections.take(tags::held_statistics, [&](FieldReader& from) {
+    require<errors::misplaced_section>(!file.statistics, tags::held_statistics);
+    file.statistics = read_statistics(from, size, &blocks);
+  });
   take_option_sections(sections, file.options);
   if (model) take_decision_sections(sections, model->decision);
   sections.expect_rest_skippable();
@@ -100,12 +111,22 @@ std::string to_bytes(const ModelFile& file) {
   write_texts(out, file.feature_names);
   out.text(file.model ? with_shrinkages(file.metadata, file.model->shrinkages()) : file.metadata);
   write_options(out, file.options);
-  out.flag(file.model.has_value());
-  if (file.model) write_model(out, *file.model);
-  out.flag(file.statistics.has_value());
-  if (file.statistics) write_statistics(out, *file.statistics);
+  RowBlocks blocks(size.features);
+  const auto add_model = [&](FieldWriter& to) { write_model(to, *file.model, blocks); };
+  const auto add_statistics = [&](FieldWriter& to) {
+    write_statistics(to, *file.statistics, blocks);
+  };
+  const bool low_rank = file.model && gaussians_of(*file.model).is_low_rank();
+  const bool held = file.statistics && file.statistics->moments().holds_rows();
+  out.flag(file.model && !low_rank);
+  if (file.model && !low_rank) add_model(out);
+  out.flag(file.statistics && !held);
+  if (file.statistics && !held) add_statistics(out);
 
   const std::size_t without_sections = bytes.size();
+  if (low_rank) add_section(out, tags::low_rank_model, add_model);
+  if (held) add_section(out, tags::held_statistics, add_statistics);
+  if (!blocks.empty()) add_section(out, tags::rows, [&](FieldWriter& to) { blocks.write(to); });
   add_option_sections(out, file.options);
   if (file.model) add_decision_sections(out, file.model->decision());
   seal(bytes, bytes.size() == without_sections ? 1 : 2);

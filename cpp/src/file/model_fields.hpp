@@ -2,6 +2,7 @@
 
 #include "discriminant/model.hpp"
 #include "file/fields.hpp"
+#include "file/row_blocks.hpp"
 #include "gaussian/gaussians.hpp"
 
 namespace discriminant::detail {
@@ -12,7 +13,9 @@ struct StoredModel {
   Gaussians gaussians;
 };
 
-void write_model(FieldWriter& out, const Model& model);
-StoredModel read_model(FieldReader& in, Size size, Kind kind);
+/// Covariances of low rank refer to `blocks`.
+void write_model(FieldWriter& out, const Model& model, RowBlocks& blocks);
+/// Reads covariances of low rank if there are `blocks`, and otherwise those of format 1.
+StoredModel read_model(FieldReader& in, Size size, Kind kind, const RowBlocks* blocks);
 
 }  // namespace discriminant::detail

@@ -11,6 +11,9 @@ namespace discriminant::detail {
 
 /// The tags, apart from those of options, which `for_each_option` gives.
 namespace tags {
+inline constexpr std::uint64_t rows = 1;
+inline constexpr std::uint64_t low_rank_model = 2;
+inline constexpr std::uint64_t held_statistics = 3;
 /// Added to an option's tag where it is of the model's decision in force.
 inline constexpr std::uint64_t in_force = 1000;
 }  // namespace tags

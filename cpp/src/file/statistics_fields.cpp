@@ -12,7 +12,7 @@ namespace {
 template <class Stored, class Visit>
 void for_each_run(Stored& moments, const Visit& visit) {
   const std::size_t d = moments.features;
-  const Packing packing = moments.structure.packing(d);
+  const Packing packing = moments.stored().packing(d);
   visit(moments.weights.data(), moments.classes);
   for (auto* rows : {&moments.means, &moments.mean_remainders}) {
     for (std::size_t k = 0; k < moments.classes; ++k) visit(&(*rows)[k * moments.stride], d);
@@ -48,27 +48,36 @@ void check_ranges(const Moments& moments) {
 
 }  // namespace
 
-void write_statistics(FieldWriter& out, const Statistics& statistics) {
+void write_statistics(FieldWriter& out, const Statistics& statistics, RowBlocks& blocks) {
   out.integer(static_cast<std::uint64_t>(statistics.scatter()));
   for_each_run(statistics.moments(),
                [&](const double* first, std::size_t count) { out.reals(first, count); });
+  for (const HeldRows& rows : statistics.moments().held) blocks.refer(out, rows);
 }
 
-Statistics read_statistics(FieldReader& in, Size size) {
+Statistics read_statistics(FieldReader& in, Size size, const RowBlocks* blocks) {
   const auto scatter =
       static_cast<Scatter>(in.integer(static_cast<std::uint64_t>(Scatter::diagonal)));
   const Structure structure = Structure::of(scatter);
-  const std::uint64_t entries = structure.packing(size.features).entries();
+  const std::uint64_t entries =
+      blocks != nullptr ? size.features : structure.packing(size.features).entries();
   in.expect(
       (std::uint64_t{2} * size.classes * size.features) + (entries * structure.count(size.classes)),
       8);
   Statistics statistics(size.features, size.classes, scatter);
-  for_each_run(statistics.moments(), [&](double* first, std::size_t count) {
+  Moments& moments = statistics.moments();
+  if (blocks == nullptr) moments.form_scatters();
+  require<errors::field_range>(moments.holds_rows() == (blocks != nullptr),
+                               "the form of the statistics");
+  for_each_run(moments, [&](double* first, std::size_t count) {
     in.reals(first, count);
     require<errors::statistics_not_finite>(
         std::all_of(first, first + count, [](double x) { return std::isfinite(x); }));
   });
-  check_ranges(statistics.moments());
+  for (HeldRows& rows : moments.held) rows = blocks->referred(in);
+  require<errors::field_range>(moments.held_count() <= std::min(size.features, max_full_features),
+                               "the number of rows");
+  check_ranges(moments);
   return statistics;
 }
 

@@ -14,14 +14,18 @@ constexpr Index block = 48;
 
 }  // namespace
 
+VectorXd unit_scales(const VectorXd& variances) {
+  return variances.unaryExpr([](double variance) {
+    return variance > 0 ? std::ldexp(1.0, -std::ilogb(variance) / 2) : 0.0;
+  });
+}
+
 Cholesky::Cholesky(CovarianceView covariance, const std::vector<std::size_t>& left_out,
                    TaskRunner& runner)
     : runner_(runner),
       features_(covariance.features()),
       stride_(row_stride(size(features_))),
-      scales_(covariance.variances().unaryExpr([](double variance) {
-        return variance > 0 ? std::ldexp(1.0, -std::ilogb(variance) / 2) : 0.0;
-      })),
+      scales_(unit_scales(covariance.variances())),
       pending_(VectorXd::Ones(features_)),
       work_(padded(size(features_)) * stride_),
       factor_(work_.size()) {

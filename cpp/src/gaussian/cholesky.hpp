@@ -9,7 +9,10 @@
 
 namespace discriminant::detail {
 
-/// Blocked Cholesky elimination of a full covariance, in any order of columns.
+/// Exact powers of two that bring variances near 1, and 0 for a variance of 0.
+VectorXd unit_scales(const VectorXd& variances);
+
+/// Blocked Cholesky elimination of a packed, full covariance, in any order of columns.
 ///
 /// It works on the covariance scaled to variances near 1 by exact powers of two. A column that is
 /// left out or has no variance gets scale 0; one that is left out also gets a unit diagonal.

@@ -1,78 +1,92 @@
 #pragma once
 
-#include <Eigen/Core>
 #include <cstddef>
-#include <utility>
+#include <optional>
 #include <vector>
 
+#include "gaussian/matrices.hpp"
+#include "gaussian/row_factor.hpp"
 #include "statistics/structure.hpp"
 #include "support/buffer.hpp"
 
 namespace discriminant::detail {
 
-using Eigen::Index;
-using Eigen::MatrixXd;
-using Eigen::VectorXd;
+/// The full matrix diag(D) + V'V, where V has fewer rows than columns.
+struct LowRank {
+  VectorXd diagonal;   ///< D
+  RowFactor factor;    ///< V
+  VectorXd variances;  ///< the diagonal of the whole
 
-constexpr Index index(std::size_t i) { return static_cast<Index>(i); }
-constexpr std::size_t size(Index i) { return static_cast<std::size_t>(i); }
+  /// The entries of its `Packing`.
+  [[nodiscard]] std::vector<double> packed(TaskRunner& runner) const;
+};
 
-/// A read-only packed matrix.
+/// The entries of a symmetric matrix's `Packing`.
+std::vector<double> packed_entries(const MatrixXd& symmetric);
+
+/// A read-only matrix, packed or of low rank.
 class CovarianceView {
  public:
   CovarianceView(const double* values, Packing packing) : values_(values), packing_(packing) {}
+  explicit CovarianceView(const LowRank& matrix)
+      : low_rank_(&matrix), packing_{Form::full, size(matrix.diagonal.size())} {}
 
   [[nodiscard]] Packing packing() const { return packing_; }
   [[nodiscard]] Index features() const { return index(packing_.features); }
   [[nodiscard]] bool diagonal() const { return packing_.diagonal(); }
-  /// Row i's stored entries; the first of them is its variance.
+  /// Null for a packed matrix.
+  [[nodiscard]] const LowRank* low_rank() const { return low_rank_; }
+  /// Row i's entries in a packed matrix; the first of them is its variance.
   [[nodiscard]] Eigen::Map<const VectorXd> row(Index i) const {
     return {values_ + packing_.start(size(i)), index(packing_.length(size(i)))};
   }
-  [[nodiscard]] VectorXd variances() const {
-    VectorXd diagonal = VectorXd::Zero(features());
-    for (Index i = 0; i < diagonal.size(); ++i) diagonal[i] = row(i)[0];
-    return diagonal;
+  [[nodiscard]] double variance(Index i) const {
+    return low_rank_ != nullptr ? low_rank_->variances[i] : row(i)[0];
   }
+  [[nodiscard]] VectorXd variances() const;
+  /// This matrix, which must be full, times x.
+  [[nodiscard]] VectorXd times(const VectorXd& x, TaskRunner& runner) const;
 
  private:
-  const double* values_;
+  const double* values_ = nullptr;
+  const LowRank* low_rank_ = nullptr;
   Packing packing_;
 };
 
-/// The same matrix while it is being estimated.
+struct Moments;
+
+/// The same matrix while it is being estimated. It is of low rank if the moments hold their rows.
 class Covariance {
  public:
-  explicit Covariance(Packing packing) : packing_(packing) {
-    values_.reserve(packing.entries());
-    prefer_large_pages(values_.data(), packing.entries() * sizeof(double));
-    values_.resize(packing.entries());
-  }
+  /// Of no features.
+  Covariance() = default;
+  /// Zero, for a model of this structure.
+  Covariance(const Moments& moments, Structure structure);
 
-  [[nodiscard]] CovarianceView view() const { return {values_.data(), packing_}; }
-  Eigen::Map<VectorXd> row(Index i) {
-    return {values_.data() + packing_.start(size(i)), index(packing_.length(size(i)))};
+  [[nodiscard]] CovarianceView view() const {
+    return low_rank_ ? CovarianceView(*low_rank_) : CovarianceView(values_.data(), packing_);
   }
+  /// Of a packed matrix.
   Eigen::Map<VectorXd> entries() { return {values_.data(), index(values_.size())}; }
 
-  /// Becomes (1 - share) * this + share * other.
-  void blend(double share, const Covariance& other) {
-    if (share == 0) return;
-    const Eigen::Map<const VectorXd> target(other.values_.data(), index(values_.size()));
-    entries() = (1 - share) * entries() + share * target;
-  }
+  /// Adds class k's scatter (for pooled moments, everyone's) over a positive divisor.
+  void add_scatter(const Moments& moments, std::size_t k, double divisor);
+  /// Adds to variance j, if it is below `least`.
+  void raise_variance(Index j, double least);
+  /// Becomes (1 - share) * this + share * other, which is of the same moments.
+  void blend(double share, const Covariance& other);
   /// Becomes (1 - share) * this + share * diag(variances).
-  void blend(double share, const VectorXd& variances) {
-    if (share == 0) return;
-    entries() *= 1 - share;
-    for (Index i = 0; i < variances.size(); ++i) row(i)[0] += share * variances[i];
-  }
+  void blend(double share, const VectorXd& variances);
 
-  std::vector<double> release() && { return std::move(values_); }
+  /// Joins the list for its form.
+  void move_to(std::vector<std::vector<double>>& packed, std::vector<LowRank>& low_ranks) &&;
 
  private:
+  void scale(double factor);
+
+  Packing packing_{};
   std::vector<double> values_;
-  Packing packing_;
+  std::optional<LowRank> low_rank_;
 };
 
 }  // namespace discriminant::detail

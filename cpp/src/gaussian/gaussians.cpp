@@ -1,10 +1,51 @@
 #include "gaussian/gaussians.hpp"
 
+#include <algorithm>
+#include <cmath>
 #include <utility>
 
+#include "statistics/limits.hpp"
 #include "support/wordings.hpp"
 
 namespace discriminant::detail {
+
+void check_factors(std::size_t count, std::size_t rank) {
+  const double each = static_cast<double>(Packing{Form::full, rank}.entries()) * sizeof(double);
+  require<errors::factor_limit>(
+      static_cast<double>(count) * each <= static_cast<double>(max_statistics_bytes), count, rank,
+      max_statistics_bytes >> 30U);
+}
+
+void Gaussians::check() const {
+  if (!is_low_rank()) return check_parameters(parameters);
+  check_limits(parameters.features, size(classes()), structure().scatter());
+  check_all_but_covariances(parameters);
+  require<errors::parameters_covariances>(!structure().diagonal() &&
+                                          low_ranks.size() == structure().count(size(classes())));
+  double squared_ranks = 0;
+  for (const auto& [diagonal, factor, variances] : low_ranks) {
+    require<errors::parameters_covariances>(
+        variances.allFinite() &&
+        (diagonal.array() >= 0 && diagonal.array() <= variances.array()).all() &&
+        size(factor.rank()) <= std::min(parameters.features, max_full_features));
+    squared_ranks += std::pow(static_cast<double>(factor.rank()), 2);
+  }
+  const double typical = std::sqrt(squared_ranks / static_cast<double>(low_ranks.size()));
+  check_factors(low_ranks.size(), static_cast<std::size_t>(typical));
+}
+
+bool Gaussians::can_pack() const {
+  return matrices_fit(parameters.features, size(classes()), structure());
+}
+
+Parameters Gaussians::packed(const char* purpose, const char* remedy, TaskRunner& runner) const {
+  require<errors::matrix_limit>(can_pack(), purpose, whiteners.size(), features(), features(),
+                                max_full_features, max_statistics_bytes >> 30U, remedy);
+  Parameters whole = parameters;
+  for (const LowRank& covariance : low_ranks)
+    whole.covariances.push_back(covariance.packed(runner));
+  return whole;
+}
 
 void Gaussians::factor(TaskRunner& runner) {
   for (std::size_t i = 0; i < structure().count(size(classes())); ++i) {
@@ -24,6 +65,7 @@ void Gaussians::take_covariances(const Gaussians& other, const std::vector<std::
   };
   parameters.dropped = other.parameters.dropped;
   take(parameters.covariances, other.parameters.covariances);
+  take(low_ranks, other.low_ranks);
   take(whiteners, other.whiteners);
   take(shrinkages, other.shrinkages);
 }

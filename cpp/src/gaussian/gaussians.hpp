@@ -12,15 +12,27 @@ namespace discriminant::detail {
 /// Parameters with their covariances factored. Models that differ only in their decision share one.
 struct Gaussians {
   Parameters parameters;
+  /// In place of `parameters.covariances`, if the rows were few.
+  std::vector<LowRank> low_ranks = {};
   // These have an entry for each covariance.
   std::vector<Whitener> whiteners = {};
   std::vector<double> shrinkages = {};  ///< or none, if they are not known
 
+  /// Throws `InputError` unless the parts are finite, fit together and are within the limits.
+  void check() const;
   /// Makes the whiteners, if the parts fit together. Throws `InputError` for a covariance that is
   /// not positive definite.
   void factor(TaskRunner& runner);
   /// Gives class k the factored covariance of the other's class `sources[k]`.
   void take_covariances(const Gaussians& other, const std::vector<std::size_t>& sources);
+
+  [[nodiscard]] bool is_low_rank() const { return !low_ranks.empty(); }
+  /// Whether the covariances are small enough to be packed.
+  [[nodiscard]] bool can_pack() const;
+  /// The parameters with packed covariances. Throws `InputError` unless `can_pack`, with a message
+  /// that says what needed them and what to do.
+  [[nodiscard]] Parameters packed(const char* purpose, const char* remedy,
+                                  TaskRunner& runner) const;
 
   [[nodiscard]] Structure structure() const { return Structure::of(parameters.kind); }
   [[nodiscard]] bool has_density() const { return detail::has_density(parameters.kind); }
@@ -32,6 +44,7 @@ struct Gaussians {
     return whiteners[structure().index_of(size(k))];
   }
   [[nodiscard]] CovarianceView covariance(std::size_t i) const {
+    if (is_low_rank()) return CovarianceView(low_ranks[i]);
     return {parameters.covariances[i].data(), structure().packing(parameters.features)};
   }
 
@@ -57,5 +70,8 @@ struct Gaussians {
     return means().col(0) + means_about(means().col(0)) * weights;
   }
 };
+
+/// Throws `InputError` if the factors of this many covariances of low rank would pass the limit.
+void check_factors(std::size_t count, std::size_t rank);
 
 }  // namespace discriminant::detail

@@ -5,6 +5,7 @@
 #include <functional>
 #include <numeric>
 
+#include "statistics/limits.hpp"
 #include "statistics/structure.hpp"
 #include "support/wordings.hpp"
 
@@ -34,21 +35,28 @@ void check_symmetric(const double* square, std::size_t d, const Message& name) {
 }  // namespace
 
 void check_parameters(const Parameters& parameters) {
+  const Structure structure = Structure::of(parameters.kind);
+  const std::size_t d = parameters.features;
+  const std::size_t classes = parameters.weights.size();
+  const auto& covariances = parameters.covariances;
+  check_matrices(d, classes, Structure::of(structure.scatter()));
+  check_all_but_covariances(parameters);
+  require<errors::parameters_covariances>(covariances.size() == structure.count(classes));
+  for (const std::vector<double>& covariance : covariances) {
+    require<errors::parameters_covariances>(
+        holds_finite(covariance, structure.packing(d).entries()));
+  }
+}
+
+void check_all_but_covariances(const Parameters& parameters) {
   const auto& [kind, d, weights, means, remainders, covariances, dropped] = parameters;
-  const Structure structure = Structure::of(kind);
   const std::size_t classes = weights.size();
-  check_limits(d, classes, structure.scatter());
   require<errors::parameters_kind>(is_known(kind));
   require<errors::parameters_weights>(
       std::isfinite(std::accumulate(weights.begin(), weights.end(), 0.0)) &&
       *std::min_element(weights.begin(), weights.end()) >= 0 && seen_classes(parameters) >= 2);
   require<errors::parameters_means>(holds_finite(means, classes * d) &&
                                     holds_finite(remainders, classes * d));
-  require<errors::parameters_covariances>(covariances.size() == structure.count(classes));
-  for (const std::vector<double>& covariance : covariances) {
-    require<errors::parameters_covariances>(
-        holds_finite(covariance, structure.packing(d).entries()));
-  }
   require<errors::parameters_dropped>(
       std::adjacent_find(dropped.begin(), dropped.end(), std::greater_equal<>()) == dropped.end() &&
       (dropped.empty() || dropped.back() < d));

@@ -16,6 +16,7 @@ constexpr bool has_density(Kind kind) { return kind != Kind::fisher; }
 
 /// Throws `InputError` unless the parts are finite and fit together.
 void check_parameters(const Parameters& parameters);
+void check_all_but_covariances(const Parameters& parameters);
 
 /// How many classes have weight.
 std::size_t seen_classes(const Parameters& parameters);

@@ -29,19 +29,6 @@ inline double noise_variance(double variance, double mean, double input_epsilon,
 /// could then find a dependent column, so the search can be skipped.
 bool clears_noise(const Whitener& whitener, const VectorXd& noise);
 
-/// The columns that, to within noise, are constant or determined by the others.
-struct Dependence {
-  /// The class means agree there too, so the columns carry nothing.
-  std::vector<std::size_t> redundant;
-  /// The class means differ there.
-  std::vector<std::size_t> separating;
-};
-
-/// `gaps` holds each class's mean less the first's, as columns. It may have no columns.
-Dependence find_dependence(CovarianceView covariance, const VectorXd& noise,
-                           const std::vector<std::size_t>& left_out, MatrixXd gaps,
-                           TaskRunner& runner);
-
 /// The condition number of the kept columns' correlation matrix. Where it is plainly below `limit`,
 /// a cheaper upper bound that is too.
 double condition_number(CovarianceView covariance, const Whitener& whitener, double limit,

@@ -1,29 +1,36 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <optional>
 #include <vector>
 
 #include "gaussian/covariance.hpp"
+#include "gaussian/triangle.hpp"
+#include "gaussian/woodbury.hpp"
 #include "support/buffer.hpp"
 #include "support/task_runner.hpp"
 
 namespace discriminant::detail {
 
-/// The lower triangular (or diagonal) W with W'W = C^-1 on the kept columns of a covariance C.
-/// Rows and columns of dropped features are zero, so scoring needs no gather.
+/// A square W with W'W = C^-1 on the kept columns of a covariance C: diagonal, lower triangular or
+/// a `Woodbury`, as C is diagonal, packed or of low rank. Rows and columns of dropped features are
+/// zero, so scoring needs no gather.
 class Whitener {
  public:
   /// Empty if the kept columns are not positive definite.
   static std::optional<Whitener> of(CovarianceView covariance,
                                     const std::vector<std::size_t>& dropped, TaskRunner& runner);
 
+  /// Null for the other forms.
+  [[nodiscard]] const Woodbury* woodbury() const { return woodbury_.get(); }
   /// In the layout of `Affine::matrix`.
-  [[nodiscard]] const Buffer& matrix() const { return matrix_; }
-  /// Appends W's diagonal, or its lower triangle row after row.
+  [[nodiscard]] const Buffer& matrix() const;
+  /// Appends W's diagonal, or its lower triangle row after row. Not for a `Woodbury`.
   void append_entries(std::vector<double>& entries) const;
   [[nodiscard]] double log_determinant() const { return log_determinant_; }
-  /// The lengths of W's columns: one over each feature's deviation given all the others.
+  /// The lengths of W's columns: one over each feature's deviation given all the others. For a
+  /// `Woodbury`, upper bounds on them.
   [[nodiscard]] const VectorXd& gains() const { return gains_; }
 
   /// W * columns.
@@ -35,10 +42,12 @@ class Whitener {
   Whitener() = default;
   static std::optional<Whitener> of_diagonal(CovarianceView covariance,
                                              const std::vector<std::size_t>& dropped);
-  [[nodiscard]] Eigen::Map<const MatrixXd, 0, Eigen::OuterStride<>> rows_from(Index first) const;
 
-  bool diagonal_ = false;
-  Buffer matrix_;
+  // One of these three is set.
+  Buffer diagonal_;
+  Triangle triangle_;
+  std::shared_ptr<const Woodbury> woodbury_;
+
   VectorXd gains_;
   double log_determinant_ = 0;
 };

@@ -2,6 +2,7 @@
 
 // One-row scoring. Outputs or features fill the vector lanes, and all scratch is on the stack.
 
+#include "kernels/scaled_rows.hpp"
 #include "kernels/vector.hpp"
 
 namespace discriminant::detail {
@@ -184,6 +185,65 @@ void shared_lengths(Row& row, const Affine* functions, size_t features, size_t c
   }
 }
 
+/// Writes a correction's stack for one row, times the triangle. `stack` has room for whole panels.
+template <class T>
+void stack_row(const Correction& correction, const Affine& function, const void* cells,
+               size_t features, double* stack) {
+  const ScaledRows& v = correction.rows;
+  const size_t order = order_of(correction);
+  for (size_t i = 0; i < v.count; ++i) stack[i] = 0;
+  CentredRow<T> row(cells, features);
+  alignas(cache_line) double window[row.window];
+  for (size_t first = 0; first < features; first += row.window) {
+    const double* x = row.view(function.centre, first);
+    const size_t count = smaller(row.window, features - first);
+    for (size_t j = 0; j < count; j += lanes) {
+      const Vector gain = load(function.matrix + first + j);
+      store(window + j, load(x + j) * gain * gain);
+    }
+    add_row_products(v, window, first, count, stack);
+  }
+  for (size_t c = 0; c < correction.column_count; ++c) {
+    const size_t j = correction.columns[c];
+    stack[v.count + c] =
+        read<T>(static_cast<const char*>(cells) + (j * sizeof(T))) - function.centre[j];
+  }
+  // From the last panel up, so that it can be in place.
+  for (size_t panels = (order + panel - 1) / panel; panels > 0; --panels) {
+    const double* coefficients = correction.triangle + triangular_size(panels - 1);
+    Vector sums[panel_vectors] = {};
+    for (size_t j = 0; j < smaller(panels * panel, order); ++j, coefficients += panel) {
+      DISCRIMINANT_UNROLL
+      for (size_t p = 0; p < panel_vectors; ++p)
+        sums[p] += load(coefficients + (p * lanes)) * stack[j];
+    }
+    DISCRIMINANT_UNROLL
+    for (size_t p = 0; p < panel_vectors; ++p)
+      store(stack + ((panels - 1) * panel) + (p * lanes), sums[p]);
+  }
+}
+
+template <class T>
+__attribute__((noinline)) bool low_rank_lengths(const Map& map, const void* cells, size_t first,
+                                                size_t count, double* values) {
+  size_t order = 0;
+  for (size_t k = first; k < first + count; ++k) {
+    if (order_of(map.corrections[k]) > order) order = order_of(map.corrections[k]);
+  }
+  auto* stack = static_cast<double*>(__builtin_alloca((order + panel) * sizeof(double)));
+  CentredRow<T> row(cells, map.features);
+  double zero_if_finite = 0;
+  for (size_t k = first; k < first + count; ++k, ++values) {
+    const Affine& function = map.functions[k];
+    if (k == first || needs_own_stack(map, k)) {
+      stack_row<T>(map.corrections[k], function, cells, map.features, stack);
+    }
+    *values = corrected(diagonal_length(row, function, map.features), map, k, stack, 1);
+    zero_if_finite += *values * 0.0;
+  }
+  return zero_if_finite == 0;
+}
+
 template <class T>
 bool evaluate_row_of(const Map& map, const void* cells, size_t first, size_t count,
                      double* values) {
@@ -212,6 +272,7 @@ bool evaluate_row_of(const Map& map, const void* cells, size_t first, size_t cou
     }
     return sum_lanes(zero_if_finite) == 0;
   }
+  if (map.shape == Shape::low_rank) return low_rank_lengths<T>(map, cells, first, count, values);
   const Affine* functions = map.functions + first;
   const bool whole = map.shape != Shape::diagonal && map.features <= row.window && count > 1;
   if (whole && map.shape == Shape::shared)

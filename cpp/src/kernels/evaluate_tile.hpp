@@ -4,6 +4,7 @@
 // same wherever it stands.
 
 #include "kernels/later_rows.hpp"
+#include "kernels/scaled_rows.hpp"
 #include "kernels/vector.hpp"
 
 namespace discriminant::detail {
@@ -242,6 +243,51 @@ void apply_quadratic(const Map& map, const Table& table, size_t first, double* t
   }
 }
 
+/// Writes a correction's stack for a centred tile, times the triangle.
+void stack_tile(const Correction& correction, const double* gains, size_t features,
+                const double* tile, double* window, double* stack, Lookahead& ahead) {
+  const ScaledRows& v = correction.rows;
+  for (size_t at = 0; at < v.count * tile_rows; at += lanes) store(stack + at, Vector{});
+  for (size_t first = 0; first < features; first += correction_window) {
+    const size_t count = smaller(correction_window, features - first);
+    for (size_t j = 0; j < count; ++j) {
+      const double gain = gains[first + j];
+      for (size_t at = j * tile_rows; at < (j + 1) * tile_rows; at += lanes) {
+        store(window + at, load(tile + (first * tile_rows) + at) * gain * gain);
+      }
+    }
+    for (size_t i = 0; i < v.count; i += tile_height) {
+      with_count<tile_height>(v.count - i, [&](auto height) {
+        add_tile_products<height.value>(v, i, window, first, count, stack);
+      });
+    }
+  }
+  for (size_t c = 0; c < correction.column_count; ++c) {
+    __builtin_memcpy(stack + ((v.count + c) * tile_rows),
+                     tile + (correction.columns[c] * tile_rows), tile_rows * sizeof(double));
+  }
+  whiten_tile(correction.triangle, order_of(correction), stack, ahead);
+}
+
+__attribute__((noinline)) void apply_low_rank(const Map& map, const Table& table, size_t first,
+                                              double* tile, double* values, Lookahead& ahead) {
+  double* window = tile + (map.features * tile_rows);
+  double* stack = window + (correction_window * tile_rows);
+  for (size_t k = 0; k < map.outputs; ++k, values += tile_rows) {
+    const Affine& function = map.functions[k];
+    if (k > 0 && function.centre != map.functions[k - 1].centre) {
+      load_tile(table, first, function.centre, tile, ahead);
+    }
+    if (k == 0 || needs_own_stack(map, k)) {
+      stack_tile(map.corrections[k], function.matrix, map.features, tile, window, stack, ahead);
+    }
+    apply_diagonal<1, false>(&function, map.features, tile, values, ahead);
+    for (size_t i = 0; i < tile_rows; i += lanes) {
+      store(values + i, corrected(load(values + i), map, k, stack + i, tile_rows));
+    }
+  }
+}
+
 bool evaluate_tiles(const Map& map, const Table& table, size_t first, size_t tiles, double* tile,
                     double* values) {
   Lookahead ahead = later_rows(table, first, tiles * tile_rows, tile_rows);
@@ -251,6 +297,8 @@ bool evaluate_tiles(const Map& map, const Table& table, size_t first, size_t til
     load_tile(table, first, map.functions[0].centre, tile, ahead);
     if (map.shape == Shape::linear) {
       apply_linear(map, tile, out, ahead);
+    } else if (map.shape == Shape::low_rank) {
+      apply_low_rank(map, table, first, tile, out, ahead);
     } else {
       apply_quadratic(map, table, first, tile, out, ahead);
     }

@@ -7,6 +7,7 @@
 #include "kernels/evaluate_row.hpp"
 #include "kernels/evaluate_tile.hpp"
 #include "kernels/product.hpp"
+#include "kernels/scaled_rows.hpp"
 #include "kernels/screen.hpp"
 
 namespace discriminant::detail {
@@ -20,6 +21,8 @@ constexpr Kernels DISCRIMINANT_KERNEL_TABLE = {
     add_product,
     fitting_pace,
     add_product_row,
+    transpose_rows,
+    add_row_products,
     evaluate_tiles,
     choose_tiles,
     decide_tile,

@@ -93,11 +93,34 @@ static constexpr std::size_t triangular_position(std::size_t i, std::size_t j) {
   return triangular_size(i / panel) + (j * panel) + (i % panel);
 }
 
+/// A matrix V whose row i is `roots[i]` times `rows[i]`, which is padded.
+struct ScaledRows {
+  const double* const* rows;
+  const double* roots;
+  std::size_t count;
+};
+
+/// What turns a diagonal function's squared length into one under a diagonal plus low rank.
+///
+/// With r = x - centre and the function's diagonal g, stack V (g g r) on some columns of r,
+/// multiply by the triangle, and add the offsets that follow the function's own. The squares of the
+/// entries for V are subtracted, and those for the columns added.
+struct Correction {
+  ScaledRows rows;
+  const std::size_t* columns;
+  std::size_t column_count;
+  const double* triangle;
+};
+
+/// Features that are scaled at a time, before they meet V.
+inline constexpr std::size_t correction_window = 256;
+
 enum class Shape {
   linear,      ///< one dense function, whose entries are the outputs
   triangular,  ///< one function per output, which is its squared length
   shared,      ///< likewise, where all functions have the same matrix
   diagonal,    ///< likewise, with `matrix` holding only the diagonal
+  low_rank,    ///< the diagonal shape, with a `Correction` for each function
 };
 
 /// A map from a row to `outputs` values.
@@ -107,6 +130,7 @@ struct MapOf {
   std::size_t features;
   std::size_t outputs;
   const AffineOf<Real>* functions;
+  const Correction* corrections = nullptr;
 };
 using Map = MapOf<double>;
 
@@ -172,8 +196,17 @@ struct Kernels {
   /// `add_product` for only the first row of `out`.
   void (*add_product_row)(const Product& product);
 
+  /// Writes columns [first, first + count) of V, each times its scale, as rows. The counts of V's
+  /// rows and of the columns are rounded up to whole vectors.
+  void (*transpose_rows)(const ScaledRows& v, const double* scales, std::size_t first,
+                         std::size_t count, double* out, std::size_t stride);
+  /// Adds the product of those columns and `count` values to `out`.
+  void (*add_row_products)(const ScaledRows& v, const double* x, std::size_t first,
+                           std::size_t count, double* out);
+
   /// Evaluates `map` on `tiles` tiles of rows, from `first` on. `scratch` is a tile of `features`
-  /// entries, and `values` has one of `outputs` for each. False if a value is not finite.
+  /// entries, and for a correction of a window and its triangle's order more. `values` has one of
+  /// `outputs` for each. False if a value is not finite.
   bool (*evaluate_tiles)(const Map& map, const Table& rows, std::size_t first, std::size_t tiles,
                          double* scratch, double* values);
   // These three turn tiles of values into results, and overwrite them.

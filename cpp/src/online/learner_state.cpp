@@ -72,7 +72,9 @@ void LearnerState::learn(const T* x, std::int32_t class_index) {
   const auto k = static_cast<std::size_t>(class_index);
   row_.resize(moments.stride);
   RowAdder::check(moments, load(x), k);
-  if (!adder_) adder_ = std::make_unique<RowAdder>(moments);
+  moments.make_room(1);
+  if (moments.holds_rows()) moments.held[moments.structure.index_of(k)].reserve(1);
+  if (!adder_ || !adder_->suits(moments)) adder_ = std::make_unique<RowAdder>(moments);
   if (survival_ < 1) moments.age(survival_);
   for (double& epsilon : moments.epsilons) {
     epsilon = std::max<double>(epsilon, std::numeric_limits<T>::epsilon());

@@ -14,11 +14,12 @@ namespace discriminant::detail {
 
 bool LiveModel::can_follow(const Solution& solution, const Options& options) {
   if (!scales_one_scatter(options) || was_singular(solution.warnings)) return false;
+  const Gaussians& gaussians = gaussians_of(solution.model);
+  if (gaussians.is_low_rank()) return false;
   // A constant column stays dropped until a row differs in it, which is cheap to see.
-  const Gaussians& gaussians = *solution.model.scorer().gaussians;
   for (const std::size_t j : gaussians.parameters.dropped) {
     for (std::size_t i = 0; i < gaussians.whiteners.size(); ++i) {
-      if (gaussians.covariance(i).row(index(j))[0] > 0) return false;
+      if (gaussians.covariance(i).variance(index(j)) > 0) return false;
     }
   }
   return true;

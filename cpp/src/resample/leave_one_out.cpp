@@ -9,6 +9,8 @@
 
 #include "gaussian/parameters.hpp"
 #include "resample/downdate.hpp"
+#include "resample/row_products.hpp"
+#include "score/scorer.hpp"
 #include "solve/findings.hpp"
 #include "solve/options.hpp"
 #include "support/table_access.hpp"
@@ -48,7 +50,10 @@ class Refitter {
     const Statistics base(others, all_.classes(), all_.scatter(), execution_);
 
     const std::size_t count = targets_.size();
-    const double bytes = Moments::bytes(all_.features(), all_.classes(), all_.moments().structure);
+    const Moments& moments = all_.moments();
+    const double bytes =
+        Moments::bytes(moments.features, moments.classes, moments.stored()) +
+        static_cast<double>(moments.held_count() * moments.stride * sizeof(double));
     const std::size_t tasks = bytes > 1e7 ? 1 : std::clamp<std::size_t>(count / 32, 1, 16);
     runner_.run(tasks, runner_.workers_for(tasks), [&](std::size_t /*worker*/, std::size_t task) {
       const std::size_t begin = count * task / tasks;
@@ -187,8 +192,12 @@ std::vector<Warning> leave_one_out(const Batch& batch, std::size_t classes, cons
 
   const bool singular = was_singular(full.warnings);
   std::vector<std::size_t> targets;
-  if (findings.within_is_singular || findings.blended_classes.size() == classes ||
-      !scales_one_scatter(options)) {
+  const bool low_rank = gaussians_of(full.model).is_low_rank();
+  if (low_rank && !singular && (options.auto_shrinkage || options.shrinkage > 0)) {
+    targets = leave_out_of_products(full.model, all.moments(), options, batch.rows, labels.data(),
+                                    out, execution);
+  } else if (findings.within_is_singular || findings.blended_classes.size() == classes ||
+             (low_rank && singular) || !scales_one_scatter(options)) {
     targets.resize(labels.size());
     std::iota(targets.begin(), targets.end(), 0);
   } else {

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "score/scorer.hpp"
+#include "support/wordings.hpp"
 
 namespace discriminant::detail {
 namespace {
@@ -36,9 +37,8 @@ void add_linear(Formula& formula, const Scorer& scorer, Precision precision) {
   }
 }
 
-void add_distances(Formula& formula, const Gaussians& gaussians, Precision precision) {
-  const Execution execution;
-  TaskRunner runner(execution);
+void add_distances(Formula& formula, const Gaussians& gaussians, Precision precision,
+                   TaskRunner& runner) {
   for (Index k = 0; k < gaussians.classes(); ++k) {
     const VectorXd centre = rounded(gaussians.means().col(k), precision);
     append(formula.centres, centre);
@@ -66,7 +66,7 @@ std::optional<std::size_t> coarse_in_float32(const Gaussians& gaussians) {
     for (Index k = 0; k < gaussians.classes(); ++k) {
       const double step = std::abs(gaussians.means()(j, k)) * std::numeric_limits<float>::epsilon();
       const double variance =
-          gaussians.covariance(gaussians.structure().index_of(size(k))).row(j)[0];
+          gaussians.covariance(gaussians.structure().index_of(size(k))).variance(j);
       if (parameters.weights[size(k)] > 0 && step > std::sqrt(variance) / 4) return size(j);
     }
   }
@@ -75,24 +75,30 @@ std::optional<std::size_t> coarse_in_float32(const Gaussians& gaussians) {
 
 }  // namespace
 
-Formula formula_of(const Model& model, Precision precision) {
+Formula formula_of(const Model& model, Precision precision, const Execution& execution) {
   constexpr double most_narrow_cancellation = 1e3;
   const Scorer& scorer = model.scorer();
   const Rule& rule = scorer.rule;
   Formula formula;
   const bool linear =
       scorer.map->shape == Shape::linear &&
-      (precision == Precision::float64 || scorer.cancellation <= most_narrow_cancellation);
+      (precision == Precision::float64 || scorer.cancels_at_most(most_narrow_cancellation));
   formula.constants.assign(rule.constants, rule.constants + rule.classes);
   formula.has_density = scorer.gaussians->has_density();
   formula.choice = rule.choice;
   formula.threshold = rule.threshold;
   if (rule.choice == Choice::cheapest) formula.costs = scaled_costs(rule);
   if (precision == Precision::float32) formula.coarse_column = coarse_in_float32(*scorer.gaussians);
+  TaskRunner runner(execution);
   if (linear) {
     add_linear(formula, scorer, precision);
+  } else if (scorer.gaussians->is_low_rank()) {
+    Gaussians dense{
+        scorer.gaussians->packed(phrases::the_export, phrases::instead_of_export, runner)};
+    dense.factor(runner);
+    add_distances(formula, dense, precision, runner);
   } else {
-    add_distances(formula, *scorer.gaussians, precision);
+    add_distances(formula, *scorer.gaussians, precision, runner);
   }
   return formula;
 }

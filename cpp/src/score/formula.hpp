@@ -33,6 +33,6 @@ struct Formula {
 };
 
 /// The centres are exact in `precision`, and the form is one that this precision can carry.
-Formula formula_of(const Model& model, Precision precision);
+Formula formula_of(const Model& model, Precision precision, const Execution& execution);
 
 }  // namespace discriminant::detail

@@ -3,6 +3,7 @@
 // What the Python package asks of a model, beyond its public interface.
 
 #include <cstddef>
+#include <vector>
 
 #include "discriminant/model.hpp"
 
@@ -10,6 +11,9 @@ namespace discriminant::detail {
 
 /// `Model::parameters`, for what needs no covariance.
 const Parameters& parameters_of(const Model& model);
+
+/// Covariance after covariance, as users hold them. Throws `InputError` if they are too large.
+std::vector<double> unpacked_covariances(const Model& model, const Execution& execution);
 
 /// See `DecisionRule::cut`.
 double cut_of(const Model& model);

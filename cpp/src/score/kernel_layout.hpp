@@ -31,10 +31,14 @@ class KernelLayout {
   [[nodiscard]] LinearForm linear_form() const;
 
  private:
+  static KernelLayout low_rank_distances(const Gaussians& gaussians, const VectorXd& centre,
+                                         TaskRunner& runner);
+
   Buffer centres_;
   Buffer matrix_;
   Buffer offsets_;
   std::vector<Affine> functions_;
+  std::vector<Correction> corrections_;
   Map map_{};
 };
 

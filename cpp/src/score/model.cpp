@@ -64,6 +64,21 @@ std::size_t choose_classes(const Scorer& scorer, const Table& rows, const Execut
 
 const Parameters& parameters_of(const Model& model) { return gaussians_of(model).parameters; }
 
+std::vector<double> unpacked_covariances(const Model& model, const Execution& execution) {
+  const Gaussians& gaussians = gaussians_of(model);
+  const auto unpack = [&](const Parameters& parameters) {
+    const std::size_t each = gaussians.structure().packing(parameters.features).unpacked_entries();
+    std::vector<double> values(parameters.covariances.size() * each);
+    for (std::size_t i = 0; i < parameters.covariances.size(); ++i) {
+      unpack_covariance(parameters, i, &values[i * each]);
+    }
+    return values;
+  };
+  if (!gaussians.is_low_rank()) return unpack(gaussians.parameters);
+  TaskRunner runner(execution);
+  return unpack(gaussians.packed(phrases::the_covariance, phrases::instead_of_covariance, runner));
+}
+
 double cut_of(const Model& model) { return model.scorer().decision.cut(); }
 
 std::size_t count_screened(const Model& model, const Table& rows) {
@@ -93,7 +108,7 @@ Model Model::with_decision(const Decision& decision, const Execution& execution)
   return Model(std::make_shared<const Scorer>(scorer_->gaussians, decision, runner));
 }
 
-const Parameters& Model::parameters() const { return scorer_->gaussians->parameters; }
+const Parameters& Model::parameters() const { return scorer_->packed_parameters(); }
 const Decision& Model::decision() const { return scorer_->decision.decision(); }
 std::size_t Model::features() const { return scorer_->map->features; }
 std::size_t Model::classes() const { return scorer_->rule.classes; }

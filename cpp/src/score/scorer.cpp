@@ -24,7 +24,7 @@ Scorer::Scorer(std::shared_ptr<const Gaussians> fitted, Decision chosen, TaskRun
   } else if (scores_linearly) {
     constexpr double most_cancellation = 1e6;
     build_linear(centre, runner);
-    scores_linearly = cancellation <= most_cancellation;
+    scores_linearly = cancels_at_most(most_cancellation);
   }
   const auto rank = static_cast<double>(gaussians->rank());
   constexpr double log_two_pi = 1.8378770664093455;
@@ -38,6 +38,22 @@ Scorer::Scorer(std::shared_ptr<const Gaussians> fitted, Decision chosen, TaskRun
   rule = decision.for_scores(scores_linearly ? 1 : -0.5, constants_);
   density = decision.for_scores(-0.5, density_constants_);
   if (Float32Layout::is_worth_keeping(*map)) screen = Float32Layout(*map, rule);
+}
+
+bool Scorer::cancels_at_most(double limit) const {
+  const Woodbury* woodbury = gaussians->whitener(0).woodbury();
+  return cancellation <= limit ||
+         (woodbury != nullptr && cancellation <= 64 * woodbury->typical_length());
+}
+
+const Parameters& Scorer::packed_parameters() const {
+  if (!gaussians->is_low_rank() || !gaussians->can_pack()) return gaussians->parameters;
+  std::call_once(packing_, [&] {
+    const Execution execution;
+    TaskRunner runner(execution);
+    packed_ = gaussians->packed(phrases::the_covariance, phrases::instead_of_covariance, runner);
+  });
+  return packed_;
 }
 
 // Two classes: class 0 scores zero and class 1 scores w'(x - midpoint), where nothing large
@@ -78,7 +94,7 @@ Model model_of(Gaussians gaussians, const Decision& decision, TaskRunner& runner
 
 Model checked_model(Gaussians gaussians, const Decision& decision, const Execution& execution) {
   check_decision(gaussians.parameters.kind, size(gaussians.classes()), decision);
-  check_parameters(gaussians.parameters);
+  gaussians.check();
   TaskRunner runner(execution);
   gaussians.factor(runner);
   return model_of(std::move(gaussians), decision, runner);

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <limits>
 #include <memory>
+#include <mutex>
 #include <vector>
 
 #include "discriminant/model.hpp"
@@ -37,12 +38,19 @@ struct Scorer {
   Rule density{};
   Float32Layout screen;
 
+  /// Whether `cancellation` is below a limit, or else not far above what the distances suffer.
+  [[nodiscard]] bool cancels_at_most(double limit) const;
+  /// For `Model::parameters`. Covariances of low rank are packed at the first call.
+  [[nodiscard]] const Parameters& packed_parameters() const;
+
  private:
   void build_contrast(TaskRunner& runner);
   void build_linear(const VectorXd& centre, TaskRunner& runner);
 
   std::vector<double> constants_;
   std::vector<double> density_constants_;
+  mutable std::once_flag packing_;
+  mutable Parameters packed_;
 };
 
 inline const Gaussians& gaussians_of(const Model& model) { return *model.scorer().gaussians; }

@@ -30,12 +30,22 @@ namespace {
   fail<errors::score_overflows>(row_named(row));
 }
 
+/// The largest order of a correction's triangle; 0 if there is none.
+std::size_t largest_correction(const Map& map) {
+  std::size_t order = 0;
+  for (std::size_t k = 0; map.corrections != nullptr && k < map.outputs; ++k) {
+    order = std::max(order, map.corrections[k].rows.count + map.corrections[k].column_count);
+  }
+  return order;
+}
+
 }  // namespace
 
 std::size_t task_rows(const Map& map, std::size_t tile_rows) {
   constexpr std::size_t operations_per_task = 8'000'000;
-  const std::size_t per_output =
-      map.shape == Shape::triangular ? map.features * (map.features + 4) / 2 : map.features;
+  const std::size_t per_output = map.shape == Shape::triangular
+                                     ? map.features * (map.features + 4) / 2
+                                     : map.features * (1 + largest_correction(map));
   const std::size_t per_feature = 16 + (map.shape == Shape::shared ? map.features / 2 : 0);
   const std::size_t per_row = (map.outputs * (per_output + 16)) + (per_feature * map.features);
   return std::max<std::size_t>(1, operations_per_task / per_row / tile_rows) * tile_rows;
@@ -56,15 +66,17 @@ void for_each_stretch(const Map& map, const Table& rows, const Execution& execut
     std::size_t refused = static_cast<std::size_t>(-1);  // start of the first bad stretch
   };
   std::vector<Workspace> spaces(runner.workers_for(rows.rows / rows_each));
+  const std::size_t scratch =
+      map.features + (map.corrections != nullptr ? correction_window + largest_correction(map) : 0);
   const auto values_of = [&](Workspace& space) {
-    return space.tile.data() + (map.features * tile_rows);
+    return space.tile.data() + (scratch * tile_rows);
   };
 
   runner.run(
       (rows.rows + rows_each - 1) / rows_each, spaces.size(),
       [&](std::size_t worker, std::size_t task) {
         Workspace& space = spaces[worker];
-        space.tile.resize((map.features + (together * map.outputs)) * tile_rows);
+        space.tile.resize((scratch + (together * map.outputs)) * tile_rows);
         const std::size_t end = std::min({rows.rows, (task + 1) * rows_each, space.refused});
         for (std::size_t first = task * rows_each; first < end;) {
           const std::size_t tiles = std::min(together, (end - first + tile_rows - 1) / tile_rows);

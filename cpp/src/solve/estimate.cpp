@@ -11,16 +11,12 @@ namespace {
 
 /// Adds class k's scatter (for pooled moments, everyone's) over `divisor`.
 void add_scatter(Covariance& covariance, const Moments& moments, std::size_t k, double divisor) {
-  for (std::size_t i = 0; i < moments.features; ++i) {
-    auto row = covariance.row(index(i));
-    const Eigen::Map<const VectorXd> entries(&moments.scatters[moments.row_offset(k, i)],
-                                             row.size());
-    if (divisor > 0) {
-      row += entries / (divisor / moments.fades[k]);
-    } else if (entries[0] > 0) {  // a single row has no scatter, and is merely singular
-      fail<errors::no_freedom>(moments.structure.per_class ? class_named(k)
-                                                           : Part(phrases::pooled_covariance));
-    }
+  if (divisor > 0) return covariance.add_scatter(moments, k, divisor);
+  for (std::size_t j = 0; j < moments.features; ++j) {
+    if (moments.square_sum(k, j) == 0)
+      continue;  // a single row has no scatter, and is merely singular
+    fail<errors::no_freedom>(moments.structure.per_class ? class_named(k)
+                                                         : Part(phrases::pooled_covariance));
   }
 }
 
@@ -62,7 +58,7 @@ Parameters estimate_means(const Moments& moments, Kind kind) {
 Covariance within_covariance(const Moments& moments, const Options& options) {
   const bool summed = sums_covariances(options);
   const double divisor = pooled_divisor(moments, options);
-  Covariance within(Structure::of(options.kind).packing(moments.features));
+  Covariance within(moments, Structure::of(options.kind));
   for (std::size_t k = 0; k < moments.scatter_count(); ++k) {
     add_scatter(within, moments, k, summed ? moments.weights[k] - options.ddof : divisor);
   }
@@ -71,7 +67,7 @@ Covariance within_covariance(const Moments& moments, const Options& options) {
 
 Covariance class_covariance(const Moments& moments, std::size_t k, const Covariance& within,
                             const Options& options) {
-  Covariance own(Structure::of(options.kind).packing(moments.features));
+  Covariance own(moments, Structure::of(options.kind));
   add_scatter(own, moments, k, moments.weights[k] - options.ddof);
   own.blend(options.pooling, within);
   return own;
@@ -83,10 +79,11 @@ double class_freedom(double class_weight, double within_freedom, double pooling)
               (q * (2 - q) / std::max(within_freedom, 1.0)));
 }
 
-double shrink(Covariance& covariance, double freedom, const Options& options) {
+double shrink(Covariance& covariance, double freedom, const Options& options, TaskRunner& runner) {
   if (!options.auto_shrinkage && options.shrinkage == 0) return 0;
-  const double share =
-      options.auto_shrinkage ? automatic_shrinkage(covariance.view(), freedom) : options.shrinkage;
+  const double share = options.auto_shrinkage
+                           ? automatic_shrinkage(covariance.view(), freedom, runner)
+                           : options.shrinkage;
   VectorXd target = covariance.view().variances();
   if (!targets_diagonal(options)) {
     target.setConstant((target / static_cast<double>(target.size())).sum());
@@ -95,13 +92,18 @@ double shrink(Covariance& covariance, double freedom, const Options& options) {
   return share;
 }
 
-// Oracle approximating shrinkage (Chen, Wiesel, Eldar and Hero, 2010) of the correlation matrix R
-// of the p columns that vary: ((1 - 2/p) tr(R^2) + p^2) / ((n + 1 - 2/p) (tr(R^2) - p)).
-double automatic_shrinkage(CovarianceView covariance, double freedom) {
+double automatic_shrinkage(CovarianceView covariance, double freedom, TaskRunner& runner) {
   if (covariance.diagonal()) return 0;
   const VectorXd variances = covariance.variances();
   const VectorXd scales = (variances.array() > 0).select(variances.cwiseSqrt().cwiseInverse(), 0);
   const auto p = static_cast<double>((variances.array() > 0).count());
+  if (const LowRank* low_rank = covariance.low_rank()) {
+    // V'V and V V' have the same sum of squares.
+    const VectorXd diagonal =
+        (variances - low_rank->diagonal).cwiseProduct(scales).cwiseProduct(scales);
+    const double squares = gram_of(low_rank->factor.scaled_rows(), scales, runner).squaredNorm();
+    return oracle_shrinkage(squares - diagonal.squaredNorm(), p, freedom);
+  }
   double off_diagonal = 0;
   for (Index i = 0; i < scales.size(); ++i) {
     const Index rest = scales.size() - i - 1;
@@ -109,7 +111,13 @@ double automatic_shrinkage(CovarianceView covariance, double freedom) {
         2 *
         (covariance.row(i).tail(rest) * scales[i]).cwiseProduct(scales.tail(rest)).squaredNorm();
   }
-  if (off_diagonal == 0 || freedom <= 1) return 1;
+  return oracle_shrinkage(off_diagonal, p, freedom);
+}
+
+// Oracle approximating shrinkage (Chen, Wiesel, Eldar and Hero, 2010) of the correlation matrix R:
+// ((1 - 2/p) tr(R^2) + p^2) / ((n + 1 - 2/p) (tr(R^2) - p)).
+double oracle_shrinkage(double off_diagonal, double p, double freedom) {
+  if (off_diagonal <= 0 || p <= 1 || freedom <= 1) return 1;
   return std::min(1.0, (((1 - (2 / p)) * (p + off_diagonal)) + (p * p)) /
                            ((freedom + 1 - (2 / p)) * off_diagonal));
 }

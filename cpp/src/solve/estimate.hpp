@@ -29,10 +29,12 @@ Covariance class_covariance(const Moments& moments, std::size_t k, const Covaria
 double class_freedom(double class_weight, double within_freedom, double pooling);
 
 /// Applies the options' shrinkage to an estimate with these degrees of freedom. Returns the amount.
-double shrink(Covariance& covariance, double freedom, const Options& options);
+double shrink(Covariance& covariance, double freedom, const Options& options, TaskRunner& runner);
 
 /// How far to move an estimate with these degrees of freedom towards its diagonal.
-double automatic_shrinkage(CovarianceView covariance, double freedom);
+double automatic_shrinkage(CovarianceView covariance, double freedom, TaskRunner& runner);
+/// The same, from the sum of the squared correlations between the p columns that vary.
+double oracle_shrinkage(double off_diagonal, double p, double freedom);
 
 /// With fewer degrees of freedom per feature than this, a covariance is limited by its sample.
 inline constexpr double ample_rows = 4;

@@ -7,6 +7,7 @@
 #include <optional>
 #include <utility>
 
+#include "gaussian/dependence.hpp"
 #include "gaussian/gaussians.hpp"
 #include "gaussian/rank.hpp"
 #include "score/scorer.hpp"
@@ -73,7 +74,7 @@ class Solver {
 
   /// The within-class covariance decides which columns are dropped, for every kind of model.
   Estimate solve_shared(Covariance covariance) {
-    const double shrinkage = shrink(covariance, freedom_, options_);
+    const double shrinkage = shrink(covariance, freedom_, options_, runner_);
     const VectorXd mean_sizes = gaussians_.means().cwiseAbs().rowwise().maxCoeff();
     const VectorXd noise = noise_levels(covariance.view(), mean_sizes, moments_.epsilons);
     std::optional<Whitener> whitener = factor(covariance);
@@ -111,7 +112,7 @@ class Solver {
     const bool only_flat = !findings_.flat.empty() && findings_.flat == findings_.separating;
     double share = only_flat ? 0 : least_shrinkage;
     if (freedom_ < ample_rows * coupled_features()) {
-      share = std::max(share, automatic_shrinkage(singular.view(), freedom_));
+      share = std::max(share, automatic_shrinkage(singular.view(), freedom_, runner_));
     }
     for (;; share = std::clamp(100 * share, least_shrinkage, 1.0)) {
       findings_.shrinkage = share;
@@ -141,8 +142,7 @@ class Solver {
 
   void apply_repair(Covariance& covariance) const {
     for (const std::size_t j : findings_.flat) {
-      double& variance = covariance.row(index(j))[0];
-      variance = std::max(variance, repaired_variances_[index(j)]);
+      covariance.raise_variance(index(j), repaired_variances_[index(j)]);
     }
     covariance.blend(findings_.shrinkage, repaired_variances_);
   }
@@ -177,7 +177,7 @@ class Solver {
   [[nodiscard]] Estimate solve_class(std::size_t k, const Covariance& within) const {
     Estimate own{class_covariance(moments_, k, within, options_), std::nullopt};
     const double freedom = class_freedom(moments_.weights[k], freedom_, options_.pooling);
-    own.shrinkage = shrink(own.covariance, freedom, options_);
+    own.shrinkage = shrink(own.covariance, freedom, options_, runner_);
     apply_repair(own.covariance);
     own.whitener = factor(own.covariance);
     if (own.whitener && !clears_noise(*own.whitener, class_noise(own.covariance, k)) &&
@@ -187,8 +187,15 @@ class Solver {
     return own;
   }
 
+  /// Each class that takes in a pooled covariance of low rank gets a factor of that rank.
+  static void check_blends(std::size_t classes, const Covariance& within) {
+    if (const LowRank* pooled = within.view().low_rank())
+      check_factors(classes, size(pooled->factor.rank()));
+  }
+
   std::vector<Estimate> solve_classes(const Covariance& within, const Covariance& shared) {
-    std::vector<Estimate> estimates(moments_.classes, {Covariance(Packing{}), std::nullopt});
+    std::vector<Estimate> estimates(moments_.classes);
+    if (options_.pooling > 0) check_blends(moments_.classes, within);
     for_each_class([&](std::size_t k) { estimates[k] = solve_class(k, within); });
     for (std::size_t k = 0; k < moments_.classes; ++k) {
       if (!estimates[k].whitener) findings_.singular_classes.push_back(k);
@@ -208,6 +215,7 @@ class Solver {
       if (small || !estimates[k].whitener) findings_.blended_classes.push_back(k);
     }
     const auto& blended = findings_.blended_classes;
+    check_blends(blended.size(), within);
     findings_.blend_shares.resize(blended.size());
     for_each_class([&](std::size_t k) {
       const auto found = std::lower_bound(blended.begin(), blended.end(), k);
@@ -241,7 +249,7 @@ class Solver {
     gaussians_.shrinkages.push_back(estimate.shrinkage +
                                     (findings_.shrinkage * (1 - estimate.shrinkage)));
     gaussians_.whiteners.push_back(std::move(*estimate.whitener));
-    gaussians_.parameters.covariances.push_back(std::move(estimate.covariance).release());
+    std::move(estimate.covariance).move_to(gaussians_.parameters.covariances, gaussians_.low_ranks);
   }
 
   const Moments& moments_;

@@ -18,4 +18,8 @@ std::unique_ptr<Moments> accumulate(const Batch& batch, std::size_t classes, Str
 std::unique_ptr<Moments> accumulate_by_columns(const Batch& batch, std::size_t classes,
                                                Structure structure, TaskRunner& runner);
 
+/// The same as moments that hold the rows.
+std::unique_ptr<Moments> hold_rows(const Batch& batch, std::size_t classes, Structure structure,
+                                   TaskRunner& runner);
+
 }  // namespace discriminant::detail

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "statistics/absorber.hpp"
+#include "statistics/limits.hpp"
 #include "support/wordings.hpp"
 
 namespace discriminant::detail {
@@ -33,6 +35,15 @@ void age_weight(std::vector<double>& weights, std::vector<double>& fades, std::s
   weights[k] *= kept;
 }
 
+/// Adds the Gram matrix of held rows to scatter s.
+void add_held(Moments& moments, std::size_t s, const HeldRows& rows) {
+  const std::size_t run = Absorber::block_rows(moments.features);
+  Lookahead nothing;
+  for (std::size_t first = 0; first < rows.count(); first += run) {
+    moments.add_squares(s, rows.row(first), std::min(run, rows.count() - first), nothing);
+  }
+}
+
 /// `alone` says that no newer rows will outweigh these.
 void age_weights(std::vector<double>& weights, std::vector<double>& fades, double survival,
                  bool alone) {
@@ -48,7 +59,7 @@ void age_weights(std::vector<double>& weights, std::vector<double>& fades, doubl
 
 }  // namespace
 
-Moments::Moments(std::size_t feature_count, std::size_t class_count, Structure kept)
+Moments::Moments(std::size_t feature_count, std::size_t class_count, Structure kept, bool holding)
     : features(feature_count),
       classes(class_count),
       stride(row_stride(features)),
@@ -56,7 +67,8 @@ Moments::Moments(std::size_t feature_count, std::size_t class_count, Structure k
       weights(classes),
       means(classes * stride),
       mean_remainders(classes * stride),
-      scatters(scatter_size(features, structure) * scatter_count()),
+      held(holding ? scatter_count() : 0, HeldRows(features)),
+      scatters(scatter_size() * scatter_count()),
       fades(scatter_count(), 1.0),
       extents(stride),
       epsilons(features) {}
@@ -88,6 +100,26 @@ void Moments::check_newcomer(std::size_t k, const double* mean, const double* ow
   }
 }
 
+std::size_t Moments::held_count() const {
+  std::size_t count = 0;
+  for (const HeldRows& rows : held) count += rows.count();
+  return count;
+}
+
+void Moments::make_room(std::size_t rows) {
+  if (holds_rows() && !detail::holds_rows(features, classes, structure, held_count() + rows)) {
+    form_scatters();
+  }
+}
+
+void Moments::form_scatters() {
+  if (!holds_rows()) return;
+  check_matrices(features, classes, structure);
+  scatters = Buffer(scatter_size(features, structure) * scatter_count());
+  const std::vector<HeldRows> rows = std::exchange(held, {});
+  for (std::size_t s = 0; s < rows.size(); ++s) add_held(*this, s, rows[s]);
+}
+
 void Moments::clear() {
   std::fill(weights.begin(), weights.end(), 0.0);
   for (Buffer* buffer : {&means, &mean_remainders, &scatters, &extents}) {
@@ -98,16 +130,31 @@ void Moments::clear() {
 // The other's scatter adds as it is. What the pairwise formula adds for the gap between the means
 // is what one row would add, placed at the other's mean and carrying its weight.
 void Moments::add(const Moments& other, double survival) {
+  std::size_t gaps = 0;
+  for (std::size_t k = 0; k < classes; ++k) gaps += weights[k] > 0 && other.weights[k] > 0 ? 1 : 0;
+  if (!other.holds_rows()) form_scatters();
+  make_room(other.held_count() + gaps);
+  for (std::size_t s = 0; s < held.size(); ++s) {
+    if (other.scatter_weight(s) == 0) continue;
+    held[s].reserve(other.held[s].count() + (structure.per_class ? 1 : classes));
+  }
+
   std::vector<double> other_weights = other.weights;
   std::vector<double> other_fades = other.fades;
   age_weights(other_weights, other_fades, survival, total_weight() == 0);
-  const std::size_t size = scatter_size(features, structure);
+  const std::size_t size = scatter_size();
 
   for (std::size_t s = 0; s < fades.size(); ++s) {
     if (other.scatter_weight(s) == 0) continue;
     if (scatter_weight(s) == 0) fades[s] = other_fades[s];
     if (other_fades[s] > fades[s]) refade(s, other_fades[s]);
     const double scale = other_fades[s] / fades[s];
+    if (other.holds_rows()) {
+      HeldRows rows = other.held[s];
+      rows.scale(std::sqrt(scale));
+      add_held(*this, s, rows);
+      continue;
+    }
     for (std::size_t i = s * size; i < (s + 1) * size; ++i)
       scatters[i] += scale * other.scatters[i];
   }
@@ -128,9 +175,19 @@ void Moments::add(const Moments& other, double survival) {
 }
 
 void Moments::add_squares(std::size_t s, const double* rows, std::size_t count, Lookahead& ahead) {
+  if (holds_rows()) {
+    std::copy_n(rows, count * stride, held[s].grow(count));
+    for (std::size_t i = 0; i < count; ++i) count_squares(s, rows + (i * stride));
+    return;
+  }
   kernels().add_product({rows, stride, rows, stride, &scatters[scatter_offset(s)], stride, features,
                          features, count, 1, true},
                         ahead);
+}
+
+void Moments::count_squares(std::size_t s, const double* row) {
+  double* squares = &scatters[scatter_offset(s)];
+  for (std::size_t j = 0; j < features; ++j) squares[j] += row[j] * row[j];
 }
 
 void Moments::age(double survival) { age_weights(weights, fades, survival, true); }
@@ -138,8 +195,9 @@ void Moments::age(double survival) { age_weights(weights, fades, survival, true)
 void Moments::age_class(std::size_t k, double survival) { age_weight(weights, fades, k, survival); }
 
 void Moments::refade(std::size_t s, double fade) {
-  const std::size_t size = scatter_size(features, structure);
+  const std::size_t size = scatter_size();
   const double scale = fades[s] / fade;
+  if (holds_rows()) held[s].scale(std::sqrt(scale));
   for (std::size_t i = s * size; i < (s + 1) * size; ++i) scatters[i] *= scale;
   fades[s] = fade;
 }
@@ -164,8 +222,9 @@ void Moments::forget_quiet_columns() {
         if (std::abs((*part)[(k * stride) + j]) < quiet_mean) (*part)[(k * stride) + j] = 0;
       }
       double* entries = &scatters[scatter_offset(k)];
-      if (structure.diagonal()) entries[j] = 0;
-      for (std::size_t i = 0; !structure.diagonal() && squares > 0 && i < features; ++i) {
+      if (holds_rows() && squares > 0) held[structure.index_of(k)].zero_column(j);
+      if (stored().diagonal()) entries[j] = 0;
+      for (std::size_t i = 0; !stored().diagonal() && squares > 0 && i < features; ++i) {
         entries[(i * stride) + j] = entries[(j * stride) + i] = 0;
       }
     }

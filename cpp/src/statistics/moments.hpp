@@ -5,6 +5,7 @@
 
 #include "discriminant/statistics.hpp"
 #include "kernels/kernels.hpp"
+#include "statistics/held_rows.hpp"
 #include "statistics/structure.hpp"
 #include "support/buffer.hpp"
 #include "support/kernel_choice.hpp"
@@ -12,11 +13,13 @@
 namespace discriminant::detail {
 
 /// The storage behind `Statistics`. Rows are `stride` doubles apart.
+///
+/// While rows are few, full scatters are `held` as rows, and `scatters` has only their diagonals.
 struct Moments {
   /// A variance that forgetting has brought below this counts as zero.
   static constexpr double quiet_variance = 1e-250;
 
-  Moments(std::size_t feature_count, std::size_t class_count, Structure kept);
+  Moments(std::size_t feature_count, std::size_t class_count, Structure kept, bool holding = false);
 
   /// Doubles in one scatter: a row if diagonal, else a square whose upper triangle is valid.
   static std::size_t scatter_size(std::size_t features, Structure structure) {
@@ -25,14 +28,21 @@ struct Moments {
   /// Bytes of the means and scatters, as a double so that it cannot overflow.
   static double bytes(std::size_t features, std::size_t classes, Structure structure);
 
+  [[nodiscard]] bool holds_rows() const { return !held.empty(); }
+  [[nodiscard]] std::size_t held_count() const;
+  /// Of `scatters`.
+  [[nodiscard]] Structure stored() const {
+    return {structure.per_class, holds_rows() ? Form::diagonal : structure.form};
+  }
+  [[nodiscard]] std::size_t scatter_size() const { return scatter_size(features, stored()); }
   [[nodiscard]] std::size_t scatter_count() const { return structure.count(classes); }
   /// Where class k's scatter starts in `scatters`.
   [[nodiscard]] std::size_t scatter_offset(std::size_t k) const {
-    return structure.index_of(k) * scatter_size(features, structure);
+    return structure.index_of(k) * scatter_size();
   }
   /// Where its entry (j, j) lies. The rest of that row of its `Packing` follows.
   [[nodiscard]] std::size_t row_offset(std::size_t k, std::size_t j) const {
-    return scatter_offset(k) + (structure.diagonal() ? j : j * (stride + 1));
+    return scatter_offset(k) + (stored().diagonal() ? j : j * (stride + 1));
   }
   /// That entry, as stored.
   [[nodiscard]] double square_sum(std::size_t k, std::size_t j) const {
@@ -48,11 +58,21 @@ struct Moments {
   /// that no score could be computed. `extents` are those of its own rows, or null.
   void check_newcomer(std::size_t k, const double* mean, const double* own_extents) const;
 
+  // These two throw `InputError` past a limit, and change no sum.
+
+  /// Forms the scatters, unless this many more rows are still few enough to hold.
+  void make_room(std::size_t rows);
+  /// Turns any held rows into scatter matrices.
+  void form_scatters();
+
+  /// Not for moments that hold rows.
   void clear();
   /// Adds moments of the same shape, with their weights multiplied by `survival`.
   void add(const Moments& other, double survival = 1);
   /// Adds the Gram matrix of some rows to full scatter s, as stored.
   void add_squares(std::size_t s, const double* rows, std::size_t count, Lookahead& ahead);
+  /// Adds the squares of a row that scatter s has come to hold to its diagonal.
+  void count_squares(std::size_t s, const double* row);
   /// Multiplies all weights by `survival`, down to a floor that keeps them from underflowing.
   void age(double survival);
   /// The same for one class. A pooled scatter is left as it is.
@@ -70,6 +90,8 @@ struct Moments {
   std::vector<double> weights;
   Buffer means;
   Buffer mean_remainders;
+  /// For each scatter, or for none: as many rows as it has degrees of freedom.
+  std::vector<HeldRows> held;
   Buffer scatters;
   /// A true scatter is the stored one times its fade, so ageing leaves its digits alone.
   std::vector<double> fades;

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "statistics/accumulate.hpp"
+#include "statistics/limits.hpp"
 #include "statistics/moments.hpp"
 #include "support/table_access.hpp"
 #include "support/task_runner.hpp"
@@ -60,6 +61,16 @@ void check_sum(const Moments& a, const Moments& b) {
   }
 }
 
+/// The rows that have weight. Past the number of features, it no longer matters how many.
+std::size_t count_weighted(const Batch& batch) {
+  if (!batch.weights) return batch.rows.rows;
+  std::size_t count = 0;
+  for (std::size_t i = 0; i < batch.rows.rows && count <= batch.rows.columns; ++i) {
+    if (weight_of(batch.weights, i) > 0) ++count;
+  }
+  return count;
+}
+
 void check_epsilons(const Batch& batch) {
   const auto valid = [](double epsilon) { return epsilon >= 0 && epsilon < 1; };
   if (batch.epsilons.empty() ||
@@ -72,24 +83,6 @@ void check_epsilons(const Batch& batch) {
 
 }  // namespace
 
-void check_limits(std::size_t features, std::size_t classes, Scatter scatter) {
-  const Structure structure = Structure::of(scatter);
-  if (features == 0 || classes == 0) fail<errors::empty_statistics>();
-  if (features > max_diagonal_features) {
-    fail<errors::feature_limit>(features, max_diagonal_features);
-  }
-  if (!structure.diagonal() && features > max_full_features) {
-    fail<errors::full_feature_limit>(features, max_full_features);
-  }
-  if (classes > max_classes) fail<errors::class_limit>(classes, max_classes);
-  constexpr double gibibyte = 1U << 30U;
-  const double bytes = Moments::bytes(features, classes, structure);
-  if (bytes > static_cast<double>(max_statistics_bytes)) {
-    fail<errors::statistics_limit>(classes, features, std::ceil(10 * bytes / gibibyte) / 10,
-                                   max_statistics_bytes >> 30U);
-  }
-}
-
 ClassReader class_indices(const std::int32_t* indices) {
   return [indices](std::size_t first, std::size_t count, std::int32_t* out) {
     std::copy_n(indices + first, count, out);
@@ -98,7 +91,9 @@ ClassReader class_indices(const std::int32_t* indices) {
 
 Statistics::Statistics(std::size_t features, std::size_t classes, Scatter scatter) {
   check_limits(features, classes, scatter);
-  moments_ = std::make_unique<Moments>(features, classes, Structure::of(scatter));
+  const Structure structure = Structure::of(scatter);
+  moments_ = std::make_unique<Moments>(features, classes, structure,
+                                       holds_rows(features, classes, structure, 0));
 }
 
 Statistics::Statistics(const Batch& batch, std::size_t classes, Scatter scatter,
@@ -107,7 +102,12 @@ Statistics::Statistics(const Batch& batch, std::size_t classes, Scatter scatter,
   check_epsilons(batch);
   TaskRunner runner(execution);
   if (batch.weights) check_weights(*batch.weights, batch.rows.rows, runner);
-  moments_ = accumulate(batch, classes, Structure::of(scatter), runner);
+  const Structure structure = Structure::of(scatter);
+  const std::size_t rows = count_weighted(batch);
+  check_limits(batch.rows.columns, classes, scatter, rows);
+  moments_ = holds_rows(batch.rows.columns, classes, structure, rows)
+                 ? hold_rows(batch, classes, structure, runner)
+                 : accumulate(batch, classes, structure, runner);
   check_finite(*moments_, batch, runner);
   if (moments_->total_weight() == 0) return;
   const double epsilon = batch.rows.precision == Precision::float32
@@ -158,6 +158,7 @@ Statistics Statistics::select(const std::vector<std::size_t>& classes) const {
   std::vector<double> left_out = from.weights;
   Statistics selected(from.features, classes.size(), scatter());
   Moments& to = *selected.moments_;
+  if (!from.holds_rows()) to.form_scatters();
   for (std::size_t k = 0; k < classes.size(); ++k) {
     const std::size_t source = classes[k];
     if (source == new_class) continue;
@@ -170,15 +171,16 @@ Statistics Statistics::select(const std::vector<std::size_t>& classes) const {
                 &to.mean_remainders[k * to.stride]);
     if (!from.structure.per_class) continue;
     to.fades[k] = from.fades[source];
-    std::copy_n(&from.scatters[from.scatter_offset(source)],
-                Moments::scatter_size(to.features, to.structure),
+    std::copy_n(&from.scatters[from.scatter_offset(source)], to.scatter_size(),
                 &to.scatters[to.scatter_offset(k)]);
+    if (from.holds_rows()) to.held[k] = from.held[source];
   }
   for (std::size_t k = 0; k < from.classes; ++k) {
     if (left_out[k] > 0) fail<errors::class_left_out>(class_named(k));
   }
   if (!from.structure.per_class) {
     to.scatters = from.scatters;
+    to.held = from.held;
     to.fades = from.fades;
   }
   to.extents = from.extents;

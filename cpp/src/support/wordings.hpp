@@ -39,14 +39,14 @@ inline constexpr Wording feature_limit{Cause::limit,
 inline constexpr Wording full_feature_limit{
     Cause::limit,
     "{} features are past the limit of {} for a full covariance; use NaiveLDA or NaiveQDA, or "
-    "select fewer"};
+    "select fewer features{}"};
 inline constexpr Wording class_limit{
     Cause::limit,
     "{} classes are past the limit of {}; check that the labels are classes, or merge some"};
 inline constexpr Wording statistics_limit{
     Cause::limit,
     "the statistics of {} classes and {} features would take {} GiB, past the limit of {} GiB; use "
-    "fewer of either, or a model with a pooled or diagonal covariance"};
+    "fewer of either, or a model with a pooled or diagonal covariance{}"};
 inline constexpr Wording weighted_squares_overflow{
     Cause::magnitude,
     "the weighted squares of {} overflow; divide the column or the weights by a constant"};
@@ -145,6 +145,13 @@ inline constexpr Wording not_definite{Cause::covariance,
 inline constexpr Wording barely_definite{Cause::covariance,
                                          "{} is not positive definite to within rounding; add a "
                                          "little to its diagonal, or remove collinear columns"};
+inline constexpr Wording matrix_limit{
+    Cause::limit,
+    "{} needs {} matrix(es) of {} by {}, past the limit of {} features or {} GiB; {}"};
+inline constexpr Wording factor_limit{
+    Cause::limit,
+    "the covariances of {} classes, each blended from {} rows, would pass the limit of {} GiB; use "
+    "LDA, or set `shrinkage` without pooling"};
 inline constexpr Wording singular{Cause::singular, "{}; use `on_singular=\"regularize\"`, {}"};
 inline constexpr Wording means_too_far{
     Cause::magnitude,
@@ -269,9 +276,13 @@ inline constexpr Wording merged_names{
 namespace discriminant::detail::phrases {
 
 inline constexpr const char* the_covariance = "the covariance";
+inline constexpr const char* the_export = "exporting this model's distances";
+inline constexpr const char* instead_of_covariance = "the model works without it";
+inline constexpr const char* instead_of_export = "use save and the C library";
 inline constexpr const char* class_covariance = "the covariance of {}";
 inline constexpr const char* pooled_covariance = "the pooled covariance";
 inline constexpr const char* declare_classes = ", or declare the classes to partial_fit";
+inline constexpr const char* at_most_rows = ", or give at most {} rows";
 inline constexpr const char* without_row = "without {}, {}";
 inline constexpr const char* singular_refits =
     "{} row(s) leave a singular covariance when left out. Without {}: {}";

@@ -35,7 +35,7 @@ def leave_one_out(estimator: Gaussian, X: Data, y: Data) -> Floats:
     table, labels = Table(X), as_labels(y, "y", threads)
     check_lengths(table.count, "X", labels)
     options = settings.matched(labels.classes).options
-    _core.check_limits(table.features, len(labels.classes), options.scatter)
+    _core.check_limits(table.features, len(labels.classes), options.scatter, table.count)
     values, epsilons = table.convert()
     with naming(labels.classes, table.names) as names:
         posteriors, warnings = _core.leave_one_out(

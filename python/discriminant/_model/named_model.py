@@ -10,7 +10,7 @@ from .. import _core
 from .._inputs.apply import map_rows
 from .._inputs.numbers import READ_IN_PLACE
 from .._inputs.table import Table
-from .._support.errors import error, reworded
+from .._support.errors import UnavailableError, error, reworded
 from .._support.forks import cached
 from .._support.types import Array, Data, Floats, Label, frozen
 from .schema import Schema
@@ -71,7 +71,10 @@ class NamedModel:
 
     @cached
     def covariance(self) -> Floats:
-        return frozen(_core.covariance_of(self.core))
+        try:
+            return frozen(_core.covariance_of(self.core))
+        except ValueError as raised:
+            raise error("attribute", UnavailableError, name="covariance_", error=raised) from None
 
     @cached
     def linear_form(self) -> tuple[Floats, ...]:

@@ -68,7 +68,8 @@ def _gather_table(
     labels = as_labels(y, "y", threads)
     check_lengths(table.count, "X", labels, least=0)
     weights, classes = as_weights(sample_weight, table.count), labels.classes
-    _core.check_limits(table.features, len(classes) or 1, scatter)
+    rows = table.count if weights is None else int(np.count_nonzero(weights > 0))
+    _core.check_limits(table.features, len(classes) or 1, scatter, rows)
     if table.count == 0:
         core = _core.Statistics(table.features, 1, scatter)
     else:
@@ -81,7 +82,6 @@ def _gather_table(
             raise reworded(raised, naming(classes, table.names)) from None
     if weights is not None and len(kept := np.flatnonzero(core.weights)) < len(classes):
         core, classes = core.select(kept.tolist() or [-1]), classes[kept]
-    rows = table.count if weights is None else int(np.count_nonzero(weights > 0))
     return NamedStatistics(core, Schema(classes, table.features, table.names), rows), table.count
 
 

@@ -44,6 +44,10 @@ class NotFittedError(ValueError, AttributeError):
     """Stands in for scikit-learn's in a program that has not imported it."""
 
 
+class UnavailableError(ValueError, AttributeError):
+    """A fitted attribute is too large to build. `hasattr` and tools that list attributes skip it."""
+
+
 class Mention(NamedTuple):
     """A "row", "column", "class" or "option" in a message."""
 

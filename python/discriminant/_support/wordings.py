@@ -152,6 +152,7 @@ WORDINGS = {
     "limit": {
         "class_limit": "{name} has more distinct labels than the limit of {limit} classes; check "
         "that the labels are classes, or merge some",
+        "attribute": "{name} is not available: {error:message}",
         "onnx_limit": "the model is past ONNX's limit of 2 GiB; use save and the C library",
     },
     "not_fitted": {

@@ -1,0 +1,151 @@
+#include "gaussian/covariance.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "statistics/moments.hpp"
+#include "support/products.hpp"
+
+namespace discriminant::detail {
+
+std::vector<double> LowRank::packed(TaskRunner& runner) const {
+  constexpr std::size_t band = 384;
+  constexpr std::size_t run = 128;
+  const Packing packing{Form::full, size(diagonal.size())};
+  const std::size_t d = packing.features;
+  const std::size_t stride = row_stride(d);
+  const ScaledRows v = factor.scaled_rows();
+  Buffer rows(v.count * stride);
+  for (std::size_t i = 0; i < v.count; ++i) {
+    for (std::size_t j = 0; j < d; ++j) rows[(i * stride) + j] = v.rows[i][j] * v.roots[i];
+  }
+  std::vector<double> entries(packing.entries());
+  Buffer sums;
+  for (std::size_t top = 0; top < d; top += band) {
+    const std::size_t height = std::min(band, d - top);
+    sums.assign(padded(height) * stride, 0.0);
+    for (std::size_t first = 0; first < v.count; first += run) {
+      const double* corner = &rows[(first * stride) + top];
+      add_product({corner, stride, corner, stride, sums.data(), stride, height, d - top,
+                   std::min(run, v.count - first), 1, true},
+                  runner);
+    }
+    for (std::size_t i = 0; i < height; ++i) {
+      sums[i * (stride + 1)] = variances[index(top + i)];
+      std::copy_n(&sums[i * (stride + 1)], packing.length(top + i),
+                  &entries[packing.start(top + i)]);
+    }
+  }
+  return entries;
+}
+
+std::vector<double> packed_entries(const MatrixXd& symmetric) {
+  const Packing packing{Form::full, size(symmetric.rows())};
+  std::vector<double> entries(packing.entries());
+  for (std::size_t i = 0; i < packing.features; ++i) {
+    std::copy_n(symmetric.col(index(i)).data() + i, packing.length(i), &entries[packing.start(i)]);
+  }
+  return entries;
+}
+
+VectorXd CovarianceView::variances() const {
+  VectorXd diagonal = VectorXd::Zero(features());
+  for (Index i = 0; i < diagonal.size(); ++i) diagonal[i] = variance(i);
+  return diagonal;
+}
+
+VectorXd CovarianceView::times(const VectorXd& x, TaskRunner& runner) const {
+  if (low_rank_ != nullptr) {
+    const RowFactor& v = low_rank_->factor;
+    return low_rank_->diagonal.cwiseProduct(x) + v.transposed_times(v.times(x, runner), runner);
+  }
+  VectorXd y = VectorXd::Zero(features());
+  for (Index i = 0; i < y.size(); ++i) {
+    const Index rest = y.size() - i - 1;
+    y[i] += row(i).dot(x.tail(rest + 1));
+    y.tail(rest) += row(i).tail(rest) * x[i];
+  }
+  runner.checkpoint();
+  return y;
+}
+
+Covariance::Covariance(const Moments& moments, Structure structure)
+    : packing_(structure.packing(moments.features)) {
+  if (moments.holds_rows() && !structure.diagonal()) {
+    const auto zeros = VectorXd::Zero(index(moments.features));
+    low_rank_ = {zeros, RowFactor(moments.features), zeros};
+    return;
+  }
+  values_.reserve(packing_.entries());
+  prefer_large_pages(values_.data(), packing_.entries() * sizeof(double));
+  values_.resize(packing_.entries());
+}
+
+void Covariance::add_scatter(const Moments& moments, std::size_t k, double divisor) {
+  const double stored_divisor = divisor / moments.fades[k];
+  const auto add = [&](double* to, std::size_t i, std::size_t count) {
+    VectorXd::Map(to, index(count)) +=
+        VectorXd::Map(&moments.scatters[moments.row_offset(k, i)], index(count)) / stored_divisor;
+  };
+  if (low_rank_) {
+    low_rank_->factor.add(moments.held[k], 1 / std::sqrt(stored_divisor));
+    return add(low_rank_->variances.data(), 0, moments.features);
+  }
+  for (std::size_t i = 0; i < moments.features; ++i) {
+    add(&values_[packing_.start(i)], i, packing_.length(i));
+  }
+}
+
+void Covariance::raise_variance(Index j, double least) {
+  double& variance = low_rank_ ? low_rank_->variances[j] : values_[packing_.start(size(j))];
+  if (variance >= least) return;
+  if (low_rank_) low_rank_->diagonal[j] += least - variance;
+  variance = least;
+}
+
+void Covariance::scale(double factor) {
+  entries() *= factor;
+  if (!low_rank_) return;
+  low_rank_->diagonal *= factor;
+  low_rank_->variances *= factor;
+  low_rank_->factor.scale(std::sqrt(factor));
+}
+
+void Covariance::blend(double share, const Covariance& other) {
+  if (share == 0) return;
+  if (!low_rank_ || !other.low_rank_) {
+    const Eigen::Map<const VectorXd> target(other.values_.data(), index(values_.size()));
+    entries() = (1 - share) * entries() + share * target;
+    return;
+  }
+  scale(1 - share);
+  low_rank_->diagonal += share * other.low_rank_->diagonal;
+  low_rank_->variances += share * other.low_rank_->variances;
+  for (const auto& [rows, root] : other.low_rank_->factor.blocks()) {
+    low_rank_->factor.add(rows, std::sqrt(share) * root);
+  }
+}
+
+void Covariance::blend(double share, const VectorXd& variances) {
+  if (share == 0) return;
+  scale(1 - share);
+  if (low_rank_) {
+    low_rank_->diagonal += share * variances;
+    low_rank_->variances += share * variances;
+    return;
+  }
+  for (Index i = 0; i < variances.size(); ++i)
+    values_[packing_.start(size(i))] += share * variances[i];
+}
+
+void Covariance::move_to(std::vector<std::vector<double>>& packed,
+                         std::vector<LowRank>& low_ranks) && {
+  if (low_rank_) {
+    low_ranks.push_back(std::move(*low_rank_));
+  } else {
+    packed.push_back(std::move(values_));
+  }
+}
+
+}  // namespace discriminant::detail

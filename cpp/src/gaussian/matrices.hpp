@@ -1,0 +1,20 @@
+#pragma once
+
+#include <Eigen/Core>
+#include <cstddef>
+
+#include "support/task_runner.hpp"
+
+namespace discriminant::detail {
+
+using Eigen::Index;
+using Eigen::MatrixXd;
+using Eigen::VectorXd;
+
+constexpr Index index(std::size_t i) { return static_cast<Index>(i); }
+constexpr std::size_t size(Index i) { return static_cast<std::size_t>(i); }
+
+/// left' * right on the wide kernel, which is several times as fast as baseline Eigen.
+MatrixXd inner_products(const MatrixXd& left, const MatrixXd& right, TaskRunner& runner);
+
+}  // namespace discriminant::detail

@@ -1,0 +1,79 @@
+#include "statistics/limits.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "statistics/moments.hpp"
+#include "support/wordings.hpp"
+
+namespace discriminant::detail {
+namespace {
+
+constexpr auto most_bytes = static_cast<double>(max_statistics_bytes);
+
+/// 0 where no rows are ever held.
+std::size_t most_held_rows(std::size_t features, std::size_t classes, Structure structure) {
+  if (structure.diagonal() || features <= most_narrow_features) return 0;
+  // One triangle is as large as d / 2 rows. Several are worth more rows, but a solve on the rows
+  // stops paying at d.
+  const std::size_t matrices = structure.count(classes);
+  if (matrices_fit(features, classes, structure)) return features * matrices / (matrices + 1);
+  const double left =
+      most_bytes - Moments::bytes(features, classes, {structure.per_class, Form::diagonal});
+  const double rows = left / static_cast<double>(row_stride(features) * sizeof(double));
+  return std::min({features, max_full_features, static_cast<std::size_t>(std::max(rows, 0.0))});
+}
+
+void check_counts(std::size_t features, std::size_t classes) {
+  if (features == 0 || classes == 0) fail<errors::empty_statistics>();
+  if (features > max_diagonal_features) {
+    fail<errors::feature_limit>(features, max_diagonal_features);
+  }
+  if (classes > max_classes) fail<errors::class_limit>(classes, max_classes);
+}
+
+}  // namespace
+
+bool matrices_fit(std::size_t features, std::size_t classes, Structure structure) {
+  return (structure.diagonal() || features <= max_full_features) &&
+         Moments::bytes(features, classes, structure) <= most_bytes;
+}
+
+bool holds_rows(std::size_t features, std::size_t classes, Structure structure, std::size_t rows) {
+  const std::size_t most = most_held_rows(features, classes, structure);
+  return most > 0 && rows <= most;
+}
+
+void check_matrices(std::size_t features, std::size_t classes, Structure structure) {
+  check_counts(features, classes);
+  if (matrices_fit(features, classes, structure)) return;
+  const std::size_t rows = most_held_rows(features, classes, structure);
+  const Message fewer_rows = rows > 0 ? say<phrases::at_most_rows>(rows) : Message();
+  if (!structure.diagonal() && features > max_full_features) {
+    fail<errors::full_feature_limit>(features, max_full_features, fewer_rows);
+  }
+  constexpr double gibibyte = 1U << 30U;
+  const double bytes = Moments::bytes(features, classes, structure);
+  fail<errors::statistics_limit>(classes, features, std::ceil(10 * bytes / gibibyte) / 10,
+                                 max_statistics_bytes >> 30U, fewer_rows);
+}
+
+}  // namespace discriminant::detail
+
+namespace discriminant {
+inline namespace DISCRIMINANT_ABI {
+
+using namespace detail;
+
+void check_limits(std::size_t features, std::size_t classes, Scatter scatter, std::size_t rows) {
+  check_counts(features, classes);
+  const Structure structure = Structure::of(scatter);
+  if (!holds_rows(features, classes, structure, rows)) check_matrices(features, classes, structure);
+}
+
+void check_limits(std::size_t features, std::size_t classes, Scatter scatter) {
+  check_limits(features, classes, scatter, 0);
+}
+
+}  // namespace DISCRIMINANT_ABI
+}  // namespace discriminant
