@@ -54,22 +54,52 @@ def _moments(
     return classes, np.array(n), np.array(m), np.array(W)
 
 
+def _oracle_amount(off: float, p: int, freedom: float) -> float:
+    """Oracle approximating shrinkage. `off` sums the squared correlations between p columns."""
+    if off <= 0 or p <= 1 or freedom <= 1:
+        return 1
+    return min(((1 - 2 / p) * (p + off) + p**2) / ((freedom + 1 - 2 / p) * off), 1)
+
+
+def _target(variances: _Floats, shrinkage: float | str, towards: str) -> _Floats:
+    own = isinstance(shrinkage, str) or towards == "diagonal"
+    return variances if own else np.full_like(variances, variances.mean())
+
+
 def _shrunk(C: _Floats, shrinkage: float | str | None, towards: str, freedom: float) -> _Floats:
     if shrinkage is None:
         return C
     variances = np.diag(C)
-    if isinstance(shrinkage, str):  # "auto": oracle approximating shrinkage of the correlations
+    if isinstance(shrinkage, str):
         varies = variances > 0
-        sd, p = np.sqrt(variances[varies]), varies.sum()
+        sd, p = np.sqrt(variances[varies]), int(varies.sum())
         off = np.sum((C[varies][:, varies] / np.outer(sd, sd) - np.eye(p)) ** 2)
-        a = ((1 - 2 / p) * (p + off) + p**2) / ((freedom + 1 - 2 / p) * off) if p > 1 else 1
-        a, target = min(a, 1) if freedom > 1 else 1, np.diag(variances)
-    elif towards == "diagonal":
-        a, target = shrinkage, np.diag(variances)
+        a = _oracle_amount(off, p, freedom)
     else:
-        a, target = shrinkage, variances.mean() * np.eye(len(C))
-    shrunk: _Floats = (1 - a) * C + a * target
+        a = shrinkage
+    shrunk: _Floats = (1 - a) * C + a * np.diag(_target(variances, shrinkage, towards))
     return shrunk
+
+
+def _freedom(n: _Floats, q: float) -> _Floats:
+    """Of each class's covariance, with the share q of the pooled one."""
+    pooled = max(n.sum() - len(n), 1)
+    return 1 / ((1 - q) ** 2 / np.maximum(n - 1, 1) + q * (2 - q) / pooled)
+
+
+def _priors(priors: ArrayLike | None, n: _Floats) -> _Floats:
+    if isinstance(priors, str) and priors == "uniform":
+        priors = np.ones(len(n))
+    p = n if priors is None else np.asarray(priors, float)
+    return p / p.sum()
+
+
+def _log_softmax(log_densities: _Floats, priors: _Floats) -> _Floats:
+    with np.errstate(divide="ignore"):
+        delta: _Floats = log_densities + np.log(priors)
+    delta -= delta.max(axis=1, keepdims=True)
+    delta -= np.log(np.exp(delta).sum(axis=1, keepdims=True))
+    return delta
 
 
 def fit(
@@ -89,22 +119,17 @@ def fit(
         raise ValueError(f"kind must be 'lda', 'qda', 'naive_lda' or 'naive_qda', not {kind!r}")
     classes, n, m, W = _moments(X, y, sample_weight, diagonal=kind.startswith("naive"))
     S = W.sum(axis=0) / (n.sum() - ddof * len(n))
-    pooled_freedom = max(n.sum() - len(n), 1)
     if kind.endswith("lda"):
         covariances = np.broadcast_to(
-            _shrunk(S, shrinkage, shrinkage_target, pooled_freedom), W.shape
+            _shrunk(S, shrinkage, shrinkage_target, _freedom(n, 1)[0]), W.shape
         )
     else:
-        q = pooling
-        freedom = 1 / ((1 - q) ** 2 / np.maximum(n - 1, 1) + q * (2 - q) / pooled_freedom)
+        q, freedom = pooling, _freedom(n, pooling)
         own = [(1 - q) * W[k] / ((n[k] - ddof) or 1) + q * S for k in range(len(n))]
         covariances = np.array(
             [_shrunk(own[k], shrinkage, shrinkage_target, freedom[k]) for k in range(len(n))]
         )
-    if isinstance(priors, str) and priors == "uniform":
-        priors = np.ones(len(n))
-    p = n if priors is None else np.asarray(priors, float)
-    return Gaussians(classes, p / p.sum(), m, covariances)
+    return Gaussians(classes, _priors(priors, n), m, covariances)
 
 
 def log_posterior(model: Gaussians, X: ArrayLike) -> _Floats:
@@ -122,11 +147,57 @@ def log_posterior(model: Gaussians, X: ArrayLike) -> _Floats:
                 2 * np.log(np.diag(L) * sd).sum(),
             )
         delta[:, k] = -(z**2).sum(axis=1) / 2 - log_det / 2
-    with np.errstate(divide="ignore"):
-        delta += np.log(model.priors)
-    delta -= delta.max(axis=1, keepdims=True)
-    delta -= np.log(np.exp(delta).sum(axis=1, keepdims=True))
-    return delta
+    return _log_softmax(delta, model.priors)
+
+
+def _wide_log_posterior(
+    X: _Floats, y: NDArray[Any], weights: _Floats, kept: NDArray[np.intp], options: dict[str, Any]
+) -> _Floats:
+    """Of a shrunk LDA or QDA on its own rows, without a d by d matrix.
+
+    A covariance is D + V'V. If V / sqrt(D) has the singular values s, then in units of sqrt(D) it
+    has the eigenvalue 1 + s^2 along each right singular vector, and 1 in all other directions.
+    """
+    classes, n, m, _ = _moments(X, y, weights, diagonal=True)
+    own, q, ddof = np.searchsorted(classes, y), options.get("pooling", 1), options["ddof"]
+    delta = np.empty((len(X), len(n)))
+    for k in range(len(n)):
+        if k == 0 or q < 1:
+            shares = q / (n.sum() - ddof * len(n)) + (1 - q) * (own == k) / ((n[k] - ddof) or 1)
+            V = ((X - m[own]) * np.sqrt(weights * shares)[:, None])[shares > 0]
+            variances, a = (V**2).sum(axis=0), options["shrinkage"]
+            target = _target(variances, a, options["shrinkage_target"])
+            if isinstance(a, str):
+                U = V[:, variances > 0] / np.sqrt(variances[variances > 0])
+                p = U.shape[1]
+                a = _oracle_amount(np.sum((U @ U.T) ** 2) - p, p, _freedom(n, q)[k])
+            sd = np.sqrt(a * target[kept])
+            axes, s, _ = np.linalg.svd((np.sqrt(1 - a) * V[:, kept] / sd).T, full_matrices=False)
+        r = (X - m[k])[:, kept] / sd
+        along = r @ axes
+        distances = ((r - along @ axes.T) ** 2).sum(axis=1) + along**2 @ (1 / (1 + s**2))
+        delta[:, k] = -distances / 2 - np.log(sd).sum() - np.log1p(s**2).sum() / 2
+    return _log_softmax(delta, _priors(options["priors"], n))
+
+
+def _own_log_posterior(
+    kind: str,
+    X: _Floats,
+    y: NDArray[Any],
+    weights: _Floats,
+    kept: NDArray[np.intp],
+    options: dict[str, Any],
+) -> _Floats:
+    """Of the rows that the model is fitted on. Only shrinkage depends on columns that are not kept."""
+    if not options.get("shrinkage"):
+        X, kept = X[:, kept], np.arange(len(kept))
+    elif len(X) < X.shape[1]:
+        return _wide_log_posterior(X, y, weights, kept, options)
+    names = ("priors", "ddof", "shrinkage", "shrinkage_target", "pooling")
+    settings = {name: options[name] for name in names if name in options}
+    classes, p, m, S = fit(kind, X, y, sample_weight=weights, **settings)
+    S = S[:, kept] if S.ndim == 2 else S[:, kept][:, :, kept]
+    return log_posterior(Gaussians(classes, p, m[:, kept], S), X[:, kept])
 
 
 def fisher(
@@ -197,16 +268,13 @@ def compare(
         errors = (model.decision_function(rows) - (x @ w - midpoint)) / deviation
         chosen = (x @ w - midpoint > threshold).astype(int)
     else:
-        names = ("priors", "ddof", "shrinkage", "shrinkage_target", "pooling")
-        settings = {name: options[name] for name in names if name in options}
-        classes, p, m, S = fit(model._kind.name, centred, labels, sample_weight=weights, **settings)
-        S = S[:, kept] if S.ndim == 2 else S[:, kept][:, :, kept]
-        log_p = log_posterior(Gaussians(classes, p, m[:, kept], S), centred[:, kept])
+        log_p = _own_log_posterior(model._kind.name, centred, labels, weights, kept, options)
+        count = log_p.shape[1]
         errors = model.predict_proba(rows) - np.exp(log_p)
         chosen = log_p.argmax(axis=1)
         if options["costs"] is not None:
-            chosen = (np.exp(log_p) @ np.reshape(options["costs"], (len(p), -1))).argmin(axis=1)
-        elif len(classes) == 2:
+            chosen = (np.exp(log_p) @ np.reshape(options["costs"], (count, -1))).argmin(axis=1)
+        elif count == 2:
             chosen = (log_p[:, 1] - log_p[:, 0] > threshold).astype(int)
     mismatches = np.count_nonzero(model.predict(rows) != model.classes_[chosen])
     return Comparison(float(np.abs(errors).max()), int(mismatches))

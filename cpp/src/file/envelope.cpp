@@ -43,6 +43,7 @@ std::uint32_t crc32(std::string_view bytes, std::uint32_t earlier) {
   for (; at + 8 <= bytes.size(); at += 8) {
     const std::uint64_t word = word_at(bytes, at) ^ crc;
     crc = 0;
+#pragma GCC unroll 8
     for (std::size_t i = 0; i < 8; ++i) crc ^= crc_tables[7 - i][(word >> (8 * i)) & 255U];
   }
   for (; at < bytes.size(); ++at) {

@@ -256,11 +256,7 @@ void stack_tile(const Correction& correction, const double* gains, size_t featur
         store(window + at, load(tile + (first * tile_rows) + at) * gain * gain);
       }
     }
-    for (size_t i = 0; i < v.count; i += tile_height) {
-      with_count<tile_height>(v.count - i, [&](auto height) {
-        add_tile_products<height.value>(v, i, window, first, count, stack);
-      });
-    }
+    add_tile_products(v, window, first, count, stack);
   }
   for (size_t c = 0; c < correction.column_count; ++c) {
     __builtin_memcpy(stack + ((v.count + c) * tile_rows),

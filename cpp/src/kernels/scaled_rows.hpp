@@ -55,27 +55,30 @@ void add_row_products(const ScaledRows& v, const double* x, size_t first, size_t
   }
 }
 
-/// The same for `Height` of the rows from i on, and a tile of `count` entries.
-template <size_t Height>
-void add_tile_products(const ScaledRows& v, size_t i, const double* tile, size_t first,
-                       size_t count, double* out) {
-  const double* rows[Height];
-  Vector sums[Height][tile_vectors] = {};
-  DISCRIMINANT_UNROLL
-  for (size_t r = 0; r < Height; ++r) rows[r] = v.rows[i + r] + first;
-  for (size_t j = 0; j < count; ++j, tile += tile_rows) {
-    DISCRIMINANT_UNROLL
-    for (size_t r = 0; r < Height; ++r) {
+/// The same for a tile of `count` entries.
+void add_tile_products(const ScaledRows& v, const double* tile, size_t first, size_t count,
+                       double* out) {
+  for (size_t i = 0; i < v.count; i += tile_height) {
+    const double* rows[tile_height];
+    Vector sums[tile_height][tile_vectors] = {};
+    for (size_t r = 0; r < tile_height; ++r) rows[r] = v.rows[smaller(i + r, v.count - 1)] + first;
+    for (size_t j = 0; j < count; ++j) {
       DISCRIMINANT_UNROLL
-      for (size_t c = 0; c < tile_vectors; ++c) sums[r][c] += load(tile + (c * lanes)) * rows[r][j];
+      for (size_t r = 0; r < tile_height; ++r) {
+        DISCRIMINANT_UNROLL
+        for (size_t c = 0; c < tile_vectors; ++c) {
+          sums[r][c] += load(tile + (j * tile_rows) + (c * lanes)) * rows[r][j];
+        }
+      }
     }
-  }
-  DISCRIMINANT_UNROLL
-  for (size_t r = 0; r < Height; ++r) {
     DISCRIMINANT_UNROLL
-    for (size_t c = 0; c < tile_vectors; ++c) {
-      double* cell = out + ((i + r) * tile_rows) + (c * lanes);
-      store(cell, load(cell) + (sums[r][c] * v.roots[i + r]));
+    for (size_t r = 0; r < tile_height; ++r) {
+      DISCRIMINANT_UNROLL
+      for (size_t c = 0; c < tile_vectors; ++c) {
+        if (i + r >= v.count) continue;
+        double* cell = out + ((i + r) * tile_rows) + (c * lanes);
+        store(cell, load(cell) + (sums[r][c] * v.roots[i + r]));
+      }
     }
   }
 }
