@@ -51,7 +51,7 @@ TEST(a_refused_batch_changes_nothing) {
 
 TEST(sizes_past_a_limit_are_refused) {
   CHECK_THROWS(InputError, "limit", Statistics(SIZE_MAX, SIZE_MAX, Scatter::diagonal));
-  CHECK_THROWS(InputError, "GiB", Statistics(max_full_features, 3, Scatter::per_class));
+  CHECK_THROWS(InputError, "GiB", check_limits(max_full_features, 3, Scatter::per_class, 20'000));
 }
 
 TEST(an_interrupt_stops_all_threads) {

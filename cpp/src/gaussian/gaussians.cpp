@@ -39,7 +39,8 @@ bool Gaussians::can_pack() const {
 }
 
 Parameters Gaussians::packed(const char* purpose, const char* remedy, TaskRunner& runner) const {
-  require<errors::matrix_limit>(can_pack(), purpose, whiteners.size(), features(), features(),
+  require<errors::matrix_limit>(can_pack(), purpose, features(), features(),
+                                structure().per_class ? phrases::for_each_class : "",
                                 max_full_features, max_statistics_bytes >> 30U, remedy);
   Parameters whole = parameters;
   for (const LowRank& covariance : low_ranks)

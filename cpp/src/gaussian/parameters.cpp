@@ -39,7 +39,7 @@ void check_parameters(const Parameters& parameters) {
   const std::size_t d = parameters.features;
   const std::size_t classes = parameters.weights.size();
   const auto& covariances = parameters.covariances;
-  check_matrices(d, classes, Structure::of(structure.scatter()));
+  check_matrices(d, classes, Structure::of(structure.scatter()), false);
   check_all_but_covariances(parameters);
   require<errors::parameters_covariances>(covariances.size() == structure.count(classes));
   for (const std::vector<double>& covariance : covariances) {

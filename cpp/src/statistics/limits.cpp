@@ -44,10 +44,10 @@ bool holds_rows(std::size_t features, std::size_t classes, Structure structure, 
   return most > 0 && rows <= most;
 }
 
-void check_matrices(std::size_t features, std::size_t classes, Structure structure) {
+void check_matrices(std::size_t features, std::size_t classes, Structure structure, bool of_rows) {
   check_counts(features, classes);
   if (matrices_fit(features, classes, structure)) return;
-  const std::size_t rows = most_held_rows(features, classes, structure);
+  const std::size_t rows = of_rows ? most_held_rows(features, classes, structure) : 0;
   const Message fewer_rows = rows > 0 ? say<phrases::at_most_rows>(rows) : Message();
   if (!structure.diagonal() && features > max_full_features) {
     fail<errors::full_feature_limit>(features, max_full_features, fewer_rows);
@@ -68,7 +68,8 @@ using namespace detail;
 void check_limits(std::size_t features, std::size_t classes, Scatter scatter, std::size_t rows) {
   check_counts(features, classes);
   const Structure structure = Structure::of(scatter);
-  if (!holds_rows(features, classes, structure, rows)) check_matrices(features, classes, structure);
+  if (!holds_rows(features, classes, structure, rows))
+    check_matrices(features, classes, structure, true);
 }
 
 void check_limits(std::size_t features, std::size_t classes, Scatter scatter) {

@@ -17,7 +17,7 @@ bool matrices_fit(std::size_t features, std::size_t classes, Structure structure
 /// Whether statistics of this many rows hold them in place of scatter matrices.
 bool holds_rows(std::size_t features, std::size_t classes, Structure structure, std::size_t rows);
 
-/// Throws `InputError` unless `matrices_fit`.
-void check_matrices(std::size_t features, std::size_t classes, Structure structure);
+/// Throws `InputError` unless `matrices_fit`. If they are `of_rows`, it says how few would do.
+void check_matrices(std::size_t features, std::size_t classes, Structure structure, bool of_rows);
 
 }  // namespace discriminant::detail

@@ -114,7 +114,7 @@ void Moments::make_room(std::size_t rows) {
 
 void Moments::form_scatters() {
   if (!holds_rows()) return;
-  check_matrices(features, classes, structure);
+  check_matrices(features, classes, structure, true);
   scatters = Buffer(scatter_size(features, structure) * scatter_count());
   const std::vector<HeldRows> rows = std::exchange(held, {});
   for (std::size_t s = 0; s < rows.size(); ++s) add_held(*this, s, rows[s]);

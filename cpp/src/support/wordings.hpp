@@ -147,7 +147,7 @@ inline constexpr Wording barely_definite{Cause::covariance,
                                          "little to its diagonal, or remove collinear columns"};
 inline constexpr Wording matrix_limit{
     Cause::limit,
-    "{} needs {} matrix(es) of {} by {}, past the limit of {} features or {} GiB; {}"};
+    "{} would have {} by {} entries{}, past the limit of {} features or {} GiB in all; {}"};
 inline constexpr Wording factor_limit{
     Cause::limit,
     "the covariances of {} classes, each blended from {} rows, would pass the limit of {} GiB; use "
@@ -276,7 +276,8 @@ inline constexpr Wording merged_names{
 namespace discriminant::detail::phrases {
 
 inline constexpr const char* the_covariance = "the covariance";
-inline constexpr const char* the_export = "exporting this model's distances";
+inline constexpr const char* the_export = "the exported distance";
+inline constexpr const char* for_each_class = " for each class";
 inline constexpr const char* instead_of_covariance = "the model works without it";
 inline constexpr const char* instead_of_export = "use save and the C library";
 inline constexpr const char* class_covariance = "the covariance of {}";

@@ -23,6 +23,7 @@ _PARAMETERS = (
     "criterion",
     "threshold",
 )
+_MOST_LISTED = 256
 
 
 def run(options: Namespace) -> None:
@@ -70,10 +71,16 @@ def run(options: Namespace) -> None:
 
 def feature_lines(model: Estimator) -> list[str]:
     names = [one_line(name) for name in _feature_names(model)]
-    lines = [f"features: {', '.join(names)}"]
+    lines = [f"features: {_listed(names)}"]
     if dropped := [names[j] for j in model.dropped_features_]:
-        lines.append(f"dropped as constant or collinear: {', '.join(dropped)}")
+        lines.append(f"dropped as constant or collinear: {_listed(dropped)}")
     return lines
+
+
+def _listed(names: list[str]) -> str:
+    if len(names) <= _MOST_LISTED:
+        return ", ".join(names)
+    return f"{', '.join(names[:10])} and {len(names) - 10} more"
 
 
 def _feature_names(model: Estimator) -> list[str]:

@@ -1,14 +1,13 @@
 """Which columns of a table play which part."""
 
 import difflib
-import unicodedata
 from argparse import Namespace
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..internals import Estimator, shown, shown_list
 from ..messages import CommandError, UsageError, counted, warn
-from .table import Table, look_like_data
+from .table import Table, folded, look_like_data
 
 
 class Selection(NamedTuple):
@@ -22,12 +21,6 @@ class Selection(NamedTuple):
     @property
     def feature_names(self) -> list[str]:
         return [self.table.columns[j] for j in self.features]
-
-
-def folded(text: str) -> str:
-    """The same for texts that differ only in letter case, Unicode form or spacing."""
-    plain = unicodedata.normalize("NFKC", text).casefold()
-    return " ".join("".join(c for c in plain if unicodedata.category(c) != "Cf").split())
 
 
 def for_fit(tables: Sequence[Table], options: Namespace) -> list[Selection]:
@@ -150,13 +143,10 @@ def _ignored(table: Table, words: Sequence[str], required: bool) -> set[int]:
 def _matches(table: Table, name: str) -> list[int]:
     if not name.strip():
         return []
-    name = name.strip()
-    if name in table.columns:
-        return [j for j, column in enumerate(table.columns) if column == name]
-    wanted = folded(name)
-    alike = [j for j, column in enumerate(table.columns) if folded(column) == wanted]
-    first = folded(table.columns[0])  # numpy.savetxt writes # before a header
-    return alike or ([0] if first in (f"#{wanted}", f"# {wanted}") else [])
+    if found := table.columns_named(name.strip()):
+        return found
+    wanted, first = folded(name), folded(table.columns[0])  # numpy.savetxt writes # before a header
+    return [0] if first in (f"#{wanted}", f"# {wanted}") else []
 
 
 def _position(table: Table, name: str) -> int:

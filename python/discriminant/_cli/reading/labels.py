@@ -8,7 +8,7 @@ import numpy as np
 
 from ..internals import Array, Label, shown_list
 from ..messages import warn
-from .columns import folded
+from .table import folded
 
 #: Integers that int64 holds and that print as they were written, unlike 01 or +1.
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from ..internals import shown
 from ..messages import CommandError
-from .table import READ_ERRORS, Cell, Table, as_double, literal, quiet, reason, stream
+from .table import READ_ERRORS, Cell, Table, as_double, check_width, literal, quiet, reason, stream
 
 _FIRST_ROWS = 2048
 _NESTED = ("list", "array", "struct", "map", "union")
@@ -26,11 +26,12 @@ class ParquetTable(Table):
         self._path = path
         self._database = database
         try:
-            self._relation = database.read_parquet(literal(path), hive_partitioning=False)
             # The relation's own names are made unique, which would hide a repeated one.
             fields = database.execute(
                 "SELECT name, logical_type, num_children FROM parquet_schema(?)", [literal(path)]
             ).fetchall()
+            check_width(name, fields[0][2] or 0)
+            self._relation = database.read_parquet(literal(path), hive_partitioning=False)
         except READ_ERRORS as error:
             raise self._unreadable(error) from None
         self._types = [column.id for column in self._relation.types]

@@ -3,8 +3,10 @@
 import glob
 import os
 import re
+import unicodedata
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,12 +15,15 @@ import numpy as np
 import pyarrow as pa
 
 from ..internals import default_threads, thread_count
+from ..messages import CommandError
 
 #: What DuckDB's refusal of a file can look like, once it has passed through Arrow.
 READ_ERRORS = (duckdb.Error, pa.ArrowException, OSError)
 
 #: Few enough to stay in the cache between the checks and the fit.
 _CELLS_PER_BATCH = 3 * 2**16
+#: DuckDB's time to plan a query grows with the square of the columns, and is minutes here.
+_MOST_COLUMNS = 2**17
 
 
 class Cell(NamedTuple):
@@ -50,6 +55,18 @@ class Table(ABC):
     def expected_rows(self) -> int | None:
         """An estimate, for the progress bar."""
 
+    def columns_named(self, name: str) -> list[int]:
+        """Those with exactly this name, or else with one that is the same when `folded`."""
+        return self._exact.get(name) or self._alike.get(folded(name), [])
+
+    @cached_property
+    def _exact(self) -> dict[str, list[int]]:
+        return _positions_by_name(self.columns)
+
+    @cached_property
+    def _alike(self) -> dict[str, list[int]]:
+        return _positions_by_name(map(folded, self.columns))
+
     def unquoted(self, label: Any) -> Any:
         """A label from `read`, less what belongs to the file's format."""
         return label
@@ -77,11 +94,32 @@ class Table(ABC):
         return None
 
 
+def folded(text: str) -> str:
+    """The same for texts that differ only in letter case, Unicode form or spacing."""
+    plain = unicodedata.normalize("NFKC", text).casefold()
+    return " ".join("".join(c for c in plain if unicodedata.category(c) != "Cf").split())
+
+
+def _positions_by_name(names: Iterable[str]) -> dict[str, list[int]]:
+    positions: dict[str, list[int]] = {}
+    for j, name in enumerate(names):
+        positions.setdefault(name, []).append(j)
+    return positions
+
+
 def look_like_data(names: Sequence[str]) -> bool:
     """Whether half are numbers, other than those by which pandas and --no-header name columns."""
     numbers = [name for name in names if re.fullmatch(r"[-+]?[.,]?\d[-+\d.,eE]*", name)]
     counting = any(numbers == [str(j + first) for j in range(len(numbers))] for first in (0, 1))
     return 2 * len(numbers) >= len(names) and not counting
+
+
+def check_width(name: str, columns: int) -> None:
+    if columns > _MOST_COLUMNS:
+        raise CommandError(
+            f"{name} has {columns} columns, past the command line's limit of {_MOST_COLUMNS}; "
+            "fit it from Python, and check that each row is one sample"
+        )
 
 
 def connect(threads: int | None) -> Any:

@@ -5,11 +5,12 @@ import re
 from argparse import Namespace
 from collections.abc import Iterable
 from contextlib import suppress
+from statistics import median_low
 from typing import Any
 
 from ..messages import CommandError, warn
 from .formats import text_format
-from .table import READ_ERRORS, literal, look_like_data
+from .table import READ_ERRORS, check_width, literal, look_like_data
 from .text_file import TextFile
 
 LONGEST_CELL = 2**23
@@ -23,6 +24,7 @@ class Layout:
     def __init__(self, file: TextFile, database: Any, options: Namespace) -> None:
         self._file = file
         self._has_header = not options.no_header
+        check_width(file.name, _usual_width(file.first_lines, options.delimiter))
         self.delimiter: str = options.delimiter or _detected_delimiter(file, database, options)
         csv.field_size_limit(LONGEST_CELL)
         reader = self.split(file.first_lines)
@@ -120,6 +122,16 @@ def open_quote(name: str, row: int) -> CommandError:
         f"{name}, row {row}: a quote is not closed at the end of its cell; "
         'close it, and write a quote inside a quoted cell as ""'
     )
+
+
+def _usual_width(lines: list[str], delimiter: str | None) -> int:
+    """Roughly, and without the time that detecting the delimiter takes on very long lines."""
+    widths = [
+        len(line.split()) if delimiter == " " else 1 + max(map(line.count, delimiter or ",;|\t"))
+        for line in lines
+        if line.strip()
+    ]
+    return median_low(widths or [0])
 
 
 def _detected_delimiter(file: TextFile, database: Any, options: Namespace) -> str:
