@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 from itertools import cycle
@@ -38,6 +39,8 @@ class Case:
     scale: float = 1
     #: How often each contender has a turn. Turns let quick calls meet the same drift in speed.
     turns: int = 1
+    #: Contenders that fit another model, and so need not agree.
+    unlike: tuple[str, ...] = ()
 
 
 @lru_cache(maxsize=2)
@@ -245,6 +248,77 @@ def other_cases() -> Iterator[Case]:
         yield Case("other", name, contenders, {"scikit-learn": 1000}, partial(np.argmax, axis=1))
 
 
+@lru_cache(maxsize=1)
+def wide_data(rows: int, features: int, classes: int) -> tuple[Array, Array]:
+    """With a few common sources, as in brain signals. Independent columns shrink to a diagonal."""
+    X, y = data(rows, features, classes)
+    rng = np.random.default_rng(1)
+    return X + rng.standard_normal((rows, 5)) @ rng.standard_normal((5, features)), y
+
+
+def wide_call(work: Callable[[Array, Array], Any], shape: Shape) -> Call:
+    return partial(work, *wide_data(*shape))
+
+
+def coefficients(result: Any) -> Array:
+    """Of the last class against the first, at unit length."""
+    rows = result[0] if isinstance(result, tuple) else result.coef_
+    contrast: Array = rows[-1] - (rows[0] if len(rows) > 1 else 0)
+    return 1 + contrast / np.linalg.norm(contrast)
+
+
+def refitting(model: Any, X: Array, y: Array) -> Array:
+    model.set_params(priors=np.bincount(y) / len(y))
+    fits = (model.fit(np.delete(X, i, 0), np.delete(y, i)) for i in range(len(y)))
+    return np.array([fit.predict_proba_one(x) for fit, x in zip(fits, X, strict=True)])
+
+
+EPOCHS: Shape = (80, 4128, 2)
+
+
+def wide_cases() -> Iterator[Case]:
+    """scikit-learn's solvers that shrink form a d by d matrix, so its fastest is one that cannot."""
+    svd = "scikit-learn: svd"
+
+    def case(name: str, shape: Shape, works: dict[str, Any], **fields: Any) -> Case:
+        contenders = {who: partial(wide_call, work, shape) for who, work in works.items()}
+        return Case("wide", f"{name}, {words(shape)}", dict(contenders), **fields)
+
+    def sklearn_fit(X: Array, y: Array) -> Any:
+        return peers.scikit_learn("LDA", "svd").fit(X, y)
+
+    for shape in (EPOCHS, (57, 6830, 8), (320, 4128, 2), (80, 66_048, 2), (40, 1_048_576, 2)):
+        works = {US: da.LDA(shrinkage="auto").fit, svd: sklearn_fit, "NumPy": peers.wide_lda}
+        yield case(
+            'LDA(shrinkage="auto") fit',
+            shape,
+            works,
+            targets={"scikit-learn": 10},
+            outcome=coefficients,
+            unlike=(svd,),
+            turns=QUICK_TURNS if shape == EPOCHS else 1,
+        )
+    for model in (da.LDA(), da.QDA(), da.QDA(shrinkage="auto")):
+        yield case(
+            f"{model} fit".replace("'", '"'),
+            EPOCHS,
+            {US: model.fit, svd: sklearn_fit},
+            outcome=None,
+        )
+    for model in (
+        da.LDA(shrinkage=0.3),
+        da.LDA(shrinkage="auto"),
+        da.QDA(shrinkage="auto"),
+        da.LDA(),
+    ):
+        name = f"{model} leave_one_out".replace("'", '"')
+        works = {
+            US: partial(da.leave_one_out, model),
+            "our refits": partial(refitting, copy(model)),
+        }
+        yield case(name, EPOCHS, works, outcome=lambda posteriors: 1 + posteriors)
+
+
 def float32(X: Array, y: Array) -> tuple[Any, ...]:
     return X.astype(np.float32), y, {}
 
@@ -326,5 +400,6 @@ CASES = [
     *batch_cases(),
     *(replace(case, turns=QUICK_TURNS) for case in row_cases()),
     *other_cases(),
+    *wide_cases(),
     *self_cases(),
 ]

@@ -12,6 +12,7 @@ import sys
 import tarfile
 import tempfile
 import timeit
+import warnings
 from collections.abc import Container, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -46,6 +47,7 @@ def serve_timings() -> None:
     from cases import CASES, US
     from measure import calls_per_round
 
+    warnings.simplefilter("ignore")  # some cases are singular on purpose
     current = None
     for line in sys.stdin:
         if line != current:
@@ -60,10 +62,14 @@ def slowdowns(
     """Each case's ratio of new to old time, and the factor of noise in it."""
     from cases import CASES
 
+    # A build that forms a d by d matrix would take minutes over the wide cases, or refuse them.
+    probe = [sys.executable, "-c", "from discriminant import SmallSampleWarning"]
+    is_recent = subprocess.run(probe, env=builds[0], capture_output=True).returncode == 0
+    skipped = ("self",) if is_recent else ("self", "wide")
     logs: dict[int, list[float]] = {
         i: []
         for i, case in enumerate(CASES)
-        if (case.section != "self" if names is None else case.name in names)
+        if (case.section not in skipped if names is None else case.name in names)
     }
     for _ in range(PROCESS_PAIRS):  # where memory happens to lie differs from process to process
         old, new = (

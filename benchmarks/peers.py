@@ -99,3 +99,20 @@ class NumPyModel:
             scores += (X * X) @ self.square
         scores += self.constants
         return scores
+
+
+def wide_lda(X: Array, y: Array) -> tuple[Array, Array]:
+    """`LDA(shrinkage="auto")` on the products of the rows: coefficients and intercepts by class."""
+    (n, p), counts = X.shape, np.bincount(y)
+    means = (y == np.arange(len(counts))[:, None]) / counts[:, None] @ X
+    U = means[y]
+    np.subtract(X, U, out=U)
+    scales = np.sqrt(n / np.einsum("ij,ij->j", U, U))
+    U *= scales
+    products = U @ U.T / n
+    off = np.vdot(products, products) - p
+    a = min(1, ((1 - 2 / p) * (p + off) + p * p) / ((n - len(counts) + 1 - 2 / p) * off))
+    gaps = (means - counts @ means / n) * scales
+    inner = np.linalg.solve((1 - a) * products + a * np.eye(n), U @ gaps.T)
+    solved = (gaps - (1 - a) / n * inner.T @ U) / a
+    return solved * scales, np.log(counts) - np.einsum("kj,kj->k", solved, gaps) / 2

@@ -115,6 +115,20 @@ def peer_table(run: Run, title: str, name: str) -> str:
     return table(title, ["Call", "Time", *tail, "Peer", "Ratio"], rows)
 
 
+def wide_table(run: Run) -> str:
+    peers = ("scikit-learn", "NumPy", "our refits")
+    rows = (
+        [
+            case.name,
+            duration(run.value(case.name)),
+            *(times(run.ratio(case, peer)) for peer in peers),
+            megabytes(run.value(case.name, key="memory")),
+        ]
+        for case in section("wide")
+    )
+    return table("Few rows and many features", ["Call", "Time", *peers, "Peak MB"], rows)
+
+
 def latency_table(run: Run) -> str:
     rows = []
     for result in run.notes("latency")[0]:
@@ -195,6 +209,7 @@ def main(main_json: str, avx2_json: str, docs: str) -> None:
         peer_table(run, "One row from Python, 32 features and 10 classes", "row"),
         latency_table(run),
         peer_table(run, "Other calls", "other"),
+        wide_table(run),
         release_table(run),
         self_table(run),
         memory_table(run),

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import discriminant as da
-from cases import SHRINK, data
+from cases import SHRINK, data, wide_data
 from measure import peak_growth
 
 CHUNK_ROWS = 100_000
@@ -54,6 +54,14 @@ def test_a_stream_needs_no_more_memory_for_more_rows(benchmark, rows):
     name = f"QDA partial_fit, {rows:,} x 8 generated rows, chunks included"
     chunks = max(rows // CHUNK_ROWS // SHRINK, 20)
     assert record(benchmark, name, 16e6, lambda: stream(chunks)) < short + NOISE
+
+
+@pytest.mark.filterwarnings("ignore::discriminant.SingularCovarianceWarning")
+@pytest.mark.parametrize("Model", [da.LDA, da.QDA])
+def test_few_rows(benchmark, Model):
+    X, y = wide_data(80, 66_048, 2)
+    name = f"{Model.__name__} fit and predict, 80 x 66,048, of {X.nbytes / 1e6:.0f} MB"
+    record(benchmark, name, 12 * X.nbytes, lambda: Model().fit(X, y).predict(X))
 
 
 def test_many_classes(benchmark):

@@ -60,7 +60,7 @@ def test_speed(benchmark, case, contender):
     call = case.contenders[contender]()
     let_threads_sleep()
     memory, (seconds, result) = peak_growth(lambda: timed(call))
-    if case.outcome is not None:
+    if case.outcome is not None and contender not in case.unlike:
         check_agreement(case, contender, result)
     del result
     benchmark.extra_info.update(case=case.name, contender=contender, memory=memory, first=seconds)

@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <numeric>
 #include <thread>
+#include <utility>
 
 #include "check.hpp"
 #include "discriminant/discriminant.h"
@@ -17,6 +18,7 @@ using sample::Sample;
 namespace {
 
 constexpr std::size_t width = 37;
+constexpr std::size_t wide = 301;
 
 discriminant_model* c_model(const Sample& data, const Options& options) {
   const std::string bytes = to_bytes({data.fit(options), std::nullopt, options});
@@ -27,17 +29,19 @@ discriminant_model* c_model(const Sample& data, const Options& options) {
 
 /// Every one-row call, on a good row and on a bad one.
 bool score_every_way(const discriminant_model* model, const double* row, double* out) {
-  float narrow[width];
-  for (std::size_t j = 0; j < width; ++j) narrow[j] = static_cast<float>(row[j]);
+  const std::size_t features = discriminant_features(model);
+  float narrow[wide];
+  for (std::size_t j = 0; j < features; ++j) narrow[j] = static_cast<float>(row[j]);
   std::int32_t k = 0;
-  bool fine = discriminant_predict(model, row, width, &k) == DISCRIMINANT_OK;
+  bool fine = discriminant_predict(model, row, features, &k) == DISCRIMINANT_OK;
   for (discriminant_output output = DISCRIMINANT_LOG_DENSITY; output >= 0; --output) {
     const std::size_t columns = discriminant_columns(model, output);
-    fine &= discriminant_score_float(model, narrow, width, output, out, columns) == DISCRIMINANT_OK;
-    fine &= discriminant_score(model, row, width, output, out, columns) == DISCRIMINANT_OK;
+    fine &=
+        discriminant_score_float(model, narrow, features, output, out, columns) == DISCRIMINANT_OK;
+    fine &= discriminant_score(model, row, features, output, out, columns) == DISCRIMINANT_OK;
   }
   narrow[3] = NAN;
-  return fine && discriminant_predict_float(model, narrow, width, &k) == DISCRIMINANT_NOT_FINITE;
+  return fine && discriminant_predict_float(model, narrow, features, &k) == DISCRIMINANT_NOT_FINITE;
 }
 
 }  // namespace
@@ -108,11 +112,15 @@ void free(void* memory) noexcept { heap_calls += memory != nullptr, __libc_free(
 
 TEST(one_row_scoring_leaves_the_heap_and_the_system_alone) {
   constexpr std::size_t classes = 33;  // enough for LDA to screen too
-  const Sample data(4000, width, classes);
   std::vector<double> costs(classes * classes);
   std::iota(costs.begin(), costs.end(), 0.0);
+  const Decision by_costs{std::nullopt, std::nullopt, costs};
+  const Sample tall(4000, width, classes);
+  const Sample few(70, wide, classes);
   for (const Kind kind : sample::gaussian_kinds) {
-    for (const Decision& decision : {Decision{}, Decision{std::nullopt, std::nullopt, costs}}) {
+    for (const auto& [rows, decision] :
+         {std::pair(&tall, Decision{}), std::pair(&tall, by_costs), std::pair(&few, Decision{})}) {
+      const Sample& data = *rows;
       const std::size_t before = heap_calls;
       discriminant_model* model = c_model(data, {kind, decision});
       CHECK(heap_calls > before);

@@ -188,7 +188,7 @@ def _own_log_posterior(
     kept: NDArray[np.intp],
     options: dict[str, Any],
 ) -> _Floats:
-    """Of the rows that the model is fitted on. Only shrinkage depends on columns that are not kept."""
+    """Of the rows that the model is fitted on. Only shrinkage depends on dropped columns."""
     if not options.get("shrinkage"):
         X, kept = X[:, kept], np.arange(len(kept))
     elif len(X) < X.shape[1]:

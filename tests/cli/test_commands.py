@@ -40,6 +40,11 @@ pytestmark = pytest.mark.usefixtures("folder")
         ("lda --priors .3,.7 --shrinkage auto", {"priors": [0.3, 0.7], "shrinkage": "auto"}),
         ("qda --pooling .5 --costs 0,1;9,0", {"pooling": 0.5, "costs": [[0, 1], [9, 0]]}),
         ("naive-lda --ddof 1 --threshold -1e-1", {"ddof": 1, "threshold": -0.1}),
+        (
+            "qda --shrinkage-target diagonal --shrinkage .2",
+            {"shrinkage": 0.2, "shrinkage_target": "diagonal"},
+        ),
+        ("naive-lda --priors uniform", {"priors": "uniform"}),
         ("naive-qda --half-life 30", {"half_life": 30}),
         ("fisher --within pooled", {"within": "pooled"}),
     ],

@@ -37,6 +37,7 @@ def cases():
     for features in (1, 8, 11, 17, 32):  # around the bands of a triangle in C
         yield fitted(da.QDA(), *clouds([90, 80, 70], features))
     yield fitted(da.FisherDiscriminant(threshold=0.3), X2 + 1e4, y2)
+    yield fitted(da.LDA(shrinkage="auto", priors="uniform"), *clouds([7, 5, 6], 300))
     yield da.QDA().partial_fit(X2, y2, classes=[0, 1, 2]), X2
 
 
@@ -144,6 +145,22 @@ def test_no_tensor_of_a_graph_outgrows_its_result(Model):
     assert max(sizes) == 23
     session = onnxruntime.InferenceSession(graph.SerializeToString())
     close(session.run(None, {"X": X})[1], model.predict_proba(X))
+
+
+@each_dtype
+def test_a_wide_linear_model_is_exported_without_a_matrix(dtype):
+    X, y = clouds([4, 4, 4], 17_000)
+    model = da.LDA(shrinkage="auto").fit(X, y)
+    assert model.to_onnx(dtype=dtype).ByteSize() < 5 * X[0].nbytes
+    with pytest.raises(ValueError, match="limit of 16384.*use save and the C library"):
+        da.QDA(shrinkage="auto").fit(X, y).to_c("wide", dtype=dtype)
+
+
+def test_a_wide_quadratic_model_is_exported_with_its_triangles():
+    X, y = clouds([7, 9], 260)
+    model, rows = da.QDA(shrinkage=0.9).fit(X, y), (X[:8] + X[8:]) / 2
+    session = onnxruntime.InferenceSession(model.to_onnx().SerializeToString())
+    close(np.log(session.run(None, {"X": rows})[1]), model.predict_log_proba(rows))
 
 
 @pytest.mark.parametrize("Model", GAUSSIANS.values())

@@ -155,3 +155,12 @@ def test_a_killed_worker_loses_no_row_and_repeats_none(tmp_path):
     assert len(list(tmp_path.glob("*-*"))) > 24, "some partitions should have been read again"
     same(model.statistics_.counts, [130, 110])
     close(posteriors, da.QDA().fit(X, y).predict_proba(X))
+
+
+@pytest.mark.parametrize("sizes", [[20, 25], [100, 110]], ids=["few rows", "few in each partition"])
+def test_wide_partitions(sizes):
+    rows, labels = clouds(sizes, 270)
+    lazy = dask.array.from_array(rows, chunks=(17, 270))
+    model = da.QDA(shrinkage="auto").fit(lazy, labels)
+    expected = da.QDA(shrinkage="auto").fit(rows, labels)
+    close(model.mahalanobis(lazy).compute(), expected.mahalanobis(rows))

@@ -95,9 +95,12 @@ def test_labels_keep_their_type(labels, path):
     ],
 )
 @pytest.mark.parametrize("Model", [da.LDA, da.QDA])
-def test_labels_in_any_order_are_sorted_on_loading(Model, sizes, options, path):
-    rows, codes = clouds(sizes, 3)
-    model = Model(**options).fit(rows, np.array(["@1", "@2", "@3"])[codes])
+@pytest.mark.parametrize(("features", "shrinkage"), [(3, None), (300, 0.5)])
+def test_labels_in_any_order_are_sorted_on_loading(
+    Model, sizes, options, features, shrinkage, path
+):
+    rows, codes = clouds(sizes, features)
+    model = Model(shrinkage=shrinkage, **options).fit(rows, np.array(["@1", "@2", "@3"])[codes])
     model.save(path)
     path.write_bytes(resealed(path.read_bytes().replace(b"@1\0", b"@9\0")))
     loaded, labels = da.load(path), np.array(["@9", "@2", "@3"])[codes]
@@ -162,6 +165,40 @@ def test_a_bad_file_is_refused_with_the_reason(spoil, reason, path):
         da.load(path)
 
 
+def with_section(content, tag, skippable, payload=b"12345678"):
+    section = struct.pack("<3Q", tag, skippable, len(payload)) + payload
+    return resealed(content[:8] + b"\2" + content[9:-8] + section + content[-8:])
+
+
+def test_only_a_model_that_needs_a_section_is_of_format_2(path):
+    for model, version in [
+        (da.LDA(shrinkage="auto").fit(X, y), 1),
+        (da.NaiveLDA().fit(*clouds([5, 5], 300)), 1),
+        (da.LDA(priors="uniform").fit(X, y), 2),
+        (da.QDA(shrinkage=0.1, shrinkage_target="diagonal").fit(X, y), 2),
+        (da.LDA(shrinkage="auto").fit(*clouds([5, 5], 300)), 2),
+    ]:
+        assert reloaded(model, path).get_params() == model.get_params()
+        assert path.read_bytes()[8] == version
+
+
+def test_an_unknown_section_is_skipped_only_if_it_allows_that(path):
+    model = da.LDA().fit(X, y)
+    model.save(path)
+    content = path.read_bytes()
+    path.write_bytes(with_section(content, 77, True))
+    same(da.load(path).predict_proba(X), model.predict_proba(X))
+    for spoiled, reason in [
+        (with_section(content, 77, False), "needs section 77.*upgrade"),
+        (with_section(with_section(content, 77, True), 77, True), "damaged.*repeated"),
+        (with_section(content, 2, False), "damaged.*out of place"),
+        (with_section(content, 101, False, bytes(16)), "damaged"),
+    ]:
+        path.write_bytes(spoiled)
+        with pytest.raises(ValueError, match=reason):
+            da.load(path)
+
+
 @pytest.mark.parametrize(("size", "reason"), [(2**28, "checksum"), (2**35, "limit of 16 GiB")])
 def test_a_large_bad_file_is_refused_before_it_is_read_into_memory(size, reason, path):
     path.write_bytes(b"\x89DSC\r\n\x1a\n" + struct.pack("<2Q", 1, size))
@@ -218,16 +255,18 @@ def test_a_full_disk_or_a_kill_leaves_the_old_file(killed, path):
         assert list(path.parent.iterdir()) == [path]
 
 
+@pytest.mark.filterwarnings("ignore::discriminant.SingularCovarianceWarning")
 @pytest.mark.parametrize("suffix", [".dsc", ".pickle"])
 @pytest.mark.parametrize("kind", ESTIMATORS)
 @pytest.mark.parametrize("folder", sorted(DATA.glob("format_*")), ids=lambda folder: folder.name)
 def test_files_of_every_format_version_open_whole(folder, kind, suffix):
     record, path = json.loads((folder / "expected.json").read_text()), folder / f"{kind}{suffix}"
     model = da.load(path) if suffix == ".dsc" else pickle.loads(path.read_bytes())
-    expected, rows = record[kind], np.array(record["rows"])
+    expected = record | record[kind]
+    rows = np.array(expected["rows"])
     assert type(model) is ESTIMATORS[kind]
     assert model.get_params().items() >= expected["params"].items()
-    same(model.feature_names_in_, record["names"])
+    same(model.feature_names_in_, expected["names"])
     same(model.predict(rows), expected["labels"])
     close(model.decision_function(rows), expected["scores"])
     close(model.partial_fit(rows, expected["labels"]).decision_function(rows), expected["resumed"])

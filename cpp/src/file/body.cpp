@@ -57,7 +57,6 @@ ModelFile read_body(const Body& body, const Execution& execution) {
   file.labels = read_texts(in, size.classes);
   file.feature_names = read_texts(in, size.features);
   file.metadata = in.text();
-  std::vector<double> shrinkages = take_shrinkages(file.metadata);
   file.options = read_options(in);
   std::optional<StoredModel> model;
   if (in.flag()) model = read_model(in, size, file.options.kind, nullptr);
@@ -80,9 +79,8 @@ ModelFile read_body(const Body& body, const Execution& execution) {
   sections.expect_rest_skippable();
 
   if (model) {
-    if (shrinkages.size() == model->gaussians.structure().count(size.classes)) {
-      model->gaussians.shrinkages = std::move(shrinkages);
-    }
+    const std::size_t count = model->gaussians.structure().count(size.classes);
+    model->gaussians.shrinkages = take_shrinkages(file.metadata, count);
     file.model = checked_model(std::move(model->gaussians), model->decision, execution);
   }
   size_of(file);

@@ -5,8 +5,6 @@
 #include <cstring>
 #include <string_view>
 
-#include "support/wordings.hpp"
-
 namespace discriminant::detail {
 namespace {
 
@@ -33,25 +31,24 @@ std::string with_shrinkages(const std::string& metadata, const std::vector<doubl
   return noted.append(more_members).append(metadata, 1);
 }
 
-std::vector<double> take_shrinkages(std::string& metadata) {
-  std::vector<double> shrinkages;
-  if (metadata.compare(0, note_start.size(), note_start) != 0) return shrinkages;
-  std::string_view rest = std::string_view(metadata).substr(note_start.size());
-  for (; rest.size() > amount_digits && rest[0] != '"'; rest.remove_prefix(amount_digits)) {
+std::vector<double> take_shrinkages(std::string& metadata, std::size_t count) {
+  const std::size_t end = note_start.size() + (count * amount_digits);
+  if (metadata.size() < end || metadata.compare(0, note_start.size(), note_start) != 0) return {};
+  std::vector<double> shrinkages(count);
+  for (std::size_t i = 0; i < count; ++i) {
+    const char* first = &metadata[note_start.size() + (i * amount_digits)];
     std::uint64_t bits = 0;
-    const char* first = &rest.front();
-    const bool whole =
-        std::from_chars(first, first + amount_digits, bits, 16).ptr == first + amount_digits;
-    double& amount = shrinkages.emplace_back();
-    std::memcpy(&amount, &bits, sizeof bits);
-    require<errors::field_range>(whole && amount >= 0 && amount <= 1, "a shrinkage");
+    if (std::from_chars(first, first + amount_digits, bits, 16).ptr != first + amount_digits)
+      return {};
+    std::memcpy(&shrinkages[i], &bits, sizeof bits);
+    if (!(shrinkages[i] >= 0 && shrinkages[i] <= 1)) return {};
   }
-  if (rest == no_more_members) {
+  if (std::string_view(metadata).substr(end) == no_more_members) {
     metadata.clear();
+  } else if (metadata.compare(end, more_members.size(), more_members) == 0) {
+    metadata.replace(0, end + more_members.size(), "{");
   } else {
-    require<errors::field_range>(rest.substr(0, more_members.size()) == more_members,
-                                 "a shrinkage");
-    metadata = "{" + std::string(rest.substr(more_members.size()));
+    return {};
   }
   return shrinkages;
 }

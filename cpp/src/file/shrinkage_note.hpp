@@ -12,7 +12,7 @@ namespace discriminant::detail {
 /// Metadata that is neither empty nor a JSON object stays as it is.
 std::string with_shrinkages(const std::string& metadata, const std::vector<double>& shrinkages);
 
-/// Removes that member, if there is one, and returns its amounts.
-std::vector<double> take_shrinkages(std::string& metadata);
+/// Removes that member, if it is there with this many amounts, and returns them.
+std::vector<double> take_shrinkages(std::string& metadata, std::size_t count);
 
 }  // namespace discriminant::detail

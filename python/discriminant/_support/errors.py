@@ -45,7 +45,7 @@ class NotFittedError(ValueError, AttributeError):
 
 
 class UnavailableError(ValueError, AttributeError):
-    """A fitted attribute is too large to build. `hasattr` and tools that list attributes skip it."""
+    """A fitted attribute is too large to build. Tools that list attributes skip it."""
 
 
 class Mention(NamedTuple):

@@ -1,0 +1,45 @@
+"""Tables with few rows for their columns."""
+
+import json
+
+import numpy as np
+import pytest
+
+import discriminant as da
+from cli_support import FIT, write, write_parquet
+from discriminant._cli.reading import table
+from support import close, clouds
+
+
+def write_table(sizes, features):
+    X, y = clouds(sizes, features)
+    X += X[:, :1]
+    header = ",".join([*(f"g{j}" for j in range(features)), "tree"])
+    np.savetxt("d.csv", np.c_[X, y], "%.17g", ",", header=header, comments="")
+    return X, y
+
+
+def test_a_wide_table_is_fitted_and_described_briefly(run):
+    X, y = write_table([6, 7], 300)
+    assert "g9 and 290 more" in run(*FIT, "--shrinkage", "auto").out
+    expected = da.LDA(shrinkage="auto").fit(X, y)
+    close(da.load("m.dsc").decision_function(X), expected.decision_function(X))
+    assert f"{expected.shrinkage_:.4g}" in run("show", "m.dsc").out
+    close(json.loads(run("show", "m.dsc", "--json").out)["shrinkage"], expected.shrinkage_)
+
+
+def test_barely_enough_rows_get_the_flag_as_the_remedy(run):
+    write_table([8, 8], 10)
+    assert "set --shrinkage auto" in run(*FIT).err
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+def test_a_text_table_past_the_limit_is_refused(separator, refuse):
+    write("A title\n" + (separator.join(["1"] * 131_073) + "\n") * 3)
+    assert "131073 columns, past the command line's limit" in refuse(*FIT)
+
+
+def test_a_parquet_table_past_the_limit_is_refused(refuse, monkeypatch):
+    write_parquet()
+    monkeypatch.setattr(table, "_MOST_COLUMNS", 3)
+    assert "4 columns, past the command line's limit" in refuse(*FIT)
