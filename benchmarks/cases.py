@@ -277,7 +277,7 @@ EPOCHS: Shape = (80, 4128, 2)
 
 
 def wide_cases() -> Iterator[Case]:
-    """scikit-learn's solvers that shrink form a d by d matrix, so its fastest is one that cannot."""
+    """scikit-learn's fastest solver cannot shrink; those that can form a d by d matrix."""
     svd = "scikit-learn: svd"
 
     def case(name: str, shape: Shape, works: dict[str, Any], **fields: Any) -> Case:

@@ -18,6 +18,8 @@ void write_low_rank(FieldWriter& out, const LowRank& covariance, RowBlocks& bloc
     blocks.refer(out, rows);
     out.real(root);
   }
+  out.flag(covariance.products.size() > 0);
+  out.reals(packed_entries(covariance.products));
 }
 
 LowRank read_low_rank(FieldReader& in, std::size_t features, const RowBlocks& blocks) {
@@ -30,6 +32,14 @@ LowRank read_low_rank(FieldReader& in, std::size_t features, const RowBlocks& bl
     const double root = in.real();
     require<errors::field_range>(std::isfinite(root), "the factor of some rows");
     covariance.factor.add(rows, root);
+  }
+  if (!in.flag()) return covariance;
+  const Index rank = covariance.factor.rank();
+  in.expect(Packing{Form::full, size(rank)}.entries(), 8);
+  covariance.products.resize(rank, rank);
+  for (Index i = 0; i < rank; ++i) {
+    in.reals(&covariance.products(i, i), size(rank - i));
+    for (Index j = i + 1; j < rank; ++j) covariance.products(i, j) = covariance.products(j, i);
   }
   return covariance;
 }

@@ -50,6 +50,7 @@ std::vector<double> packed_entries(const MatrixXd& symmetric) {
 }
 
 VectorXd CovarianceView::variances() const {
+  if (low_rank_ != nullptr) return low_rank_->variances;
   VectorXd diagonal = VectorXd::Zero(features());
   for (Index i = 0; i < diagonal.size(); ++i) diagonal[i] = variance(i);
   return diagonal;
@@ -68,6 +69,28 @@ VectorXd CovarianceView::times(const VectorXd& x, TaskRunner& runner) const {
   }
   runner.checkpoint();
   return y;
+}
+
+Correlations correlations_of(CovarianceView covariance, TaskRunner& runner) {
+  const VectorXd variances = covariance.variances();
+  const VectorXd scales =
+      (variances.array() > 0).select(variances.cwiseSqrt().cwiseInverse().eval(), 0);
+  Correlations correlations{static_cast<double>((variances.array() > 0).count()), 0, {}};
+  if (const LowRank* low_rank = covariance.low_rank()) {
+    // V'V and V V' have the same sum of squares.
+    correlations.products = gram_of(low_rank->factor.scaled_rows(), scales, runner);
+    correlations.squares =
+        correlations.products.squaredNorm() -
+        (variances - low_rank->diagonal).cwiseProduct(scales).cwiseProduct(scales).squaredNorm();
+    return correlations;
+  }
+  for (Index i = 0; i < scales.size(); ++i) {
+    const Index rest = scales.size() - i - 1;
+    correlations.squares +=
+        2 *
+        (covariance.row(i).tail(rest) * scales[i]).cwiseProduct(scales.tail(rest)).squaredNorm();
+  }
+  return correlations;
 }
 
 Covariance::Covariance(const Moments& moments, Structure structure)
@@ -100,13 +123,17 @@ void Covariance::add_scatter(const Moments& moments, std::size_t k, double divis
 void Covariance::raise_variance(Index j, double least) {
   double& variance = low_rank_ ? low_rank_->variances[j] : values_[packing_.start(size(j))];
   if (variance >= least) return;
-  if (low_rank_) low_rank_->diagonal[j] += least - variance;
+  if (low_rank_) {
+    low_rank_->diagonal[j] += least - variance;
+    low_rank_->products = {};
+  }
   variance = least;
 }
 
 void Covariance::scale(double factor) {
   entries() *= factor;
   if (!low_rank_) return;
+  low_rank_->products = {};
   low_rank_->diagonal *= factor;
   low_rank_->variances *= factor;
   low_rank_->factor.scale(std::sqrt(factor));
@@ -137,6 +164,13 @@ void Covariance::blend(double share, const VectorXd& variances) {
   }
   for (Index i = 0; i < variances.size(); ++i)
     values_[packing_.start(size(i))] += share * variances[i];
+}
+
+void Covariance::blend(double share, const Correlations& own) {
+  const bool had_diagonal = low_rank_ && !low_rank_->diagonal.isZero(0);
+  blend(share, view().variances());
+  if (!low_rank_ || had_diagonal || share == 0 || share == 1) return;
+  low_rank_->products = own.products * ((1 - share) / share);
 }
 
 void Covariance::move_to(std::vector<std::vector<double>>& packed,

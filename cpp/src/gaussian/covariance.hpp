@@ -16,6 +16,8 @@ struct LowRank {
   VectorXd diagonal;   ///< D
   RowFactor factor;    ///< V
   VectorXd variances;  ///< the diagonal of the whole
+  /// V D^-1 V' over the columns that have a D, where estimating it gave that for nothing.
+  MatrixXd products = {};
 
   /// The entries of its `Packing`.
   [[nodiscard]] std::vector<double> packed(TaskRunner& runner) const;
@@ -53,6 +55,16 @@ class CovarianceView {
   Packing packing_;
 };
 
+struct Correlations {
+  double columns;  ///< that vary
+  double squares;  ///< the sum of those of the correlations between them
+  /// For a matrix of low rank, V V' with those columns scaled to unit variance.
+  MatrixXd products;
+};
+
+/// Of a full matrix.
+Correlations correlations_of(CovarianceView covariance, TaskRunner& runner);
+
 struct Moments;
 
 /// The same matrix while it is being estimated. It is of low rank if the moments hold their rows.
@@ -77,6 +89,8 @@ class Covariance {
   void blend(double share, const Covariance& other);
   /// Becomes (1 - share) * this + share * diag(variances).
   void blend(double share, const VectorXd& variances);
+  /// The same with its own variances, where it has these correlations.
+  void blend(double share, const Correlations& own);
 
   /// Joins the list for its form.
   void move_to(std::vector<std::vector<double>>& packed, std::vector<LowRank>& low_ranks) &&;

@@ -23,7 +23,7 @@ void Gaussians::check() const {
   require<errors::parameters_covariances>(!structure().diagonal() &&
                                           low_ranks.size() == structure().count(size(classes())));
   double squared_ranks = 0;
-  for (const auto& [diagonal, factor, variances] : low_ranks) {
+  for (const auto& [diagonal, factor, variances, products] : low_ranks) {
     require<errors::parameters_covariances>(
         variances.allFinite() &&
         (diagonal.array() >= 0 && diagonal.array() <= variances.array()).all() &&

@@ -24,10 +24,13 @@ double rounding(Packing packing) {
 VectorXd noise_levels(CovarianceView covariance, const VectorXd& mean_sizes,
                       const std::vector<double>& input_epsilons) {
   const VectorXd deviations = covariance.variances().cwiseSqrt();
+  const double relative = rounding(covariance.packing());
   return VectorXd::NullaryExpr(deviations.size(), [&](Index j) {
     const double input = 2 * input_epsilons[size(j)];
-    return std::hypot(std::sqrt(rounding(covariance.packing()) + (input * input)) * deviations[j],
-                      input * mean_sizes[j]);
+    const double varying = std::sqrt(relative + (input * input)) * deviations[j];
+    const double fixed = input * mean_sizes[j];
+    const double squares = (varying * varying) + (fixed * fixed);
+    return std::isnormal(squares) ? std::sqrt(squares) : std::hypot(varying, fixed);
   });
 }
 

@@ -63,4 +63,10 @@ MatrixXd Whitener::apply_transposed(const MatrixXd& columns, TaskRunner& runner)
                    : triangle_.apply_transposed(columns, runner);
 }
 
+Solved Whitener::solve(const MatrixXd& columns, TaskRunner& runner) const {
+  if (woodbury_) return woodbury_->solve(columns, runner);
+  const MatrixXd whitened = apply(columns, runner);
+  return {apply_transposed(whitened, runner), whitened.colwise().squaredNorm()};
+}
+
 }  // namespace discriminant::detail

@@ -37,6 +37,7 @@ class Whitener {
   [[nodiscard]] MatrixXd apply(const MatrixXd& columns, TaskRunner& runner) const;
   /// W' * columns.
   [[nodiscard]] MatrixXd apply_transposed(const MatrixXd& columns, TaskRunner& runner) const;
+  [[nodiscard]] Solved solve(const MatrixXd& columns, TaskRunner& runner) const;
 
  private:
   Whitener() = default;

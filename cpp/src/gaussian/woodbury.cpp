@@ -50,7 +50,10 @@ std::optional<Woodbury> Woodbury::of(const LowRank& covariance,
       whitener.typical_length_ += ratios[j];
     }
   }
-  MatrixXd inner = gram_of(covariance.factor.scaled_rows(), whitener.g(), runner);
+  const bool known = covariance.products.size() > 0 &&
+                     ((whitener.g().array() > 0) == (covariance.diagonal.array() > 0)).all();
+  MatrixXd inner =
+      known ? covariance.products : gram_of(covariance.factor.scaled_rows(), whitener.g(), runner);
   inner.diagonal().array() += 1;
   std::optional<InverseFactor> inverse = inverse_factor_of(inner, runner);
   if (!inverse) return std::nullopt;
@@ -106,6 +109,20 @@ MatrixXd Woodbury::stack(const MatrixXd& columns, TaskRunner& runner) const {
       factor_.times(g().asDiagonal() * (g().asDiagonal() * columns), runner);
   stacked.bottomRows(index(dense_.size())) = columns(dense_, Eigen::indexing::all);
   return triangle_.apply(stacked, runner);
+}
+
+// The stack's entries for V count against the length, so they come back with the opposite sign.
+Solved Woodbury::solve(const MatrixXd& columns, TaskRunner& runner) const {
+  const Index rank = factor_.rank();
+  const Index count = index(dense_.size());
+  MatrixXd stacked = stack(columns, runner);
+  stacked.topRows(rank) *= -1;
+  stacked = triangle_.apply_transposed(stacked, runner);
+  MatrixXd result = factor_.transposed_times(stacked.topRows(rank), runner);
+  result = g().asDiagonal() * (g().asDiagonal() * (columns + result));
+  result(dense_, Eigen::indexing::all) = stacked.bottomRows(count);
+  VectorXd lengths = columns.cwiseProduct(result).colwise().sum();
+  return {std::move(result), std::move(lengths)};
 }
 
 // Outside the dense columns, W = (I - U' A' (I + A')^-1 A U) diag(g), as Andrews (1968) found for

@@ -10,6 +10,12 @@
 
 namespace discriminant::detail {
 
+/// For each column r: C^-1 r, and r'C^-1 r.
+struct Solved {
+  MatrixXd columns;
+  VectorXd squared_lengths;
+};
+
 /// A square W with W'W = C^-1 for C = diag(D) + V'V, from the products of V's rows.
 ///
 /// With g = D^-1/2, U = V diag(g) and A'A = (I + U U')^-1, the squared length of W r is
@@ -35,6 +41,7 @@ class Woodbury {
 
   /// For each column r, the correction's stack times its triangle.
   [[nodiscard]] MatrixXd stack(const MatrixXd& columns, TaskRunner& runner) const;
+  [[nodiscard]] Solved solve(const MatrixXd& columns, TaskRunner& runner) const;
   [[nodiscard]] MatrixXd apply(const MatrixXd& columns, TaskRunner& runner) const;
   [[nodiscard]] MatrixXd apply_transposed(const MatrixXd& columns, TaskRunner& runner) const;
 

@@ -21,6 +21,7 @@ constexpr Kernels DISCRIMINANT_KERNEL_TABLE = {
     add_product,
     fitting_pace,
     add_product_row,
+    add_column_squares,
     transpose_rows,
     add_row_products,
     evaluate_tiles,

@@ -196,6 +196,9 @@ struct Kernels {
   /// `add_product` for only the first row of `out`.
   void (*add_product_row)(const Product& product);
 
+  /// Adds to each of `squares` those of a column of padded rows.
+  void (*add_column_squares)(const double* rows, std::size_t stride, std::size_t count,
+                             std::size_t columns, double* squares);
   /// Writes columns [first, first + count) of V, each times its scale, as rows. The counts of V's
   /// rows and of the columns are rounded up to whole vectors.
   void (*transpose_rows)(const ScaledRows& v, const double* scales, std::size_t first,

@@ -7,6 +7,16 @@
 namespace discriminant::detail {
 namespace {
 
+void add_column_squares(const double* rows, size_t stride, size_t count, size_t columns,
+                        double* squares) {
+  for (size_t j = 0; j < columns; j += lanes) {
+    Vector sum = load(squares + j);
+    for (size_t i = 0; i < count; ++i)
+      sum += load(rows + (i * stride) + j) * load(rows + (i * stride) + j);
+    store(squares + j, sum);
+  }
+}
+
 void transpose_rows(const ScaledRows& v, const double* scales, size_t first, size_t count,
                     double* out, size_t stride) {
   for (size_t i = 0; i < v.count; i += lanes) {

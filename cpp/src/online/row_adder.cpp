@@ -12,11 +12,16 @@ namespace {
 /// A scatter that has faded further is rescaled before it gains a row.
 constexpr double least_fade = 0x1p-8;
 
+std::size_t waiting_rows(const Moments& moments) {
+  if (moments.holds_rows()) return 1;
+  return moments.structure.diagonal() ? 0 : std::min<std::size_t>(2 * moments.stride, 64);
+}
+
 }  // namespace
 
 RowAdder::RowAdder(const Moments& moments)
     : holding_(moments.holds_rows()),
-      capacity_(moments.stored().diagonal() ? 0 : std::min<std::size_t>(2 * moments.stride, 64)),
+      capacity_(waiting_rows(moments)),
       residual_(moments.stride),
       waiting_(moments.scatter_count() * capacity_ * moments.stride),
       counts_(moments.scatter_count()) {}
@@ -63,13 +68,7 @@ const double* RowAdder::add(Moments& moments, const double* row, std::size_t k) 
     return residual_.data();
   }
   const double scale = std::sqrt(unfade);
-  if (holding_) {
-    if (block.earlier_weight == 0) return residual_.data();
-    double* held = moments.held[s].grow(1);
-    for (std::size_t j = 0; j < stride; ++j) held[j] = residual_[j] * scale;
-    moments.count_squares(s, held);
-    return residual_.data();
-  }
+  if (holding_ && block.earlier_weight == 0) return residual_.data();  // which is zero
   double* slot = &waiting_[((s * capacity_) + counts_[s]) * stride];
   for (std::size_t j = 0; j < stride; ++j) slot[j] = residual_[j] * scale;
   if (++counts_[s] == capacity_) flush(moments, s);

@@ -59,10 +59,10 @@ const Parameters& Scorer::packed_parameters() const {
 // Two classes: class 0 scores zero and class 1 scores w'(x - midpoint), where nothing large
 // cancels.
 void Scorer::build_contrast(TaskRunner& runner) {
-  const Whitener& whitener = gaussians->whitener(0);
-  const MatrixXd whitened = whitener.apply(gaussians->gaps(), runner);
-  MatrixXd coefficients = whitener.apply_transposed(whitened, runner);
-  criterion = whitened.squaredNorm();
+  const Solved gap = gaussians->whitener(0).solve(gaussians->gaps().col(1), runner);
+  MatrixXd coefficients = MatrixXd::Zero(gaussians->features(), 2);
+  coefficients.col(1) = gap.columns;
+  criterion = gap.squared_lengths[0];
   require<errors::means_too_far>(std::isfinite(criterion) && coefficients.allFinite());
   if (!gaussians->has_density()) {
     const double length = coefficients.col(1).stableNorm();
@@ -76,11 +76,9 @@ void Scorer::build_contrast(TaskRunner& runner) {
 
 // Class k scores w_k'(x - centre) - w_k'(m_k - centre) / 2, with w_k = S^-1 (m_k - centre).
 void Scorer::build_linear(const VectorXd& centre, TaskRunner& runner) {
-  const Whitener& whitener = gaussians->whitener(0);
   const MatrixXd means = gaussians->means_about(centre);
-  const MatrixXd whitened = whitener.apply(means, runner);
-  const MatrixXd coefficients = whitener.apply_transposed(whitened, runner);
-  const VectorXd offsets = -0.5 * whitened.colwise().squaredNorm();
+  const auto [coefficients, squared_lengths] = gaussians->whitener(0).solve(means, runner);
+  const VectorXd offsets = -0.5 * squared_lengths;
   require<errors::means_too_far>(offsets.allFinite() && coefficients.allFinite());
   linear = KernelLayout::linear(centre, coefficients, offsets);
   const VectorXd reach = means.cwiseAbs().rowwise().maxCoeff();

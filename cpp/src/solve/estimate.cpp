@@ -80,38 +80,25 @@ double class_freedom(double class_weight, double within_freedom, double pooling)
 }
 
 double shrink(Covariance& covariance, double freedom, const Options& options, TaskRunner& runner) {
-  if (!options.auto_shrinkage && options.shrinkage == 0) return 0;
-  const double share = options.auto_shrinkage
-                           ? automatic_shrinkage(covariance.view(), freedom, runner)
-                           : options.shrinkage;
+  if (options.auto_shrinkage) {
+    const Correlations correlations = correlations_of(covariance.view(), runner);
+    const double share = oracle_shrinkage(correlations.squares, correlations.columns, freedom);
+    covariance.blend(share, correlations);
+    return share;
+  }
+  if (options.shrinkage == 0) return 0;
   VectorXd target = covariance.view().variances();
-  if (!targets_diagonal(options)) {
+  if (!options.diagonal_target) {
     target.setConstant((target / static_cast<double>(target.size())).sum());
   }
-  covariance.blend(share, target);
-  return share;
+  covariance.blend(options.shrinkage, target);
+  return options.shrinkage;
 }
 
 double automatic_shrinkage(CovarianceView covariance, double freedom, TaskRunner& runner) {
   if (covariance.diagonal()) return 0;
-  const VectorXd variances = covariance.variances();
-  const VectorXd scales = (variances.array() > 0).select(variances.cwiseSqrt().cwiseInverse(), 0);
-  const auto p = static_cast<double>((variances.array() > 0).count());
-  if (const LowRank* low_rank = covariance.low_rank()) {
-    // V'V and V V' have the same sum of squares.
-    const VectorXd diagonal =
-        (variances - low_rank->diagonal).cwiseProduct(scales).cwiseProduct(scales);
-    const double squares = gram_of(low_rank->factor.scaled_rows(), scales, runner).squaredNorm();
-    return oracle_shrinkage(squares - diagonal.squaredNorm(), p, freedom);
-  }
-  double off_diagonal = 0;
-  for (Index i = 0; i < scales.size(); ++i) {
-    const Index rest = scales.size() - i - 1;
-    off_diagonal +=
-        2 *
-        (covariance.row(i).tail(rest) * scales[i]).cwiseProduct(scales.tail(rest)).squaredNorm();
-  }
-  return oracle_shrinkage(off_diagonal, p, freedom);
+  const Correlations correlations = correlations_of(covariance, runner);
+  return oracle_shrinkage(correlations.squares, correlations.columns, freedom);
 }
 
 // Oracle approximating shrinkage (Chen, Wiesel, Eldar and Hero, 2010) of the correlation matrix R:

@@ -41,7 +41,6 @@ Absorber::Absorber(Moments& moments, std::size_t most_rows, std::size_t all_rows
     : moments_(moments),
       most_waiting_(moments.structure.per_class ? 0 : block_rows(moments.features) / 2),
       root_weights_(most_rows) {
-  if (moments.holds_rows()) return;
   residuals_.resize(std::min(most_waiting_ + most_rows, all_rows) *
                     (moments.structure.diagonal() ? most_centred_columns : moments.stride));
 }
@@ -50,38 +49,16 @@ void Absorber::absorb(const ClassRows& group, Lookahead& ahead) {
   const std::size_t k = group.class_index;
   Block block = joining_block(moments_, group, root_weights_.data());
   block.stride = moments_.stride;
-  if (moments_.holds_rows()) return hold(group, block, ahead);
   block.residuals = &residuals_[waiting_ * block.stride];
   if (moments_.structure.diagonal()) {
     block.squares = &moments_.scatters[moments_.scatter_offset(k)];
   } else {
-    waiting_ += group.count;
+    // A class's first row has no residual, which is not worth holding.
+    const bool empty = moments_.holds_rows() && group.count == 1 && block.earlier_weight == 0;
+    waiting_ += empty ? 0 : group.count;
   }
   kernels_.centre_block(block, ahead);
   if (waiting_ > most_waiting_) update_scatter(k, ahead);
-}
-
-// The first residuals of a class sum to zero under the unit vector u of their root weights. The
-// mirror that takes u to the last axis keeps their Gram matrix, and empties the last row.
-void Absorber::hold(const ClassRows& group, Block& block, Lookahead& ahead) {
-  const std::size_t s = moments_.structure.index_of(group.class_index);
-  block.residuals = moments_.held[s].grow(group.count);
-  kernels_.centre_block(block, ahead);
-  const bool first = block.earlier_weight == 0;
-  const std::size_t kept = group.count - (first ? 1 : 0);
-  const auto u = [&](std::size_t i) {
-    return std::sqrt((group.weights != nullptr ? group.weights[i] : 1) / block.weight);
-  };
-  const double* last = block.residuals + (kept * block.stride);
-  for (std::size_t i = 0; i < kept; ++i) {
-    double* row = block.residuals + (i * block.stride);
-    if (first) {
-      const double share = u(i) / (1 + u(kept));
-      for (std::size_t j = 0; j < moments_.features; ++j) row[j] -= share * last[j];
-    }
-    moments_.count_squares(s, row);
-  }
-  if (first) moments_.held[s].drop_last();
 }
 
 void Absorber::finish() {

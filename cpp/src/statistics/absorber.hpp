@@ -37,7 +37,6 @@ class Absorber {
   void finish();
 
  private:
-  void hold(const ClassRows& group, Block& block, Lookahead& ahead);
   void update_scatter(std::size_t k, Lookahead& ahead);
 
   Moments& moments_;

@@ -1,5 +1,6 @@
 #include "statistics/held_rows.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace discriminant::detail {
@@ -7,9 +8,10 @@ namespace discriminant::detail {
 void HeldRows::reserve(std::size_t more) {
   const std::size_t needed = (count() + more) * stride_;
   if (cells_.use_count() == 1 && cells_->capacity() >= needed) return;
-  auto own = std::make_shared<Buffer>();
+  auto own = std::make_shared<Cells>();
   own->reserve(needed + (count() / 4 * stride_));  // rows that come one by one are seldom copied
-  if (cells_) own->assign(cells_->begin(), cells_->end());
+  own->resize(count() * stride_);
+  if (cells_) std::copy(cells_->begin(), cells_->end(), own->begin());
   cells_ = std::move(own);
 }
 
@@ -17,12 +19,16 @@ double* HeldRows::grow(std::size_t more) {
   reserve(more);
   const std::size_t end = cells_->size();
   cells_->resize(end + (more * stride_));
-  return cells_->data() + end;
+  double* first = cells_->data() + end;
+  for (std::size_t i = 0; i < more; ++i) {
+    std::fill_n(first + (i * stride_) + features_, stride_ - features_, 0.0);
+  }
+  return first;
 }
 
-void HeldRows::drop_last() {
+void HeldRows::keep_first(std::size_t rows) {
   reserve(0);
-  cells_->resize(cells_->size() - stride_);
+  cells_->resize(rows * stride_);
 }
 
 void HeldRows::scale(double factor) {

@@ -177,17 +177,12 @@ void Moments::add(const Moments& other, double survival) {
 void Moments::add_squares(std::size_t s, const double* rows, std::size_t count, Lookahead& ahead) {
   if (holds_rows()) {
     std::copy_n(rows, count * stride, held[s].grow(count));
-    for (std::size_t i = 0; i < count; ++i) count_squares(s, rows + (i * stride));
+    kernels().add_column_squares(rows, stride, count, features, &scatters[scatter_offset(s)]);
     return;
   }
   kernels().add_product({rows, stride, rows, stride, &scatters[scatter_offset(s)], stride, features,
                          features, count, 1, true},
                         ahead);
-}
-
-void Moments::count_squares(std::size_t s, const double* row) {
-  double* squares = &scatters[scatter_offset(s)];
-  for (std::size_t j = 0; j < features; ++j) squares[j] += row[j] * row[j];
 }
 
 void Moments::age(double survival) { age_weights(weights, fades, survival, true); }

@@ -71,8 +71,6 @@ struct Moments {
   void add(const Moments& other, double survival = 1);
   /// Adds the Gram matrix of some rows to full scatter s, as stored.
   void add_squares(std::size_t s, const double* rows, std::size_t count, Lookahead& ahead);
-  /// Adds the squares of a row that scatter s has come to hold to its diagonal.
-  void count_squares(std::size_t s, const double* row);
   /// Multiplies all weights by `survival`, down to a floor that keeps them from underflowing.
   void age(double survival);
   /// The same for one class. A pooled scatter is left as it is.

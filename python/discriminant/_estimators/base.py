@@ -189,7 +189,8 @@ class Discriminant(Conventions):
         path : str or path-like
             It is replaced whole, or left as it was. The usual ending is .dsc.
         statistics : bool, default True
-            Include the statistics, with which learning can resume.
+            Include the statistics, with which learning can resume. With or without them, a file of
+            few rows and more than 256 features can give back the training rows.
         """
         files.save(self._learned(), self._settings(), path, statistics)
 
@@ -279,7 +280,7 @@ class Discriminant(Conventions):
 
     @property
     def covariance_(self) -> Floats:
-        """After any regularisation: (d, d), (K, d, d), or for the naive models (d,), (K, d)."""
+        """As regularised: (d, d) or (K, d, d) for d up to 16,384; if naive, (d,) or (K, d)."""
         return self._model().covariance
 
     @property
