@@ -91,7 +91,8 @@ def _priors(priors: ArrayLike | None, n: _Floats) -> _Floats:
     if isinstance(priors, str) and priors == "uniform":
         priors = np.ones(len(n))
     p = n if priors is None else np.asarray(priors, float)
-    return p / p.sum()
+    shares: _Floats = p / p.sum()
+    return shares
 
 
 def _log_softmax(log_densities: _Floats, priors: _Floats) -> _Floats:

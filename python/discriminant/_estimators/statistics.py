@@ -24,6 +24,11 @@ class ClassStatistics:
         'per_class' serves every model. 'pooled' serves LDA, NaiveLDA and Fisher's discriminant
         with within='pooled', and 'diagonal' the two naive models; both are smaller.
 
+    Notes
+    -----
+    With few rows and more than 256 features, the first two keep the centred rows, which can be
+    recovered from them. Share such statistics only where you could share the data.
+
     Examples
     --------
     >>> monday = ClassStatistics().update([[0], [2], [7]], ["a", "a", "b"])
