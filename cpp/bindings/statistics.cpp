@@ -89,8 +89,8 @@ void bind_statistics(py::module_& module) {
              return self.select({classes.begin(), classes.end()});  // -1 becomes `new_class`
            })
       .def("merge",
-           [](Statistics& self, const Statistics& other) {
-             without_gil(1, [&](const auto& /*run*/) { self.merge(other); });
+           [](Statistics& self, const Statistics& other, std::size_t threads) {
+             without_gil(threads, [&](const auto& run) { self.merge(other, 0, run); });
            })
       .def(
           py::pickle([](const Statistics& self) { return bytes_of({std::nullopt, self}); },

@@ -72,7 +72,7 @@ class Statistics {
 
   /// Adds the rows that `other` has seen, with their weights halved `half_lives` times. Both must
   /// have the same shape and scatter. If it throws, nothing changed.
-  void merge(const Statistics& other, double half_lives = 0);
+  void merge(const Statistics& other, double half_lives = 0, const Execution& execution = {});
 
   /// A copy with the listed classes, in that order; `new_class` stands for one without rows.
   /// Classes left out must have no weight.

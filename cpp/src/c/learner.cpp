@@ -235,7 +235,7 @@ discriminant_status discriminant_learner_merge(discriminant_learner* learner,
       fail<errors::merged_names>();
     }
     Statistics all = own.statistics();
-    all.merge(other->learner.statistics());
+    all.merge(other->learner.statistics(), 0, {1, {}});
     own = Learner(std::move(all), own.options());
   });
 }

@@ -74,7 +74,9 @@ Statistics read_statistics(FieldReader& in, Size size, const RowBlocks* blocks) 
     require<errors::statistics_not_finite>(
         std::all_of(first, first + count, [](double x) { return std::isfinite(x); }));
   });
-  for (HeldRows& rows : moments.held) rows = blocks->referred(in);
+  if (blocks != nullptr) {
+    for (HeldRows& rows : moments.held) rows = blocks->referred(in);
+  }
   require<errors::field_range>(moments.held_count() <= std::min(size.features, max_full_features),
                                "the number of rows");
   check_ranges(moments);

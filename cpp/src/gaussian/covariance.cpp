@@ -146,12 +146,13 @@ void Covariance::blend(double share, const Covariance& other) {
     entries() = (1 - share) * entries() + share * target;
     return;
   }
+  LowRank& own = *low_rank_;
+  const LowRank& theirs = *other.low_rank_;
   scale(1 - share);
-  low_rank_->diagonal += share * other.low_rank_->diagonal;
-  low_rank_->variances += share * other.low_rank_->variances;
-  for (const auto& [rows, root] : other.low_rank_->factor.blocks()) {
-    low_rank_->factor.add(rows, std::sqrt(share) * root);
-  }
+  own.diagonal += share * theirs.diagonal;
+  own.variances += share * theirs.variances;
+  for (const auto& [rows, root] : theirs.factor.blocks())
+    own.factor.add(rows, std::sqrt(share) * root);
 }
 
 void Covariance::blend(double share, const VectorXd& variances) {

@@ -14,7 +14,7 @@ class RowFactor {
  public:
   struct Block {
     HeldRows rows;
-    double root;
+    double root = 0;
   };
 
   explicit RowFactor(std::size_t features) : features_(features) {}

@@ -130,7 +130,7 @@ struct MapOf {
   std::size_t features;
   std::size_t outputs;
   const AffineOf<Real>* functions;
-  const Correction* corrections = nullptr;
+  const Correction* corrections;  ///< null for the other shapes
 };
 using Map = MapOf<double>;
 

@@ -46,20 +46,20 @@ void LearnerState::update(const Batch& batch, const Execution& execution) {
   require<errors::stream_width>(batch.rows.columns == features(), batch.rows.columns, "learner has",
                                 features());
   Statistics all = gather(batch, classes(), earlier.scatter(), options_.half_life, execution);
-  all.merge(earlier, half_lives_in(batch.rows.rows, options_));
+  all.merge(earlier, half_lives_in(batch.rows.rows, options_), execution);
   statistics_ = std::make_shared<Statistics>(std::move(all));
   solved_ = following_ = false;
 }
 
 std::unique_ptr<LearnerState> LearnerState::continued(
     std::shared_ptr<Statistics> later, std::size_t rows, const Options& options,
-    const std::optional<std::vector<std::size_t>>& sources) {
+    const std::optional<std::vector<std::size_t>>& sources, const Execution& execution) {
   check_stream(options, later->classes(), later->scatter());
   const Statistics& earlier = *statistics();
   if (sources) {
-    later->merge(earlier.select(*sources), half_lives_in(rows, options));
+    later->merge(earlier.select(*sources), half_lives_in(rows, options), execution);
   } else {
-    later->merge(earlier, half_lives_in(rows, options));
+    later->merge(earlier, half_lives_in(rows, options), execution);
   }
   return std::make_unique<LearnerState>(std::move(later), options);
 }
@@ -72,7 +72,7 @@ void LearnerState::learn(const T* x, std::int32_t class_index) {
   const auto k = static_cast<std::size_t>(class_index);
   row_.resize(moments.stride);
   RowAdder::check(moments, load(x), k);
-  moments.make_room(1);
+  if (!moments.can_hold(1)) moments.form_scatters();
   if (moments.holds_rows()) moments.held[moments.structure.index_of(k)].reserve(1);
   if (!adder_ || !adder_->suits(moments)) adder_ = std::make_unique<RowAdder>(moments);
   if (survival_ < 1) moments.age(survival_);

@@ -42,7 +42,8 @@ class LearnerState {
   /// class that it continues, as for `Statistics::select`.
   std::unique_ptr<LearnerState> continued(std::shared_ptr<Statistics> later, std::size_t rows,
                                           const Options& options,
-                                          const std::optional<std::vector<std::size_t>>& sources);
+                                          const std::optional<std::vector<std::size_t>>& sources,
+                                          const Execution& execution);
 
   // If one of these throws, nothing changed.
 

@@ -94,7 +94,7 @@ void BlendDowndater::apply_full(const MatrixXd& residuals, const std::int32_t* l
   Buffer scratch((features + classes_.size()) * height);
   double* lengths = &scratch[features * height];  // u' B^-1 u
   const bool finite = kernels().evaluate_tiles(
-      {Shape::triangular, features, functions_.size(), functions_.data()},
+      {Shape::triangular, features, functions_.size(), functions_.data(), nullptr},
       row_major(residuals.data(), size(residuals.cols()), features), 0, 1, scratch.data(), lengths);
   require<errors::means_too_far>(finite);
   for (const Blended& own : classes_) {

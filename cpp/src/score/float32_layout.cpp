@@ -66,7 +66,7 @@ Float32Layout::Float32Layout(const Map& map, const Rule& rule) {
   for (std::size_t f = 0; f < function_count(map); ++f) narrow_function(map, f);
   for (const double handicap : handicaps(rule)) handicaps_.push_back(static_cast<float>(handicap));
 
-  screen_.map = {map.shape, map.features, map.outputs, functions_.data()};
+  screen_.map = {map.shape, map.features, map.outputs, functions_.data(), nullptr};
   screen_.units = units_.data();
   if (goes_along_rows(map)) list_by_output(map);
   screen_.scale = static_cast<float>(-rule.scale);

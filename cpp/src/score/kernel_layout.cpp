@@ -26,7 +26,7 @@ KernelLayout KernelLayout::linear(const VectorXd& centre, const MatrixXd& coeffi
     }
   }
   owned.functions_ = {{owned.centres_.data(), owned.matrix_.data(), owned.offsets_.data()}};
-  owned.map_ = {Shape::linear, features, outputs, owned.functions_.data()};
+  owned.map_ = {Shape::linear, features, outputs, owned.functions_.data(), nullptr};
   return owned;
 }
 
@@ -58,7 +58,7 @@ KernelLayout KernelLayout::distances(const Gaussians& gaussians, const VectorXd&
 
   const Shape full = structure.per_class ? Shape::triangular : Shape::shared;
   const Shape shape = structure.diagonal() ? Shape::diagonal : full;
-  owned.map_ = {shape, features, owned.functions_.size(), owned.functions_.data()};
+  owned.map_ = {shape, features, owned.functions_.size(), owned.functions_.data(), nullptr};
   return owned;
 }
 

@@ -55,14 +55,16 @@ void hold_strip(const HeldBlock& held, const Table& strip, std::size_t first) {
 
 void hold_run(const Table& rows, const SortedRun& run, Moments& moments, TaskRunner& runner) {
   // An emptied row is overwritten by the next group's first, or cut off at the end.
-  std::vector<std::size_t> ends;
-  for (const HeldRows& own : moments.held) ends.push_back(own.count());
+  std::vector<std::size_t> ends(moments.held.size());
   std::vector<std::size_t> added(ends.size());
   run.for_each_group(rows, held_group_rows, [&](const ClassRows& group) {
     added[moments.structure.index_of(group.class_index)] += group.count;
   });
   std::vector<double*> next(ends.size());
-  for (std::size_t s = 0; s < ends.size(); ++s) next[s] = moments.held[s].grow(added[s]);
+  for (std::size_t s = 0; s < ends.size(); ++s) {
+    ends[s] = moments.held[s].count();
+    next[s] = moments.held[s].grow(added[s]);
+  }
 
   std::vector<HeldBlock> blocks;
   std::vector<double> root_weights(rows.rows);

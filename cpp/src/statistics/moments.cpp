@@ -7,6 +7,7 @@
 
 #include "statistics/absorber.hpp"
 #include "statistics/limits.hpp"
+#include "support/products.hpp"
 #include "support/wordings.hpp"
 
 namespace discriminant::detail {
@@ -33,15 +34,6 @@ void age_weight(std::vector<double>& weights, std::vector<double>& fades, std::s
     fades[k] *= kept;
   }
   weights[k] *= kept;
-}
-
-/// Adds the Gram matrix of held rows to scatter s.
-void add_held(Moments& moments, std::size_t s, const HeldRows& rows) {
-  const std::size_t run = Absorber::block_rows(moments.features);
-  Lookahead nothing;
-  for (std::size_t first = 0; first < rows.count(); first += run) {
-    moments.add_squares(s, rows.row(first), std::min(run, rows.count() - first), nothing);
-  }
 }
 
 /// `alone` says that no newer rows will outweigh these.
@@ -106,18 +98,33 @@ std::size_t Moments::held_count() const {
   return count;
 }
 
-void Moments::make_room(std::size_t rows) {
-  if (holds_rows() && !detail::holds_rows(features, classes, structure, held_count() + rows)) {
-    form_scatters();
-  }
+bool Moments::can_hold(std::size_t rows) const {
+  return holds_rows() && detail::holds_rows(features, classes, structure, held_count() + rows);
 }
 
-void Moments::form_scatters() {
+bool Moments::can_hold(const Moments& other) const {
+  std::size_t gaps = 0;
+  for (std::size_t k = 0; k < classes; ++k) gaps += weights[k] > 0 && other.weights[k] > 0 ? 1 : 0;
+  return other.holds_rows() && can_hold(other.held_count() + gaps);
+}
+
+void Moments::form_scatters(const Execution& execution) {
   if (!holds_rows()) return;
   check_matrices(features, classes, structure, true);
-  scatters = Buffer(scatter_size(features, structure) * scatter_count());
-  const std::vector<HeldRows> rows = std::exchange(held, {});
-  for (std::size_t s = 0; s < rows.size(); ++s) add_held(*this, s, rows[s]);
+  const std::size_t size = scatter_size(features, structure);
+  const std::size_t run = Absorber::block_rows(features);
+  Buffer formed(size * scatter_count());
+  TaskRunner runner(execution);
+  for (std::size_t s = 0; s < held.size(); ++s) {
+    for (std::size_t first = 0; first < held[s].count(); first += run) {
+      const double* rows = held[s].row(first);
+      add_product({rows, stride, rows, stride, &formed[s * size], stride, features, features,
+                   std::min(run, held[s].count() - first), 1, true},
+                  runner);
+    }
+  }
+  scatters = std::move(formed);
+  held.clear();
 }
 
 void Moments::clear() {
@@ -130,10 +137,6 @@ void Moments::clear() {
 // The other's scatter adds as it is. What the pairwise formula adds for the gap between the means
 // is what one row would add, placed at the other's mean and carrying its weight.
 void Moments::add(const Moments& other, double survival) {
-  std::size_t gaps = 0;
-  for (std::size_t k = 0; k < classes; ++k) gaps += weights[k] > 0 && other.weights[k] > 0 ? 1 : 0;
-  if (!other.holds_rows()) form_scatters();
-  make_room(other.held_count() + gaps);
   for (std::size_t s = 0; s < held.size(); ++s) {
     if (other.scatter_weight(s) == 0) continue;
     held[s].reserve(other.held[s].count() + (structure.per_class ? 1 : classes));
@@ -149,11 +152,11 @@ void Moments::add(const Moments& other, double survival) {
     if (scatter_weight(s) == 0) fades[s] = other_fades[s];
     if (other_fades[s] > fades[s]) refade(s, other_fades[s]);
     const double scale = other_fades[s] / fades[s];
-    if (other.holds_rows()) {
-      HeldRows rows = other.held[s];
-      rows.scale(std::sqrt(scale));
-      add_held(*this, s, rows);
-      continue;
+    if (holds_rows() && other.held[s].count() > 0) {
+      const std::size_t count = other.held[s].count();
+      const double* rows = other.held[s].row(0);
+      std::transform(rows, rows + (count * stride), held[s].grow(count),
+                     [root = std::sqrt(scale)](double cell) { return cell * root; });
     }
     for (std::size_t i = s * size; i < (s + 1) * size; ++i)
       scatters[i] += scale * other.scatters[i];

@@ -58,16 +58,17 @@ struct Moments {
   /// that no score could be computed. `extents` are those of its own rows, or null.
   void check_newcomer(std::size_t k, const double* mean, const double* own_extents) const;
 
-  // These two throw `InputError` past a limit, and change no sum.
-
-  /// Forms the scatters, unless this many more rows are still few enough to hold.
-  void make_room(std::size_t rows);
-  /// Turns any held rows into scatter matrices.
-  void form_scatters();
+  /// Whether it holds its rows, and this many more would still be few enough.
+  [[nodiscard]] bool can_hold(std::size_t rows) const;
+  /// The same for the rows that `add` would bring, if the other holds its rows too.
+  [[nodiscard]] bool can_hold(const Moments& other) const;
+  /// Turns any held rows into scatter matrices. Throws `InputError` past a limit. If it throws,
+  /// nothing changed.
+  void form_scatters(const Execution& execution = {1, {}});
 
   /// Not for moments that hold rows.
   void clear();
-  /// Adds moments of the same shape, with their weights multiplied by `survival`.
+  /// Adds moments of the same shape and form, with their weights multiplied by `survival`.
   void add(const Moments& other, double survival = 1);
   /// Adds the Gram matrix of some rows to full scatter s, as stored.
   void add_squares(std::size_t s, const double* rows, std::size_t count, Lookahead& ahead);

@@ -133,23 +133,25 @@ void Statistics::update(const Batch& batch, const Execution& execution) {
     fail<errors::stream_width>(batch.rows.columns, "statistics have", features());
   }
   Statistics gained(batch, classes(), scatter(), execution);
-  gained.merge(*this);
+  gained.merge(*this, 0, execution);
   *this = std::move(gained);
 }
 
-void Statistics::merge(const Statistics& other, double half_lives) {
+void Statistics::merge(const Statistics& other, double half_lives, const Execution& execution) {
   if (other.features() != features() || other.classes() != classes() ||
       other.scatter() != scatter()) {
     fail<errors::merged_shapes>();
   }
   if (!(half_lives >= 0)) fail<errors::negative_age>();
   check_sum(*moments_, *other.moments_);
-  const double survival = std::exp2(-half_lives);
-  if (&other == this) {
-    moments_->add(Moments(*moments_), survival);
-  } else {
-    moments_->add(*other.moments_, survival);
+  const bool holding = moments_->can_hold(*other.moments_);
+  std::optional<Moments> copy;
+  if (&other == this || holding != other.moments_->holds_rows()) {
+    copy = *other.moments_;
+    if (!holding) copy->form_scatters(execution);
   }
+  if (!holding) moments_->form_scatters(execution);
+  moments_->add(copy ? *copy : *other.moments_, std::exp2(-half_lives));
   if (half_lives > 0) moments_->forget_quiet_columns();
 }
 

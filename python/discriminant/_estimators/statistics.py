@@ -51,11 +51,12 @@ class ClassStatistics:
         self, X: Data, y: Data, sample_weight: Data = None, *, n_threads: int | None = None
     ) -> ClassStatistics:
         """Add rows, given as to an estimator's `fit`. If this raises, nothing has changed."""
-        scatter = getattr(_core.Scatter, self._scatter)
-        chunk, _ = gather((X, y, sample_weight), scatter, None, thread_count(n_threads))
+        scatter, threads = getattr(_core.Scatter, self._scatter), thread_count(n_threads)
+        chunk, _ = gather((X, y, sample_weight), scatter, None, threads)
         with self._lock:
-            earlier = self._named
-            self._named = earlier.plus(chunk, "ClassStatistics", reuse=True) if earlier else chunk
+            if earlier := self._named:
+                chunk = earlier.plus(chunk, "ClassStatistics", reuse=True, threads=threads)
+            self._named = chunk
         return self
 
     def __add__(self, other: ClassStatistics) -> ClassStatistics:

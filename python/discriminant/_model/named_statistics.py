@@ -38,14 +38,16 @@ class NamedStatistics(NamedTuple):
             return self
         return NamedStatistics(self.over(classes), self.schema._replace(classes=classes), self.rows)
 
-    def plus(self, later: "NamedStatistics", owner: str, reuse: bool = False) -> "NamedStatistics":
+    def plus(
+        self, later: "NamedStatistics", owner: str, reuse: bool = False, threads: int = 1
+    ) -> "NamedStatistics":
         """The rows of both. `reuse` allows `later` to be overwritten."""
         schema = self.schema.joined(later.schema, owner)
         if later.core.scatter != self.core.scatter:
             raise error("scatters", first=self.core.scatter.name, second=later.core.scatter.name)
         with schema.naming():
             total = later.over(schema.classes, reuse)
-            total.merge(self.over(schema.classes, reuse=True))
+            total.merge(self.over(schema.classes, reuse=True), threads)
         return NamedStatistics(total, schema, self.rows + later.rows)
 
 

@@ -119,7 +119,9 @@ class State:
             with naming(None, schema.names):  # the priors may be for classes yet to come
                 settings.options.check_stream(len(schema.classes), later.scatter)
             with schema.naming():
-                learner = self._resumable().continued(later, rows, settings.options, sources)
+                learner = self._resumable().continued(
+                    later, rows, settings.options, sources, settings.threads
+                )
             self.fitted = self.row_params = None
             self.rows += chunk.rows
             self._learner, self.schema, self.settings = learner, schema, settings
