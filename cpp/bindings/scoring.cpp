@@ -75,9 +75,10 @@ py::tuple formula(const Model& model, bool narrow) {
   return py::make_tuple(
       shapes.at(static_cast<std::size_t>(parts.shape)),
       choices.at(static_cast<std::size_t>(parts.choice)), parts.has_density, parts.coarse_column,
-      rows_of(std::move(parts.centres), model.features()), rows_of(std::move(parts.matrices), each),
-      rows_of(std::move(parts.offsets), model.features()), array_of(std::move(parts.constants)),
-      rows_of(std::move(parts.costs), model.classes()), array_of({parts.threshold}, {}));
+      parts.far_column, rows_of(std::move(parts.centres), model.features()),
+      rows_of(std::move(parts.matrices), each), rows_of(std::move(parts.offsets), model.features()),
+      array_of(std::move(parts.constants)), rows_of(std::move(parts.costs), model.classes()),
+      array_of({parts.threshold}, {}));
 }
 
 void bind_model(py::module_& module) {

@@ -31,6 +31,7 @@ def test_a_wide_table_is_fitted_and_described_briefly(run):
 def test_barely_enough_rows_get_the_flag_as_the_remedy(run):
     write_table([8, 8], 10)
     assert "set --shrinkage auto" in run(*FIT).err
+    assert "use --model lda --shrinkage auto," in run(*FIT, "--model", "fisher").err
 
 
 @pytest.mark.parametrize("separator", ",;\t")

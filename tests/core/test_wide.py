@@ -207,6 +207,14 @@ def test_statistics_of_either_form_merge(Model):
         close(merged.mahalanobis(X[:5]), whole.mahalanobis(X[:5]), 1e-7)
 
 
+@pytest.mark.parametrize("model", [da.QDA(), da.QDA(shrinkage="auto", pooling=0.5)], ids=repr)
+def test_blended_classes_of_many_rows_are_solved_as_matrices(model):
+    X, y = wide((35, 36))
+    refit = fresh(model).set_params(priors=[35 / 71, 36 / 71]).fit(X[1:], y[1:])
+    assert refit._model().core.count_screened(X[:1]) == 1
+    close(da.leave_one_out(model, X, y)[0], refit.predict_proba(X)[0], 1e-7)
+
+
 def test_learning_leaves_a_model_that_shares_the_rows_alone():
     X, y = wide()
     model = da.QDA(shrinkage="auto", half_life=2).fit(X, y)

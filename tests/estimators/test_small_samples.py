@@ -58,9 +58,10 @@ def test_the_amount_is_saved_in_format_1(Model, tmp_path):
 def test_a_file_that_does_not_record_the_amount(tmp_path):
     model = da.load(DATA / "format_1/lda.dsc")
     assert model.shrinkage_ == 0.1
-    model.save(tmp_path / "m.dsc", statistics=False)
-    with pytest.raises(AttributeError, match="neither its shrinkage nor statistics"):
-        _ = da.load(tmp_path / "m.dsc").shrinkage_
+    for amount, statistics in [(0.1, False), (0.7, True)]:
+        model.set_params(shrinkage=amount).save(tmp_path / "m.dsc", statistics=statistics)
+        with pytest.raises(AttributeError, match="neither its shrinkage nor statistics"):
+            _ = da.load(tmp_path / "m.dsc").shrinkage_
 
 
 @each_gaussian
@@ -97,10 +98,10 @@ def test_uniform_priors_as_a_later_decision(tmp_path):
             '21 rows in 2 classes: 19 degrees of freedom for 10 .*shrinkage="auto"',
         ),
         (da.LDA(shrinkage=0.0), [6, 6], "10 degrees of freedom"),
-        (da.LDA(half_life=10), [90, 90], "degrees of freedom for 10 features"),
+        (da.LDA(half_life=10), [90, 90], "rows by weight.*lengthen half_life"),
         (da.FisherDiscriminant(), [10, 11], r'use LDA\(shrinkage="auto"\)'),
         (da.QDA(), [21, 20, 90], "only 20 rows in class 'b': 19 degrees"),
-        (da.QDA(), [20, 90, 14], "few rows in class 'a', class 'c', and only 14 in class 'c'"),
+        (da.QDA(), [20, 90, 14], "few rows in class 'a', class 'c', and only 14 rows in class 'c'"),
     ],
     ids=repr,
 )
@@ -133,3 +134,5 @@ def test_only_kept_columns_and_weights_that_can_be_counts_are_counted():
         da.LDA().fit(np.c_[rows, rows], labels)
     assert len(caught) == 1
     assert da.LDA().fit(*clouds([100, 100], 10), np.full(200, 1 / 200)).rank_ == 10
+    with pytest.warns(da.SmallSampleWarning, match="9.6 rows by weight"):
+        da.LDA().fit(*clouds([6, 6], 10), np.full(12, 0.8))

@@ -156,6 +156,19 @@ def test_a_wide_linear_model_is_exported_without_a_matrix(dtype):
         da.QDA(shrinkage="auto").fit(X, y).to_c("wide", dtype=dtype)
 
 
+def test_a_marker_column_leaves_a_wide_export_linear():
+    X, y = clouds([7, 9, 8], 400)
+    X[:, 5] = y == 0
+    with pytest.warns(da.SingularCovarianceWarning):
+        model = da.LDA(shrinkage="auto").fit(X, y)
+    graph, rows = model.to_onnx(), (X[:12] + X[12:]) / 2
+    assert graph.ByteSize() < 5 * X[0].nbytes
+    session = onnxruntime.InferenceSession(graph.SerializeToString())
+    close(session.run(None, {"X": rows})[1], model.predict_proba(rows), 1e-6)
+    with pytest.warns(UserWarning, match="apart in column 5 .* in float32.*dtype='float64'"):
+        model.to_c("marked", dtype="float32")
+
+
 def test_a_wide_quadratic_model_is_exported_with_its_triangles():
     X, y = clouds([7, 9], 260)
     model, rows = da.QDA(shrinkage=0.9).fit(X, y), (X[:8] + X[8:]) / 2

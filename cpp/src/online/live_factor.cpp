@@ -61,7 +61,8 @@ void LiveFactor::apply_transposed(const VectorXd& z, VectorXd& out) const {
 
 double LiveFactor::squared_length(const VectorXd& x) const {
   const Affine function{zeros_.data(), matrix_.data(), zeros_.data()};
-  const Map map{diagonal_ ? Shape::diagonal : Shape::triangular, size(features_), 1, &function};
+  const Map map{diagonal_ ? Shape::diagonal : Shape::triangular, size(features_), 1, &function,
+                nullptr};
   double length = 0;
   return kernels_->evaluate_row(map, x.data(), Precision::float64, 0, 1, &length)
              ? length

@@ -10,7 +10,6 @@
 #include "gaussian/parameters.hpp"
 #include "resample/downdate.hpp"
 #include "resample/row_products.hpp"
-#include "score/scorer.hpp"
 #include "solve/findings.hpp"
 #include "solve/options.hpp"
 #include "support/table_access.hpp"
@@ -192,12 +191,12 @@ std::vector<Warning> leave_one_out(const Batch& batch, std::size_t classes, cons
 
   const bool singular = was_singular(full.warnings);
   std::vector<std::size_t> targets;
-  const bool low_rank = gaussians_of(full.model).is_low_rank();
-  if (low_rank && !singular && (options.auto_shrinkage || options.shrinkage > 0)) {
+  const bool wide = all.moments().holds_rows();
+  if (wide && !singular && (options.auto_shrinkage || options.shrinkage > 0)) {
     targets = leave_out_of_products(full.model, all.moments(), options, batch.rows, labels.data(),
                                     out, execution);
   } else if (findings.within_is_singular || findings.blended_classes.size() == classes ||
-             (low_rank && singular) || !scales_one_scatter(options)) {
+             (wide && singular) || !scales_one_scatter(options)) {
     targets.resize(labels.size());
     std::iota(targets.begin(), targets.end(), 0);
   } else {

@@ -73,16 +73,32 @@ std::optional<std::size_t> coarse_in_float32(const Gaussians& gaussians) {
   return std::nullopt;
 }
 
+/// Where the class means are the most deviations apart.
+std::size_t farthest_column(const Gaussians& gaussians) {
+  const VectorXd reach = gaussians.gaps().cwiseAbs().rowwise().maxCoeff();
+  Index column = 0;
+  reach.cwiseProduct(gaussians.whitener(0).gains()).maxCoeff(&column);
+  return size(column);
+}
+
 }  // namespace
 
 Formula formula_of(const Model& model, Precision precision, const Execution& execution) {
   constexpr double most_narrow_cancellation = 1e3;
+  constexpr double most_wide_cancellation = 1e10;  // whose rounding is 1e-6
   const Scorer& scorer = model.scorer();
   const Rule& rule = scorer.rule;
   Formula formula;
-  const bool linear =
+  const bool precise =
       scorer.map->shape == Shape::linear &&
       (precision == Precision::float64 || scorer.cancels_at_most(most_narrow_cancellation));
+  // Distances would take d^2 numbers, where the model has only n d.
+  const bool stays_linear =
+      scorer.gaussians->is_low_rank() && !scorer.gaussians->structure().per_class;
+  if (stays_linear && !precise &&
+      (precision == Precision::float32 || scorer.cancellation > most_wide_cancellation)) {
+    formula.far_column = farthest_column(*scorer.gaussians);
+  }
   formula.constants.assign(rule.constants, rule.constants + rule.classes);
   formula.has_density = scorer.gaussians->has_density();
   formula.choice = rule.choice;
@@ -90,7 +106,7 @@ Formula formula_of(const Model& model, Precision precision, const Execution& exe
   if (rule.choice == Choice::cheapest) formula.costs = scaled_costs(rule);
   if (precision == Precision::float32) formula.coarse_column = coarse_in_float32(*scorer.gaussians);
   TaskRunner runner(execution);
-  if (linear) {
+  if (precise || stays_linear) {
     add_linear(formula, scorer, precision);
   } else if (scorer.gaussians->is_low_rank()) {
     Gaussians dense{

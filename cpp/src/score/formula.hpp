@@ -30,9 +30,12 @@ struct Formula {
 
   /// The first kept column whose variation the precision can barely resolve at its offset.
   std::optional<std::size_t> coarse_column;
+  /// In a linear formula whose terms cancel too much for the precision, the column most to blame.
+  std::optional<std::size_t> far_column;
 };
 
-/// The centres are exact in `precision`, and the form is one that this precision can carry.
+/// The centres are exact in `precision`, and the form is one that this precision can carry, except
+/// that a linear model of low rank stays linear.
 Formula formula_of(const Model& model, Precision precision, const Execution& execution);
 
 }  // namespace discriminant::detail

@@ -79,6 +79,13 @@ Message condition_note(const Findings& findings) {
       std::lround(std::log10(findings.condition)));
 }
 
+double to_tenths(double value) { return std::round(10 * value) / 10; }
+
+Message rows_of(double weight) {
+  return weight == std::round(weight) ? say<phrases::counted_rows>(weight)
+                                      : say<phrases::weighed_rows>(to_tenths(weight));
+}
+
 /// For covariances that are regular as estimated.
 std::optional<Message> small_sample_note(const Findings& findings, const Moments& moments,
                                          const Options& options) {
@@ -86,22 +93,22 @@ std::optional<Message> small_sample_note(const Findings& findings, const Moments
   const Structure structure = Structure::of(options.kind);
   const std::size_t kept = structure.coupled(moments.features - findings.dropped.size());
   if (kept < least_features || is_regularized(options)) return std::nullopt;
-  // A regular covariance has a row for each feature. Weights that say otherwise are no counts,
-  // unless they have faded.
+  // Weights that leave no freedom at all are shares and not counts, unless they have faded.
   const auto p = static_cast<double>(kept);
   const auto is_scant = [&](double freedom) {
-    return freedom < 2 * p && (freedom >= p || options.half_life);
+    return freedom < 2 * p && (freedom > 0 || options.half_life);
   };
   const auto note = [&](const Message& rows, double freedom) {
-    return say<phrases::small_sample>(rows, std::max(freedom, 0.0), kept,
-                                      takes_option(options.kind, "shrinkage")
-                                          ? say<phrases::set_shrinkage>()
-                                          : say<phrases::use_shrunk_lda>());
+    return say<phrases::small_sample>(
+        rows, to_tenths(std::max(freedom, 0.0)), kept,
+        takes_option(options.kind, "shrinkage") ? say<phrases::set_shrinkage>()
+                                                : say<phrases::use_shrunk_lda>(),
+        options.half_life ? say<phrases::forget_slower>() : say<phrases::add_rows>());
   };
   if (!structure.per_class) {
     const double freedom = pooled_freedom(moments);
     if (!is_scant(freedom)) return std::nullopt;
-    return note(say<phrases::few_rows>(moments.total_weight(), moments.classes), freedom);
+    return note(say<phrases::few_rows>(rows_of(moments.total_weight()), moments.classes), freedom);
   }
   std::vector<std::size_t> scant;
   for (std::size_t k = 0; k < moments.classes; ++k) {
@@ -113,8 +120,8 @@ std::optional<Message> small_sample_note(const Findings& findings, const Moments
   });
   const double rows = moments.weights[least];
   return note(scant.size() == 1
-                  ? say<phrases::few_rows_in_class>(rows, class_named(least))
-                  : say<phrases::few_class_rows>(classes(scant), rows, class_named(least)),
+                  ? say<phrases::few_rows_in_class>(rows_of(rows), class_named(least))
+                  : say<phrases::few_class_rows>(classes(scant), rows_of(rows), class_named(least)),
               rows - 1);
 }
 

@@ -13,6 +13,8 @@
 #include "score/scorer.hpp"
 #include "solve/estimate.hpp"
 #include "solve/findings.hpp"
+#include "solve/options.hpp"
+#include "statistics/limits.hpp"
 #include "support/wordings.hpp"
 
 namespace discriminant::detail {
@@ -288,13 +290,28 @@ Solution solve_seen(const Statistics& statistics, const std::vector<std::size_t>
   return {model_of(std::move(all), options.decision, runner), std::move(warnings)};
 }
 
+/// Whether each class will take in the pooled rows, and be quicker to score as a screened triangle.
+bool scores_better_as_matrices(const Moments& moments, const Options& options) {
+  const bool blends =
+      options.kind == Kind::qda && (options.pooling > 0 || !is_regularized(options));
+  return blends && 4 * moments.held_count() > moments.features &&
+         moments.features <= most_screen_features &&
+         matrices_fit(moments.features, moments.classes, moments.structure);
+}
+
 }  // namespace
 
+// NOLINTNEXTLINE(misc-no-recursion): formed scatters hold no rows
 Solution solve_with_findings(const Statistics& statistics, const Options& options,
                              Findings& findings, const Execution& execution) {
   check_options(options, statistics.classes());
   check_stream(options, statistics.classes(), statistics.scatter());
   check_moments(statistics.moments());
+  if (scores_better_as_matrices(statistics.moments(), options)) {
+    Statistics formed = statistics;
+    formed.moments().form_scatters(execution);
+    return solve_with_findings(formed, options, findings, execution);
+  }
   TaskRunner runner(execution);
   std::vector<std::size_t> seen;
   for (std::size_t k = 0; k < statistics.classes(); ++k) {

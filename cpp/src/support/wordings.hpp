@@ -276,7 +276,7 @@ inline constexpr Wording merged_names{
 namespace discriminant::detail::phrases {
 
 inline constexpr const char* the_covariance = "the covariance";
-inline constexpr const char* the_export = "the exported distance";
+inline constexpr const char* the_export = "the export";
 inline constexpr const char* for_each_class = " for each class";
 inline constexpr const char* instead_of_covariance = "the model works without it";
 inline constexpr const char* instead_of_export = "use save and the C library";
@@ -316,12 +316,16 @@ inline constexpr const char* ill_conditioned =
     "than 1e-6; remove nearly collinear columns or extreme rows.";
 inline constexpr const char* small_sample =
     "{}: {} degrees of freedom for {} features. With fewer than two for each, the covariance is "
-    "mostly noise and the model predicts badly; {}, or add rows.";
-inline constexpr const char* few_rows = "There are only {} rows in {} classes";
+    "mostly noise and the model is apt to predict badly; {}, or {}.";
+inline constexpr const char* few_rows = "There are only {} in {} classes";
 inline constexpr const char* few_class_rows = "There are few rows in {}, and only {} in {}";
-inline constexpr const char* few_rows_in_class = "There are only {} rows in {}";
+inline constexpr const char* few_rows_in_class = "There are only {} in {}";
+inline constexpr const char* counted_rows = "{} rows";
+inline constexpr const char* weighed_rows = "{} rows by weight";
+inline constexpr const char* add_rows = "add rows";
+inline constexpr const char* forget_slower = "lengthen `half_life`";
 inline constexpr const char* set_shrinkage = "set `shrinkage=\"auto\"`";
-inline constexpr const char* use_shrunk_lda = "use LDA(`shrinkage=\"auto\"`)";
+inline constexpr const char* use_shrunk_lda = "use `LDA(shrinkage=\"auto\")`";
 inline constexpr const char* within_classes = "within classes";
 inline constexpr const char* of_class = "of {}";
 

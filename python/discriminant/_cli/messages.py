@@ -49,8 +49,10 @@ def _as_flag(mention: Mention) -> Mention:
     """An option of one word, without a value, reads well as it is."""
     if mention.subject != "option" or mention.text.isalpha():
         return mention
-    name, _, value = mention.text.replace('"', "").partition("=")
-    return mention._replace(text=f"{flag(name)} {value}".strip())
+    model, _, option = mention.text.replace('"', "").rstrip(")").rpartition("(")
+    name, _, value = option.partition("=")
+    chosen = f"--model {model.lower()}" if model else ""
+    return mention._replace(text=f"{chosen} {flag(name)} {value}".strip())
 
 
 def report(severity: str, message: str) -> None:

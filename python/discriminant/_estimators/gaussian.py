@@ -58,9 +58,15 @@ class Gaussian(Discriminant):
         return self._model().core.priors
 
     def _shrinkages(self) -> Floats:
-        if len(recorded := self._model().core.shrinkages):
-            return recorded
+        model = self._model().core
+        if len(model.shrinkages):
+            return model.shrinkages
+        # An older file. Its statistics give the amounts, if its options are still those of the fit.
         _, settings, statistics, _ = self._learned().snapshot()
-        if statistics is None:
-            raise error("no_shrinkage", AttributeError, owner=type(self).__name__)
-        return Learner(statistics, settings.options).solve(settings.threads)[0].shrinkages
+        if statistics is not None:
+            again, _ = Learner(statistics, settings.options).solve(settings.threads)
+            means = np.nan_to_num(model.means)
+            saved, solved = (m.score(means, Output.distance, 1) for m in (model, again))
+            if np.allclose(saved, solved):
+                return again.shrinkages
+        raise error("no_shrinkage", AttributeError, owner=type(self).__name__)

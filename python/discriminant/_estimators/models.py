@@ -164,7 +164,7 @@ class QDA(Gaussian):
 
     @property
     def shrinkage_(self) -> Floats:
-        """Each class's amount, whether given, chosen or a repair. It leaves out pooling."""
+        """Each class's amount, given, chosen or a repair, apart from pooling. NaN without rows."""
         return self._shrinkages()
 
 

@@ -36,12 +36,16 @@ def formula_of(model: NamedModel, dtype: object) -> Formula:
     if dtype in (np.float64, np.float32):
         dtype = np.dtype(dtype).name
     precision = arguments.choice("dtype", dtype, "float64", "float32")
-    shape, choice, has_density, coarse, *exact = model.core.formula(precision == "float32")
+    shape, choice, has_density, coarse, far, *exact = model.core.formula(precision == "float32")
     with np.errstate(over="ignore", under="ignore"):
         arrays = [values.astype(precision) for values in exact]
     if any((np.isinf(a) & np.isfinite(b)).any() for a, b in zip(arrays, exact, strict=True)):
         raise error("past_float32")
+    names = model.schema.names
+    if far is not None:
+        remedy = "dtype='float64'" if precision == "float32" else "save and the C library"
+        column = names[far] if names else far
+        warn(error("far_column", UserWarning, column=column, dtype=precision, remedy=remedy))
     if coarse is not None:
-        names = model.schema.names
         warn(error("coarse_float32", UserWarning, column=names[coarse] if names else coarse))
     return Formula(shape, choice, has_density, *arrays)

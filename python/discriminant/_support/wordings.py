@@ -146,6 +146,9 @@ WORDINGS = {
         "convert them if they are ties",
         "past_float32": "the model has numbers beyond the range of float32; rescale the columns, "
         "or export it with dtype='float64'",
+        "far_column": "the classes lie so many deviations apart in {column:column} that the "
+        "export, in {dtype}, may misjudge those that are close to each other; leave that column "
+        "out, or use {remedy}",
         "coarse_float32": "float32 can barely resolve the variation of {column:column} at its "
         "offset; subtract a constant before fitting, or export with dtype='float64'",
     },
@@ -163,8 +166,8 @@ WORDINGS = {
     },
     "unsupported": {
         "no_statistics": "this {owner} was built or saved without statistics",
-        "no_shrinkage": "the file of this {owner} records neither its shrinkage nor statistics; "
-        "call fit",
+        "no_shrinkage": "the file of this {owner} records neither its shrinkage nor "
+        "statistics and options that give it; call fit",
         "cannot_resume": "this {owner} was built or saved without statistics, so it cannot learn "
         "more; call fit, or load a file that has them",
         "no_names": "feature_names_in_ needs a fit on a frame with named columns",
