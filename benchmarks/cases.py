@@ -1,10 +1,8 @@
 """What is timed. Each contender is built on demand, and gives a call with no arguments."""
 
-import os
 from collections.abc import Callable, Iterator
-from copy import copy
-from dataclasses import dataclass, field, replace
-from functools import lru_cache, partial
+from dataclasses import replace
+from functools import partial
 from itertools import cycle
 from typing import Any
 
@@ -12,56 +10,12 @@ import numpy as np
 
 import discriminant as da
 import peers
+from case import QUICK_TURNS, US, Call, Case, Shape, data, words
 from peers import Array
+from wide_cases import wide_cases
 
-US = "discriminant"
-#: Divides the rows of the large cases, for comparisons with another commit.
-SHRINK = int(os.environ.get("BENCHMARK_SHRINK", "1"))
-QUICK_TURNS = 5
-
-Call = Callable[[], Any]
-
-
-@dataclass
-class Case:
-    section: str
-    name: str
-    #: "peer: variant" marks alternatives, of which the fastest counts.
-    contenders: dict[str, Callable[[], Call]]
-    #: How many times as fast as a peer we mean to be.
-    targets: dict[str, float] = field(default_factory=dict)
-    #: Turns a call's result into what all contenders must agree on; None if they do other work.
-    outcome: Callable[[Any], Any] | None = np.ravel
-    #: The least that the work can move and compute.
-    bytes: float = 0
-    flops: float = 0
-    #: What to multiply the peer's time by, where its work differs in size.
-    scale: float = 1
-    #: How often each contender has a turn. Turns let quick calls meet the same drift in speed.
-    turns: int = 1
-    #: Contenders that fit another model, and so need not agree.
-    unlike: tuple[str, ...] = ()
-
-
-@lru_cache(maxsize=2)
-def data(rows: int, features: int, classes: int) -> tuple[Array, Array]:
-    """Overlapping Gaussian classes with shuffled labels."""
-    rng = np.random.default_rng(0)
-    rows = max(rows // SHRINK, min(rows, max(4000, 3 * features)))  # never singular
-    y = rng.permutation(np.arange(rows) % classes)
-    X = rng.standard_normal((rows, features))
-    X *= rng.uniform(0.8, 1.25, (classes, features))[y]
-    X += rng.normal(0, 2 / np.sqrt(features), (classes, features))[y]
-    return X, y
-
-
-Shape = tuple[int, int, int]
 MAIN: Shape = (1_000_000, 32, 10)
 SMALL: Shape = (20_000, 32, 10)
-
-
-def words(shape: Shape) -> str:
-    return f"{shape[0]:,} x {shape[1]}, {shape[2]:,} classes"
 
 
 def work(kind: str, call: str, shape: Shape) -> dict[str, float]:
@@ -246,77 +200,6 @@ def other_cases() -> Iterator[Case]:
         contenders = {how: partial(left_out, kind, shape, how) for how in (US, "scikit-learn")}
         name = f"{kind} leave_one_out, {words(shape)}"
         yield Case("other", name, contenders, {"scikit-learn": 1000}, partial(np.argmax, axis=1))
-
-
-@lru_cache(maxsize=1)
-def wide_data(rows: int, features: int, classes: int) -> tuple[Array, Array]:
-    """With a few common sources, as in brain signals. Independent columns shrink to a diagonal."""
-    X, y = data(rows, features, classes)
-    rng = np.random.default_rng(1)
-    return X + rng.standard_normal((rows, 5)) @ rng.standard_normal((5, features)), y
-
-
-def wide_call(work: Callable[[Array, Array], Any], shape: Shape) -> Call:
-    return partial(work, *wide_data(*shape))
-
-
-def coefficients(result: Any) -> Array:
-    """Of the last class against the first, at unit length."""
-    rows = result[0] if isinstance(result, tuple) else result.coef_
-    contrast: Array = rows[-1] - (rows[0] if len(rows) > 1 else 0)
-    return 1 + contrast / np.linalg.norm(contrast)
-
-
-def refitting(model: Any, X: Array, y: Array) -> Array:
-    model.set_params(priors=np.bincount(y) / len(y))
-    fits = (model.fit(np.delete(X, i, 0), np.delete(y, i)) for i in range(len(y)))
-    return np.array([fit.predict_proba_one(x) for fit, x in zip(fits, X, strict=True)])
-
-
-EPOCHS: Shape = (80, 4128, 2)
-
-
-def wide_cases() -> Iterator[Case]:
-    """scikit-learn's fastest solver cannot shrink; those that can form a d by d matrix."""
-    svd = "scikit-learn: svd"
-
-    def case(name: str, shape: Shape, works: dict[str, Any], **fields: Any) -> Case:
-        contenders = {who: partial(wide_call, work, shape) for who, work in works.items()}
-        return Case("wide", f"{name}, {words(shape)}", dict(contenders), **fields)
-
-    def sklearn_fit(X: Array, y: Array) -> Any:
-        return peers.scikit_learn("LDA", "svd").fit(X, y)
-
-    for shape in (EPOCHS, (57, 6830, 8), (320, 4128, 2), (80, 66_048, 2), (40, 1_048_576, 2)):
-        works = {US: da.LDA(shrinkage="auto").fit, svd: sklearn_fit, "NumPy": peers.wide_lda}
-        yield case(
-            'LDA(shrinkage="auto") fit',
-            shape,
-            works,
-            targets={"scikit-learn": 10},
-            outcome=coefficients,
-            unlike=(svd,),
-            turns=QUICK_TURNS if shape == EPOCHS else 1,
-        )
-    for model in (da.LDA(), da.QDA(), da.QDA(shrinkage="auto")):
-        yield case(
-            f"{model} fit".replace("'", '"'),
-            EPOCHS,
-            {US: model.fit, svd: sklearn_fit},
-            outcome=None,
-        )
-    for model in (
-        da.LDA(shrinkage=0.3),
-        da.LDA(shrinkage="auto"),
-        da.QDA(shrinkage="auto"),
-        da.LDA(),
-    ):
-        name = f"{model} leave_one_out".replace("'", '"')
-        works = {
-            US: partial(da.leave_one_out, model),
-            "our refits": partial(refitting, copy(model)),
-        }
-        yield case(name, EPOCHS, works, outcome=lambda posteriors: 1 + posteriors)
 
 
 def float32(X: Array, y: Array) -> tuple[Any, ...]:

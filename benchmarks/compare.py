@@ -44,7 +44,8 @@ def build(ref: str) -> Environment:
 
 def serve_timings() -> None:
     """Answers each case number on standard input with the seconds that one call takes."""
-    from cases import CASES, US
+    from case import US
+    from cases import CASES
     from measure import calls_per_round
 
     warnings.simplefilter("ignore")  # some cases are singular on purpose
@@ -101,7 +102,8 @@ def ask(server: "subprocess.Popen[str]", case: int) -> float:
 
 def run_counted() -> None:
     """Prints each case's name, and runs it between two calls of the marker `getppid`."""
-    from cases import CASES, US
+    from case import US
+    from cases import CASES
 
     gc.disable()
     for case in CASES:

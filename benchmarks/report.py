@@ -13,7 +13,8 @@ from typing import Any
 import matplotlib.pyplot as plt
 import numpy as np
 
-from cases import C_INTERFACE_TARGETS, CASES, RELEASE, RELEASE_TARGETS, US, Case
+from case import US, Case
+from cases import C_INTERFACE_TARGETS, CASES, RELEASE, RELEASE_TARGETS
 
 MARKER = "<!-- make bench writes what follows -->"
 PACKAGES = ("discriminant", "numpy", "scikit-learn", "onnxruntime", "skl2onnx")

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 import discriminant as da
-from cases import SHRINK, data, wide_data
+from case import SHRINK, data
 from measure import peak_growth
+from wide_cases import wide_data
 
 CHUNK_ROWS = 100_000
 #: Resident memory can move by a huge page for no cause in the call.

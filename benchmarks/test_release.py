@@ -8,7 +8,8 @@ import pytest
 from compare import build, slowdowns
 
 import discriminant as da
-from cases import GENERATED_C, RELEASE_COMMIT, RELEASE_TARGETS, SMALL, data
+from case import data
+from cases import GENERATED_C, RELEASE_COMMIT, RELEASE_TARGETS, SMALL
 from measure import NATIVE
 
 

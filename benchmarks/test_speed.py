@@ -10,7 +10,8 @@ import numpy as np
 import pytest
 
 import discriminant as da
-from cases import CASES, SMALL, US, data
+from case import US, data
+from cases import CASES, SMALL
 from measure import calls_per_round, let_threads_sleep, peak_growth, run_native
 
 OUR_OUTCOMES = {}
