@@ -73,7 +73,7 @@ test-eigen: .venv/ready
 fuzz: .venv/ready
 	$(call configure,fuzz) $(SANITIZE)fuzzer-no-link,address,undefined -DCMAKE_CXX_COMPILER=clang++
 	.venv/bin/cmake --build build/fuzz --target fuzz_loader
-	mkdir -p build/fuzz/corpus && cp tests/data/format_*/*.dsc build/fuzz/corpus
+	mkdir -p build/fuzz/corpus && cp -R tests/data/format_* build/fuzz/corpus
 	cd build/fuzz && cpp/tests/fuzz_loader -max_total_time=$(FUZZ_SECONDS) -timeout=5 \
 		-malloc_limit_mb=64 corpus
 

@@ -10,7 +10,7 @@ namespace discriminant::detail {
 namespace {
 
 /// Rows of the factor per matrix product. A multiple of `panel`.
-constexpr Index block = 48;
+constexpr Index update_rows = 48;
 
 }  // namespace
 
@@ -44,7 +44,7 @@ Cholesky::Square Cholesky::square(Buffer& buffer) const {
 }
 
 Eigen::Map<const VectorXd> Cholesky::eliminate(Index column) {
-  if (eliminated_ - applied_ == block) update_trailing();
+  if (eliminated_ - applied_ == update_rows) update_trailing();
   const Square work = square(work_);
   Square factor = square(factor_);
   const Index first = first_pending_ / index(panel) * index(panel);
@@ -83,8 +83,8 @@ Cholesky::Square Cholesky::invert() {
   std::fill(work_.begin(), work_.end(), 0.0);
   Square inverse = square(work_);
   const Square factor = square(factor_);
-  for (Index top = 0; top < features_; top += block) {
-    const Index end = std::min(top + block, features_);
+  for (Index top = 0; top < features_; top += update_rows) {
+    const Index end = std::min(top + update_rows, features_);
     for (Index i = top; i < end; ++i) {
       inverse(i, i) = 1;
       kernels().add_product_row({&factor_[(size(top) * stride_) + size(i)], stride_,
@@ -95,7 +95,7 @@ Cholesky::Square Cholesky::invert() {
     if (end == features_) break;
     add_product(
         {&factor_[(size(top) * stride_) + size(end)], stride_, &inverse(top, 0), stride_,
-         &inverse(end, 0), stride_, size(features_ - end), size(end), size(block), -1, false},
+         &inverse(end, 0), stride_, size(features_ - end), size(end), size(update_rows), -1, false},
         runner_);
   }
   return inverse;

@@ -75,9 +75,10 @@ DISCRIMINANT_INLINE VectorOf<Real> load(const Real* from) {
 }
 
 // Unlike memcpy, a store of these types cannot alias pointers and counters, which then stay in
-// registers.
-using UnalignedDoubles = double __attribute__((vector_size(lanes * 8), aligned(8)));
-using UnalignedFloats = float __attribute__((vector_size(lanes * 8), aligned(4)));
+// registers. Clang lowers the alignment only if the attribute is on the name.
+using UnalignedDoubles __attribute__((aligned(8))) = Vector;
+using UnalignedFloats __attribute__((aligned(4))) = VectorOf<float>;
+static_assert(alignof(UnalignedDoubles) == 8 && alignof(UnalignedFloats) == 4);
 DISCRIMINANT_INLINE void store(double* to, Vector value) {
   *reinterpret_cast<UnalignedDoubles*>(to) = value;
 }
