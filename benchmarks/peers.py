@@ -102,7 +102,7 @@ class NumPyModel:
 
 
 def wide_lda(X: Array, y: Array) -> tuple[Array, Array]:
-    """`LDA(shrinkage="auto")` on the products of the rows: coefficients and intercepts by class."""
+    """`LDA(shrinkage="auto")` on the rows' products: coefficients, and intercepts at the mean."""
     (n, p), counts = X.shape, np.bincount(y)
     means = (y == np.arange(len(counts))[:, None]) / counts[:, None] @ X
     U = means[y]

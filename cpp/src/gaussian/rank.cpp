@@ -57,8 +57,7 @@ double condition_number(CovarianceView covariance, const Whitener& whitener, dou
     return covariance.times(v.cwiseProduct(scales), runner).cwiseProduct(scales);
   };
   const auto decorrelate = [&](const VectorXd& v) -> VectorXd {
-    const MatrixXd whitened = whitener.apply(v.cwiseProduct(deviations), runner);
-    return whitener.apply_transposed(whitened, runner).cwiseProduct(deviations);
+    return whitener.solve(v.cwiseProduct(deviations), runner).columns.cwiseProduct(deviations);
   };
   return largest_eigenvalue(features, correlate) * largest_eigenvalue(features, decorrelate);
 }

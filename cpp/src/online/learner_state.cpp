@@ -72,6 +72,7 @@ void LearnerState::learn(const T* x, std::int32_t class_index) {
   const auto k = static_cast<std::size_t>(class_index);
   row_.resize(moments.stride);
   RowAdder::check(moments, load(x), k);
+  // Whatever can fail for want of room comes before the first change.
   if (!moments.can_hold(1)) moments.form_scatters();
   if (moments.holds_rows()) moments.held[moments.structure.index_of(k)].reserve(1);
   if (!adder_ || !adder_->suits(moments)) adder_ = std::make_unique<RowAdder>(moments);

@@ -38,10 +38,10 @@ BlendDowndater::BlendDowndater(const Gaussians& gaussians, const Moments& moment
     MatrixXd gaps =
         gaussians.means_about(gaussians.means().col(index(k)))(Eigen::indexing::all, regular);
     gaps.colwise() -= gaussians.remainders().col(index(k));
-    const MatrixXd whitened = whitener.apply(gaps, runner);
-    if (!packing.diagonal()) gaps = whitener.apply_transposed(whitened, runner);
+    Solved solved = whitener.solve(gaps, runner);
+    if (!packing.diagonal()) gaps = std::move(solved.columns);
     classes_.push_back(
-        {index(k), pull, std::move(whitener), std::move(gaps), whitened.colwise().squaredNorm()});
+        {index(k), pull, std::move(whitener), std::move(gaps), std::move(solved.squared_lengths)});
   }
   for (const Blended& own : classes_) {
     functions_.push_back({zeros_.data(), own.whitener.matrix().data(), zeros_.data()});

@@ -103,7 +103,7 @@ Model::Model(Parameters parameters, const Decision& decision, const Execution& e
 }
 
 Model Model::with_decision(const Decision& decision, const Execution& execution) const {
-  check_decision(gaussians_of(*this).parameters.kind, classes(), decision);
+  check_decision(parameters_of(*this).kind, classes(), decision);
   TaskRunner runner(execution);
   return Model(std::make_shared<const Scorer>(scorer_->gaussians, decision, runner));
 }
@@ -116,9 +116,7 @@ const std::vector<double>& Model::priors() const { return scorer_->decision.prio
 const std::vector<double>& Model::shrinkages() const { return gaussians_of(*this).shrinkages; }
 double Model::criterion() const { return scorer_->criterion; }
 
-std::size_t Model::parameter_count() const {
-  return count_parameters(gaussians_of(*this).parameters);
-}
+std::size_t Model::parameter_count() const { return count_parameters(parameters_of(*this)); }
 
 LinearForm Model::linear_form() const {
   if (scorer_->gaussians->structure().per_class) fail<errors::no_linear_form>();

@@ -12,11 +12,11 @@ namespace {
 /// Adds class k's scatter (for pooled moments, everyone's) over `divisor`.
 void add_scatter(Covariance& covariance, const Moments& moments, std::size_t k, double divisor) {
   if (divisor > 0) return covariance.add_scatter(moments, k, divisor);
+  // A single row has no scatter, and is merely singular.
+  const Part owner =
+      moments.structure.per_class ? class_named(k) : Part(phrases::pooled_covariance);
   for (std::size_t j = 0; j < moments.features; ++j) {
-    if (moments.square_sum(k, j) == 0)
-      continue;  // a single row has no scatter, and is merely singular
-    fail<errors::no_freedom>(moments.structure.per_class ? class_named(k)
-                                                         : Part(phrases::pooled_covariance));
+    require<errors::no_freedom>(moments.square_sum(k, j) == 0, owner);
   }
 }
 

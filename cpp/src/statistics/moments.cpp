@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-#include <utility>
 
 #include "statistics/absorber.hpp"
 #include "statistics/limits.hpp"
