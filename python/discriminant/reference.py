@@ -271,6 +271,7 @@ def compare(
     else:
         log_p = _own_log_posterior(model._kind.name, centred, labels, weights, kept, options)
         count = log_p.shape[1]
+        log_p = _log_softmax(log_p / options["temperature"], np.ones(count))
         errors = model.predict_proba(rows) - np.exp(log_p)
         chosen = log_p.argmax(axis=1)
         if options["costs"] is not None:

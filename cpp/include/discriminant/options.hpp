@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <optional>
+#include <type_traits>
 #include <vector>
 
 #include "discriminant/abi.hpp"
@@ -13,6 +14,8 @@ namespace discriminant {
 inline namespace DISCRIMINANT_ABI {
 
 inline constexpr std::size_t max_cost_classes = 4096;
+inline constexpr double min_temperature = 1e-12;
+inline constexpr double max_temperature = 1e12;
 
 /// How scores become a class.
 struct Decision {
@@ -25,6 +28,8 @@ struct Decision {
   std::optional<std::vector<double>> costs = std::nullopt;
   /// In place of `priors`: equal over the classes that have weight.
   bool uniform_priors = false;
+  /// Divides the scores, before the posteriors, the threshold and the costs.
+  double temperature = 1;
 };
 
 /// docs/mathematics.md defines each option.
@@ -61,13 +66,24 @@ struct OptionTraits {
   const char* name = nullptr;
   /// Its constant for `discriminant_learner_set`, unless it has a function of its own.
   std::optional<discriminant_option> constant = std::nullopt;
-  /// A bit for each `Kind` under which it may be other than zero.
+  /// A bit for each `Kind` under which it may be other than its default.
   unsigned kinds = ~0U;
   bool is_share = false;
   /// What users know it as, if not by its name.
   const char* title = name;
   /// The tag of its section in a model file, or 0 for a field of format 1.
   unsigned section = 0;
+  /// The default of a real number. Other types default to zero, or to no value.
+  double usual = 0;
+
+  template <class Value>
+  [[nodiscard]] constexpr bool is_default(const Value& value) const {
+    if constexpr (std::is_same_v<Value, double>) {
+      return value == usual;
+    } else {
+      return value == Value{};
+    }
+  }
 };
 
 constexpr unsigned bit(Kind kind) { return 1U << static_cast<unsigned>(kind); }
@@ -94,6 +110,8 @@ constexpr void for_each_option(Values& options, const Visit& visit) {
   visit(
       {"diagonal_target", DISCRIMINANT_DIAGONAL_TARGET, shrinking, false, "shrinkage_target", 102},
       options.diagonal_target);
+  visit({"temperature", DISCRIMINANT_TEMPERATURE, ~0U, false, "temperature", 103, 1},
+        options.decision.temperature);
 }
 
 }  // namespace discriminant::detail

@@ -1,7 +1,5 @@
 #include "file/option_fields.hpp"
 
-#include <type_traits>
-
 namespace discriminant::detail {
 namespace {
 
@@ -35,7 +33,7 @@ void read(FieldReader& in, int& value) { value = in.flag() ? 1 : 0; }
 
 void add_sections(FieldWriter& out, const Options& options, std::uint64_t first_tag) {
   for_each_option(options, [&](const OptionTraits& traits, const auto& value) {
-    if (traits.section == 0 || value == std::decay_t<decltype(value)>{}) return;
+    if (traits.section == 0 || traits.is_default(value)) return;
     add_section(out, first_tag + traits.section, [&](FieldWriter& to) { write(to, value); });
   });
 }

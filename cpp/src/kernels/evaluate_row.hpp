@@ -239,7 +239,7 @@ __attribute__((noinline)) bool low_rank_lengths(const Map& map, const void* cell
       stack_row<T>(map.corrections[k], function, cells, map.features, stack);
     }
     *values = corrected(diagonal_length(row, function, map.features), map, k, stack, 1);
-    zero_if_finite += *values * 0.0;
+    zero_if_finite += *values * map.headroom * 0.0;
   }
   return zero_if_finite == 0;
 }
@@ -268,7 +268,7 @@ bool evaluate_row_of(const Map& map, const void* cells, size_t first, size_t cou
         }
       }
       DISCRIMINANT_UNROLL
-      for (const Vector& part : z) zero_if_finite += part * 0.0;
+      for (const Vector& part : z) zero_if_finite += part * map.headroom * 0.0;
     }
     return sum_lanes(zero_if_finite) == 0;
   }
@@ -285,7 +285,7 @@ bool evaluate_row_of(const Map& map, const void* cells, size_t first, size_t cou
     } else if (!whole) {
       values[k] = triangular_length(row, functions[k], map.features);
     }
-    zero_if_finite += values[k] * 0.0;
+    zero_if_finite += values[k] * map.headroom * 0.0;
   }
   return zero_if_finite == 0;
 }

@@ -304,7 +304,7 @@ bool evaluate_tiles(const Map& map, const Table& table, size_t first, size_t til
   for (size_t k = 0; k < tiles * map.outputs; ++k) {
     DISCRIMINANT_UNROLL
     for (size_t v = 0; v < tile_vectors; ++v) {
-      zero_if_finite[v] += load(values + (k * tile_rows) + (v * lanes)) * 0.0;
+      zero_if_finite[v] += load(values + (k * tile_rows) + (v * lanes)) * map.headroom * 0.0;
     }
   }
   for (size_t v = 1; v < tile_vectors; ++v) zero_if_finite[0] += zero_if_finite[v];

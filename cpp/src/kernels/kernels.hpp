@@ -131,6 +131,8 @@ struct MapOf {
   std::size_t outputs;
   const AffineOf<Real>* functions;
   const Correction* corrections;  ///< null for the other shapes
+  /// A value counts as finite only if it stays so when multiplied by this.
+  double headroom = 1;
 };
 using Map = MapOf<double>;
 

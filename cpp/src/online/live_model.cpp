@@ -158,17 +158,18 @@ Rule LiveModel::evaluate(const Moments& moments, const double* row) {
     }
   }
   if (!quadratic && !shared) compare_with_nearest(moments, row);
-  Rule rule = scorer.rule;
-  rule.scale = has_density_ ? -0.5 : -0.5 / fisher_length(moments);
-  rule.constants = constants_.data();
-  return rule;
+  return scorer.decision.for_scores(has_density_ ? -0.5 : -0.5 / fisher_length(moments),
+                                    constants_);
+}
+
+bool LiveModel::has_finite_scores() const {
+  const auto values = VectorXd::Map(values_.data(), index(values_.size()));
+  return (values * model_.scorer().map.headroom).allFinite();
 }
 
 Status LiveModel::predict(const Moments& moments, const double* row, std::int32_t* out) {
   const Rule rule = evaluate(moments, row);
-  if (!Eigen::Map<VectorXd>(values_.data(), index(values_.size())).allFinite()) {
-    return Status::not_finite;
-  }
+  if (!has_finite_scores()) return Status::not_finite;
   *out = choose_row(model_.scorer().kernels, rule, values_.data());
   return Status::ok;
 }
@@ -176,9 +177,7 @@ Status LiveModel::predict(const Moments& moments, const double* row, std::int32_
 Status LiveModel::posterior(const Moments& moments, const double* row, double* out) {
   if (!has_density_) return Status::unsupported;
   const Rule rule = evaluate(moments, row);
-  if (!Eigen::Map<VectorXd>(values_.data(), index(values_.size())).allFinite()) {
-    return Status::not_finite;
-  }
+  if (!has_finite_scores()) return Status::not_finite;
   std::copy(values_.begin(), values_.end(), out);
   model_.scorer().kernels.normalize_row(rule, out);
   return Status::ok;

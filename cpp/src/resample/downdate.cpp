@@ -125,6 +125,8 @@ std::vector<std::size_t> downdate_rows(const Model& model, const Moments& moment
   const std::size_t stride =
       blends || scorer.gaussians->structure().diagonal() ? padded(rows.columns) : 0;
   const Eigen::InnerStride<> lanes(index(scorer.kernels.tile_rows));
+  std::vector<double> constants(scorer.density.constants, scorer.density.constants + classes);
+  const Rule rule = scorer.decision.for_scores(-0.5, constants);
   std::vector<std::uint8_t> reliable(rows.rows);
   for_each_tile(scorer.distances.map(), rows, execution,
                 [&](std::size_t first, std::size_t count, double* values) {
@@ -140,7 +142,7 @@ std::vector<std::size_t> downdate_rows(const Model& model, const Moments& moment
                                         Distances(values + i, index(classes), lanes)));
                   }
                   if (blends) blends->apply(cells.data(), count, labels + first, values);
-                  scorer.kernels.normalize_tile(scorer.density, Normalized::posterior, values);
+                  scorer.kernels.normalize_tile(rule, Normalized::posterior, values);
                   store_tile(values, count, classes, out + (first * classes));
                 });
   std::vector<std::size_t> left_over;

@@ -207,6 +207,7 @@ std::vector<Warning> leave_one_out(const Batch& batch, std::size_t classes, cons
 
   Options fixed = options;
   fixed.decision = {full.model.priors()};
+  fixed.decision.temperature = options.decision.temperature;
   const auto warning = Refitter(batch, labels.data(), targets, all, fixed, out, execution).run();
   if (warning && !singular) full.warnings.push_back(*warning);
   return std::move(full.warnings);

@@ -257,7 +257,8 @@ std::vector<std::size_t> leave_out_of_products(const Model& model, const Moments
   }
   TaskRunner runner(execution);
   const RowProducts products(scorer, moments, options, rows, labels, runner);
-  const Rule rule = scorer.decision.for_scores(-0.5, scorer.decision.log_priors());
+  std::vector<double> constants = scorer.decision.log_priors();
+  const Rule rule = scorer.decision.for_scores(-0.5, constants);
   std::vector<std::uint8_t> reliable(rows.rows);
   // Each worker has several matrices of rows by rows, and all may have 1 GB.
   const std::size_t affordable = 1 + (25'000'000 / (rows.rows * rows.rows));

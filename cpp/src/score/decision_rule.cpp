@@ -52,7 +52,11 @@ void check_decision(Kind kind, std::size_t classes, const Decision& decision) {
     require<errors::fisher_classes>(classes == 2, classes);
     require<errors::fisher_decision>(!decision.priors && !decision.uniform_priors &&
                                      !decision.costs);
+    require<errors::fisher_temperature>(decision.temperature == 1);
   }
+  require<errors::temperature>(
+      decision.temperature >= min_temperature && decision.temperature <= max_temperature,
+      min_temperature, max_temperature, decision.temperature);
   require<errors::priors_twice>(!decision.priors || !decision.uniform_priors);
   if (decision.priors) check_priors(*decision.priors, classes);
   require<errors::costs_and_threshold>(!decision.costs || !decision.threshold);
@@ -109,8 +113,10 @@ double DecisionRule::cut() const {
   return std::log((costs[1] - costs[0]) / (costs[2] - costs[3]));
 }
 
-Rule DecisionRule::for_scores(double scale, const std::vector<double>& constants) const {
+Rule DecisionRule::for_scores(double scale, std::vector<double>& constants) const {
   const std::size_t classes = priors_.size();
+  scale /= temperature();
+  for (double& constant : constants) constant /= temperature();
   if (decision_.costs) {
     return {classes, scale, constants.data(), Choice::cheapest, 0, regrets_.data()};
   }

@@ -26,6 +26,7 @@ class DecisionRule {
   DecisionRule(Decision decision, const Parameters& parameters);
 
   [[nodiscard]] const Decision& decision() const { return decision_; }
+  [[nodiscard]] double temperature() const { return decision_.temperature; }
   /// They sum to 1, and are 0 for a class without weight.
   [[nodiscard]] const std::vector<double>& priors() const { return priors_; }
   /// Zero for a model without a density.
@@ -36,8 +37,9 @@ class DecisionRule {
   /// if it never does.
   [[nodiscard]] double cut() const;
 
-  /// The rule for the scores `scale * value[k] + constants[k]`. It borrows from both.
-  [[nodiscard]] Rule for_scores(double scale, const std::vector<double>& constants) const;
+  /// The rule for the log posteriors `scale * value[k] + constants[k]`. It divides the constants by
+  /// the temperature, and borrows from them and from this.
+  [[nodiscard]] Rule for_scores(double scale, std::vector<double>& constants) const;
 
  private:
   Decision decision_;

@@ -64,12 +64,15 @@ Float32Layout::Float32Layout(const Map& map, const Rule& rule) {
   matrices_.resize(function_count(map) * panel_start(map, padded_entries(map)));
   offsets_.resize(function_count(map) * padded_entries(map));
   for (std::size_t f = 0; f < function_count(map); ++f) narrow_function(map, f);
-  for (const double handicap : handicaps(rule)) handicaps_.push_back(static_cast<float>(handicap));
+  // A temperature changes no ranking, and the bound on the rounding is for scores without one.
+  const double temperature = (is_linear(map) ? 1 : -0.5) / rule.scale;
+  for (const double handicap : handicaps(rule))
+    handicaps_.push_back(static_cast<float>(handicap * temperature));
 
   screen_.map = {map.shape, map.features, map.outputs, functions_.data(), nullptr};
   screen_.units = units_.data();
   if (goes_along_rows(map)) list_by_output(map);
-  screen_.scale = static_cast<float>(-rule.scale);
+  screen_.scale = static_cast<float>(-rule.scale * temperature);
   screen_.handicaps = handicaps_.data();
   // A sum of n rounded terms errs by at most n units of rounding times the sum of their magnitudes.
   // Eight more cover the narrowing and the handicap, and one percent the rounding of the bound.

@@ -33,7 +33,8 @@ void add_linear(Formula& formula, const Scorer& scorer, Precision precision) {
   formula.matrices = scorer.linear.linear_form().coefficients;
   for (std::size_t k = 0; k < scorer.rule.classes; ++k) {
     const Eigen::Map<const VectorXd> row(&formula.matrices[k * size(features)], features);
-    formula.constants[k] += function.offset[k] + row.dot(centre - exact);
+    formula.constants[k] +=
+        (function.offset[k] + row.dot(centre - exact)) / scorer.decision.temperature();
   }
 }
 
@@ -90,7 +91,7 @@ Formula formula_of(const Model& model, Precision precision, const Execution& exe
   const Rule& rule = scorer.rule;
   Formula formula;
   const bool precise =
-      scorer.map->shape == Shape::linear &&
+      scorer.map.shape == Shape::linear &&
       (precision == Precision::float64 || scorer.cancels_at_most(most_narrow_cancellation));
   // Distances would take d^2 numbers, where the model has only n d.
   const bool stays_linear =
@@ -115,6 +116,11 @@ Formula formula_of(const Model& model, Precision precision, const Execution& exe
     add_distances(formula, dense, precision, runner);
   } else {
     add_distances(formula, *scorer.gaussians, precision, runner);
+  }
+  const double temperature = scorer.decision.temperature();
+  const double divisor = formula.shape == Shape::linear ? temperature : std::sqrt(temperature);
+  for (std::vector<double>* part : {&formula.matrices, &formula.offsets}) {
+    for (double& value : *part) value /= divisor;
   }
   return formula;
 }

@@ -49,7 +49,7 @@ std::size_t choose_classes(const Scorer& scorer, const Table& rows, const Execut
     for (std::size_t i = 0; i < count; ++i) local(first + i, static_cast<std::size_t>(chosen[i]));
   };
   if (const auto settled = choose_by_screening(scorer, rows, execution, write_run)) return *settled;
-  for_each_stretch(*scorer.map, rows, execution,
+  for_each_stretch(scorer.map, rows, execution,
                    [&](std::size_t first, std::size_t end, double* values) {
                      // NOLINTNEXTLINE(*-member-init): written next
                      std::array<std::int32_t, most_stretch_tiles * most_tile_rows> chosen;
@@ -110,7 +110,7 @@ Model Model::with_decision(const Decision& decision, const Execution& execution)
 
 const Parameters& Model::parameters() const { return scorer_->packed_parameters(); }
 const Decision& Model::decision() const { return scorer_->decision.decision(); }
-std::size_t Model::features() const { return scorer_->map->features; }
+std::size_t Model::features() const { return scorer_->map.features; }
 std::size_t Model::classes() const { return scorer_->rule.classes; }
 const std::vector<double>& Model::priors() const { return scorer_->decision.priors(); }
 const std::vector<double>& Model::shrinkages() const { return gaussians_of(*this).shrinkages; }
@@ -123,6 +123,9 @@ LinearForm Model::linear_form() const {
   LinearForm form = scorer_->linear.linear_form();
   for (std::size_t k = 0; k < classes(); ++k)
     form.intercepts[k] += scorer_->decision.log_priors()[k];
+  for (std::vector<double>* part : {&form.coefficients, &form.intercepts}) {
+    for (double& value : *part) value /= decision().temperature;
+  }
   if (classes() > 2) return form;
   return {{form.coefficients.begin() + index(features()), form.coefficients.end()},
           {form.intercepts[1] - form.intercepts[0]}};
@@ -162,7 +165,7 @@ void Model::score(const Table& rows, Output output, double* out, const Execution
   const Scorer& scorer = *scorer_;
   const std::size_t width = columns(output);
   const bool by_distance = output == Output::distance || output == Output::log_density;
-  for_each_tile(by_distance ? scorer.distances.map() : *scorer.map, rows, execution,
+  for_each_tile(by_distance ? scorer.distances.map() : scorer.map, rows, execution,
                 [&](std::size_t first, std::size_t count, double* values) {
                   finish_tile(scorer, output, values);
                   store_tile(values, count, width, out + (first * width));

@@ -22,7 +22,7 @@ struct Row {
 using RowLeader = Leader<double, std::int64_t>;
 
 bool is_one_dense_row(const Scorer& scorer, const Table& rows) {
-  return rows.rows == 1 && rows.columns == scorer.map->features &&
+  return rows.rows == 1 && rows.columns == scorer.map.features &&
          rows.column_stride == cell_bytes(rows);
 }
 
@@ -60,13 +60,13 @@ Status predict_row(const Scorer& scorer, Row row, std::int32_t* out, bool* settl
   const Rule& rule = scorer.rule;
   if (rule.classes <= max_cost_classes) {
     auto* values = static_cast<double*>(__builtin_alloca(rule.classes * sizeof(double)));
-    if (!evaluate(scorer, *scorer.map, row, values)) return Status::not_finite;
+    if (!evaluate(scorer, scorer.map, row, values)) return Status::not_finite;
     *out = choose_row(scorer.kernels, rule, values);
     return Status::ok;
   }
   RowLeader leader;
   const auto show = [&](double score, std::size_t k) { leader.show(score, k); };
-  if (!for_each_score(scorer, *scorer.map, rule, row, show)) return Status::not_finite;
+  if (!for_each_score(scorer, scorer.map, rule, row, show)) return Status::not_finite;
   *out = static_cast<std::int32_t>(leader.index);
   return Status::ok;
 }
@@ -106,7 +106,7 @@ Status score_row(const Scorer& scorer, Row row, Output output, double* out) {
   if (output == Output::log_density) return log_density(scorer, row, out);
   std::array<double, 2> pair{};
   double* values = output == Output::decision && rule.classes == 2 ? pair.data() : out;
-  const Map& map = output == Output::distance ? scorer.distances.map() : *scorer.map;
+  const Map& map = output == Output::distance ? scorer.distances.map() : scorer.map;
   if (!evaluate(scorer, map, row, values)) return Status::not_finite;
   if (output == Output::posterior) {
     scorer.kernels.normalize_row(rule, values);
@@ -138,7 +138,7 @@ bool is_screened(const Scorer& scorer, const Table& rows) noexcept {
 std::optional<std::size_t> choose_clear_row(const Scorer& scorer, const Table& rows) noexcept {
   const Rule& rule = scorer.rule;
   if (!is_one_dense_row(scorer, rows) || !is_ranking(rule) || rule.threshold != 0 ||
-      scorer.map->shape == Shape::linear) {
+      scorer.map.shape == Shape::linear) {
     return std::nullopt;
   }
   if (const std::int32_t k = screened(scorer, {rows.data, rows.precision}); k >= 0) return k;
@@ -148,7 +148,7 @@ std::optional<std::size_t> choose_clear_row(const Scorer& scorer, const Table& r
     second = std::max(second, std::min(score, leader.score));
     leader.show(score, k);
   };
-  if (!for_each_score(scorer, *scorer.map, rule, {rows.data, rows.precision}, show)) {
+  if (!for_each_score(scorer, scorer.map, rule, {rows.data, rows.precision}, show)) {
     return std::nullopt;
   }
   const bool clear = leader.score - second > 1e-5 * (1 + std::abs(leader.score));

@@ -1,5 +1,6 @@
 #include "score/scorer.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <utility>
 
@@ -34,10 +35,11 @@ Scorer::Scorer(std::shared_ptr<const Gaussians> fitted, Decision chosen, TaskRun
     density_constants_.push_back(log_priors[k] - half_log_det - (rank * log_two_pi / 2));
   }
 
-  map = scores_linearly ? &linear.map() : &distances.map();
+  map = scores_linearly ? linear.map() : distances.map();
+  map.headroom = std::max(1.0, 1 / decision.temperature());
   rule = decision.for_scores(scores_linearly ? 1 : -0.5, constants_);
-  density = decision.for_scores(-0.5, density_constants_);
-  if (Float32Layout::is_worth_keeping(*map)) screen = Float32Layout(*map, rule);
+  density = {priors.size(), -0.5, density_constants_.data(), Choice::highest, 0, nullptr};
+  if (Float32Layout::is_worth_keeping(map)) screen = Float32Layout(map, rule);
 }
 
 bool Scorer::cancels_at_most(double limit) const {

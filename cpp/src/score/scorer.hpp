@@ -32,7 +32,7 @@ struct Scorer {
   double criterion = std::numeric_limits<double>::quiet_NaN();
 
   /// Scores are `rule` applied to `map`, which is one of the two above.
-  const Map* map = nullptr;
+  Map map{};
   Rule rule{};
   /// Applied to `distances`, gives the log of each class's prior times its density.
   Rule density{};

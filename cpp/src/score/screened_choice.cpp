@@ -24,7 +24,7 @@ class alignas(64) Screener {
         kernels_(scorer.kernels),
         rows_(rows),
         sink_(sink),
-        tile_((rows.columns + scorer.map->outputs) * kernels_.tile_rows),
+        tile_((rows.columns + scorer.map.outputs) * kernels_.tile_rows),
         narrow_(2 * (tile_.size() + kernels_.tile_rows)),
         waiting_cells_(padded(rows.columns) * kernels_.tile_rows) {}
 
@@ -59,7 +59,7 @@ class alignas(64) Screener {
  private:
   bool choose_exactly(const Table& rows, std::size_t first) {
     double* values = &tile_[rows.columns * kernels_.tile_rows];
-    if (!kernels_.evaluate_tiles(*scorer_.map, rows, first, 1, tile_.data(), values)) return false;
+    if (!kernels_.evaluate_tiles(scorer_.map, rows, first, 1, tile_.data(), values)) return false;
     kernels_.choose_tiles(scorer_.rule, 1, values, chosen_.data());
     return true;
   }
@@ -111,16 +111,16 @@ class alignas(64) Screener {
 std::optional<std::size_t> choose_by_screening(const Scorer& scorer, const Table& rows,
                                                const Execution& execution, const ClassSink& sink) {
   const std::size_t pair = 2 * scorer.kernels.tile_rows;
-  if (rows.rows < 2 * pair || rows.columns != scorer.map->features) return std::nullopt;
+  if (rows.rows < 2 * pair || rows.columns != scorer.map.features) return std::nullopt;
 
   const Screen* screen = scorer.screen.for_tiles();
   Float32Layout narrowed;
-  if (screen == nullptr && Float32Layout::is_worth_making(*scorer.map, rows)) {
-    narrowed = Float32Layout(*scorer.map, scorer.rule);
+  if (screen == nullptr && Float32Layout::is_worth_making(scorer.map, rows)) {
+    narrowed = Float32Layout(scorer.map, scorer.rule);
     screen = narrowed.for_tiles();
   }
   if (screen == nullptr) return std::nullopt;
-  const std::size_t rows_each = task_rows(*scorer.map, pair);
+  const std::size_t rows_each = task_rows(scorer.map, pair);
   TaskRunner runner(execution);
   std::vector<std::optional<Screener>> screeners(runner.workers_for(rows.rows / rows_each));
   std::atomic<bool> refused{false};

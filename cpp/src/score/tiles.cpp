@@ -20,7 +20,7 @@ namespace {
   const auto is_finite = [&](std::size_t i) {
     const double* lane = values + (i / tile_rows * tile_rows * map.outputs) + (i % tile_rows);
     for (std::size_t k = 0; k < map.outputs; ++k) {
-      if (!std::isfinite(lane[k * tile_rows])) return false;
+      if (!std::isfinite(lane[k * tile_rows] * map.headroom)) return false;
     }
     return true;
   };

@@ -39,7 +39,7 @@ void check_option(Kind kind, const OptionTraits& traits, const Value& value) {
   } else if constexpr (std::is_same_v<Value, double>) {
     require<errors::share>(!traits.is_share || (value >= 0 && value <= 1), traits.title, value);
   }
-  if ((traits.kinds & bit(kind)) != 0 || value == Value{}) return;
+  if ((traits.kinds & bit(kind)) != 0 || traits.is_default(value)) return;
   fail<errors::only_for>(traits.title, models_in(traits.kinds).c_str());
 }
 

@@ -100,6 +100,10 @@ inline constexpr Wording fisher_classes{
     "transform is its multi-class form"};
 inline constexpr Wording fisher_decision{
     Cause::option, "Fisher's discriminant has no priors or costs; set threshold, or use LDA"};
+inline constexpr Wording fisher_temperature{
+    Cause::option,
+    "Fisher's discriminant has no posteriors for a `temperature` to act on; use LDA"};
+inline constexpr Wording temperature{Cause::option, "`temperature` must be from {} to {}, not {}"};
 inline constexpr Wording prior_count{Cause::option,
                                      "priors has {} value(s) for {} classes; give one per class, "
                                      "in the order of the sorted labels{}"};

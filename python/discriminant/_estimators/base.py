@@ -158,7 +158,12 @@ class Discriminant(Conventions):
         return model
 
     def with_decision(
-        self, *, priors: Data = KEEP, costs: Data = KEEP, threshold: float | None = KEEP
+        self,
+        *,
+        priors: Data = KEEP,
+        costs: Data = KEEP,
+        threshold: float | None = KEEP,
+        temperature: float | None = KEEP,
     ) -> Self:
         """A fitted copy that decides differently. An omitted option is kept; None clears it.
 
@@ -167,9 +172,12 @@ class Discriminant(Conventions):
         priors : array-like of shape (n_classes,), 'uniform' or None, optional
         costs : array-like of shape (n_classes, n_classes) or None, optional
         threshold : float or None, optional
-            Each as in the constructor. `ROC.best` finds a threshold.
+        temperature : float or None, optional
+            Each as in the constructor. `ROC.best` finds a threshold, and `cross_validate` a
+            temperature.
         """
         given = {"priors": priors, "costs": costs, "threshold": threshold}
+        given["temperature"] = 1.0 if temperature is None else temperature
         changes = {name: value for name, value in given.items() if value is not KEEP}
         schema, settings, statistics, fitted = self._learned().snapshot(solve=True)
         assert fitted is not None

@@ -33,6 +33,13 @@ OPTIONS = {
         "Of two classes, `classes_[1]` is predicted where `decision_function` is above this.",
         ("T", "predict the second class above this score"),
     ),
+    "temperature": Option(
+        "number",
+        "a positive number",
+        "Divides `decision_function`, before the posteriors, `threshold` and `costs`. Above 1 it "
+        "makes the posteriors less sure. `cross_validate` finds the best one.",
+        ("T", "divide the scores by this, to calibrate the posteriors"),
+    ),
     "ddof": Option(
         "bit",
         "0 or 1",
@@ -116,6 +123,7 @@ class LDA(Gaussian, Projecting):
     priors: Data = None
     costs: Data = None
     threshold: float | None = None
+    temperature: float = 1.0
     ddof: int = 0
     shrinkage: float | Literal["auto"] | None = None
     shrinkage_target: Literal["identity", "diagonal"] = "identity"
@@ -154,6 +162,7 @@ class QDA(Gaussian):
     priors: Data = None
     costs: Data = None
     threshold: float | None = None
+    temperature: float = 1.0
     ddof: int = 0
     shrinkage: float | Literal["auto"] | None = None
     shrinkage_target: Literal["identity", "diagonal"] = "identity"
@@ -181,6 +190,7 @@ class NaiveLDA(Gaussian):
     priors: Data = None
     costs: Data = None
     threshold: float | None = None
+    temperature: float = 1.0
     ddof: int = 0
     on_singular: Literal["regularize", "raise"] = "regularize"
     half_life: float | None = None
@@ -203,6 +213,7 @@ class NaiveQDA(Gaussian):
     priors: Data = None
     costs: Data = None
     threshold: float | None = None
+    temperature: float = 1.0
     ddof: int = 0
     pooling: float = 0.0
     on_singular: Literal["regularize", "raise"] = "regularize"
