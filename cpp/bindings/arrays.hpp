@@ -116,6 +116,7 @@ void bind_statistics(py::module_& module);
 void bind_scoring(py::module_& module);
 void bind_parameters(py::module_& module);
 void bind_learning(py::module_& module);
+void bind_validation(py::module_& module);
 void bind_metrics(py::module_& module);
 void bind_files(py::module_& module);
 

@@ -16,6 +16,7 @@ PYBIND11_MODULE(_core, module) {
   python::bind_scoring(module);
   python::bind_parameters(module);
   python::bind_learning(module);
+  python::bind_validation(module);
   python::bind_metrics(module);
   python::bind_files(module);
 }

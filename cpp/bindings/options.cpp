@@ -40,7 +40,11 @@ void bind_options(py::module_& module) {
       .def_readonly("kind", &Options::kind)
       .def_property_readonly("fields", &fields_of)
       .def_property_readonly("scatter", &scatter_for)
-      .def("check_stream", &check_stream);
+      .def("check", &check_options)
+      .def("check_stream", &check_stream)
+      .def(py::pickle(
+          [](const Options& self) { return py::make_tuple(self.kind, fields_of(self)); },
+          [](const py::tuple& state) { return options_of(state[0].cast<Kind>(), state[1]); }));
 }
 
 }  // namespace discriminant::python

@@ -92,6 +92,11 @@ void bind_statistics(py::module_& module) {
            [](Statistics& self, const Statistics& other, std::size_t threads) {
              without_gil(threads, [&](const auto& run) { self.merge(other, 0, run); });
            })
+      .def("plus",
+           [](Statistics self, const Statistics& other) {
+             without_gil(1, [&](const auto& run) { self.merge(other, 0, run); });
+             return self;
+           })
       .def(
           py::pickle([](const Statistics& self) { return bytes_of({std::nullopt, self}); },
                      [](const py::bytes& content) { return file_in(content).statistics.value(); }));

@@ -14,6 +14,9 @@ if (
 from . import reference
 from ._analysis.leave_one_out import leave_one_out
 from ._analysis.projection_plot import plot_projection
+from ._analysis.tuning import DiscriminantCV
+from ._analysis.validation.cross_validation import Validation, cross_validate
+from ._analysis.validation.permutation import permutation_test
 from ._estimators.models import LDA, QDA, FisherDiscriminant, NaiveLDA, NaiveQDA, load
 from ._estimators.statistics import ClassStatistics
 from ._metrics.confusion import Confusion, confusion
@@ -34,6 +37,7 @@ __all__ = [
     "ClassStatistics",
     "CollinearityWarning",
     "Confusion",
+    "DiscriminantCV",
     "FisherDiscriminant",
     "IllConditionedWarning",
     "NaiveLDA",
@@ -41,11 +45,14 @@ __all__ = [
     "SingularCovarianceError",
     "SingularCovarianceWarning",
     "SmallSampleWarning",
+    "Validation",
     "__version__",
     "confusion",
+    "cross_validate",
     "get_cmake_dir",
     "leave_one_out",
     "load",
+    "permutation_test",
     "plot_projection",
     "reference",
     "roc",

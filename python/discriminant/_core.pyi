@@ -46,6 +46,7 @@ class Options:
     fields: dict[str, Any]
     scatter: Scatter
     def __init__(self, kind: Kind, fields: dict[str, Any], /) -> None: ...
+    def check(self, classes: int, /) -> None: ...
     def check_stream(self, classes: int, scatter: Scatter, /) -> None: ...
 
 class Model:
@@ -94,6 +95,7 @@ class Statistics:
     def __init__(self, features: int, classes: int, scatter: Scatter, /) -> None: ...
     def select(self, classes: Sequence[int], /) -> Statistics: ...
     def merge(self, other: Statistics, threads: int, /) -> None: ...
+    def plus(self, other: Statistics, /) -> Statistics: ...
 
 def gather(
     rows: Array,
@@ -162,6 +164,69 @@ def leave_one_out(
     threads: int,
     /,
 ) -> tuple[Floats, _Warnings]: ...
+
+class RunCutter:
+    def __init__(self, class_rows: Sequence[int], folds: int, /) -> None: ...
+    def cut(self, classes: Array, /) -> Array: ...
+
+def balanced_folds(group_rows: Sequence[int], folds: int, /) -> list[int]: ...
+def check_weights(weights: Array, /) -> None: ...
+def fold_statistics_fit(
+    features: int, classes: int, scatter: Scatter, rows: int, folds: int, /
+) -> bool: ...
+
+class FoldedRows:
+    def __init__(
+        self,
+        rows: Array,
+        epsilons: Sequence[float],
+        truth: Array,
+        weights: Array | None,
+        folds: Array,
+        classes: int,
+        fold_count: int,
+        /,
+    ) -> None: ...
+    def statistics(self, scatter: Scatter, threads: int, /) -> dict[int, Statistics]: ...
+    def held_out(
+        self,
+        scatter: Scatter,
+        candidates: Sequence[Options],
+        whole_folds: Sequence[Statistics],
+        threads: int,
+        /,
+    ) -> tuple[Array, Floats, list[tuple[int, tuple[str, _Parts]]], dict[int, int]]: ...
+    def shuffled_counts(
+        self, options: Options, cells: Array | None, count: int, seed: int, threads: int, /
+    ) -> list[int] | None: ...
+
+class Losses:
+    share: float
+    error: float
+    log_loss: float
+    brier: float
+    lost_share: float
+    lost_brier: float
+    def __add__(self, other: Losses, /) -> Losses: ...
+
+class TemperatureSearch:
+    temperature: float
+    def step(self, losses: Losses, /) -> bool: ...
+
+def posteriors_of(decisions: Floats, logarithms: bool, threads: int, /) -> Floats: ...
+def weigh_errors(
+    chosen: Array, truth: Array, weights: Array | None, bins: Array, count: int, /
+) -> Floats: ...
+def losses(
+    chosen: Array,
+    decisions: Floats,
+    truth: Array,
+    weights: Array | None,
+    total_weight: float,
+    trials: Sequence[tuple[int, float]],
+    threads: int,
+    /,
+) -> list[Losses]: ...
 
 class Rate:
     sensitivity: ClassVar[Rate]

@@ -12,6 +12,7 @@
 #include "resample/row_products.hpp"
 #include "solve/findings.hpp"
 #include "solve/options.hpp"
+#include "statistics/limits.hpp"
 #include "support/table_access.hpp"
 #include "support/wordings.hpp"
 
@@ -51,8 +52,7 @@ class Refitter {
     const std::size_t count = targets_.size();
     const Moments& moments = all_.moments();
     const double bytes =
-        Moments::bytes(moments.features, moments.classes, moments.stored()) +
-        static_cast<double>(moments.held_count() * moments.stride * sizeof(double));
+        bytes_for(moments.features, moments.classes, moments.structure, batch_.rows.rows);
     const std::size_t tasks = bytes > 1e7 ? 1 : std::clamp<std::size_t>(count / 32, 1, 16);
     runner_.run(tasks, runner_.workers_for(tasks), [&](std::size_t /*worker*/, std::size_t task) {
       const std::size_t begin = count * task / tasks;

@@ -44,6 +44,13 @@ bool holds_rows(std::size_t features, std::size_t classes, Structure structure, 
   return most > 0 && rows <= most;
 }
 
+double bytes_for(std::size_t features, std::size_t classes, Structure structure, std::size_t rows) {
+  if (!holds_rows(features, classes, structure, rows))
+    return Moments::bytes(features, classes, structure);
+  return Moments::bytes(features, classes, {structure.per_class, Form::diagonal}) +
+         static_cast<double>(rows * row_stride(features) * sizeof(double));
+}
+
 void check_matrices(std::size_t features, std::size_t classes, Structure structure, bool of_rows) {
   check_counts(features, classes);
   if (matrices_fit(features, classes, structure)) return;

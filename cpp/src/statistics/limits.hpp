@@ -20,4 +20,7 @@ bool holds_rows(std::size_t features, std::size_t classes, Structure structure, 
 /// Throws `InputError` unless `matrices_fit`. If they are `of_rows`, it says how few would do.
 void check_matrices(std::size_t features, std::size_t classes, Structure structure, bool of_rows);
 
+/// The memory that the moments of this many rows take.
+double bytes_for(std::size_t features, std::size_t classes, Structure structure, std::size_t rows);
+
 }  // namespace discriminant::detail

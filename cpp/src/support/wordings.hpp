@@ -214,6 +214,14 @@ inline constexpr Wording empty_class_left_out{
 inline constexpr Wording no_prior_left{Cause::option,
                                        "no class with a positive prior is left; change the priors"};
 
+// Folds.
+inline constexpr Wording fold_has_all_weight{Cause::weight,
+                                             "fold {} has all the weight, which leaves nothing to "
+                                             "train on; give weight to rows of other folds"};
+inline constexpr Wording rows_changed{
+    Cause::shape,
+    "the rows differ from those of the first pass; keep the data as they are meanwhile"};
+
 // Model files.
 inline constexpr Wording irregular_path{Cause::argument,
                                         "the path is not a regular file; give that of a .dsc file"};
@@ -289,6 +297,9 @@ inline constexpr const char* pooled_covariance = "the pooled covariance";
 inline constexpr const char* declare_classes = ", or declare the classes to partial_fit";
 inline constexpr const char* at_most_rows = ", or give at most {} rows";
 inline constexpr const char* without_row = "without {}, {}";
+inline constexpr const char* without_fold = "without fold {}, {}";
+inline constexpr const char* first_in_fold = "Without fold {} (and perhaps others): {}";
+inline constexpr const char* when_shuffled = "with shuffled labels and {}";
 inline constexpr const char* singular_refits =
     "{} row(s) leave a singular covariance when left out. Without {}: {}";
 

@@ -21,7 +21,7 @@ from .._model.options import Option, Settings
 from .._model.state import State
 from .._support.errors import error, not_fitted, warn
 from .._support.types import Array, Data, Floats, Label, frozen
-from .conventions import Conventions, values_of
+from .conventions import UNCHANGED, Conventions, values_of
 from .statistics import ClassStatistics
 
 if TYPE_CHECKING:
@@ -38,6 +38,11 @@ KEEP: Any = _Keep()
 
 class Discriminant(Conventions):
     _options: ClassVar[dict[str, Option]]
+    _metadata: ClassVar = {
+        "fit": ("sample_weight",),
+        "partial_fit": ("classes", "sample_weight"),
+        "score": ("sample_weight",),
+    }
     _state: State | None = None
     n_threads: int | None
 
@@ -275,6 +280,15 @@ class Discriminant(Conventions):
         """
         threads = thread_count(self.n_threads)
         return evaluation.curve(self._model(), X, y, pos_label, sample_weight, threads)
+
+    def set_partial_fit_request(
+        self,
+        *,
+        classes: bool | str | None = UNCHANGED,
+        sample_weight: bool | str | None = UNCHANGED,
+    ) -> Self:
+        """Ask for metadata in `partial_fit`."""
+        return self._request("partial_fit", classes=classes, sample_weight=sample_weight)
 
     @property
     def classes_(self) -> Array:

@@ -17,13 +17,7 @@ from .._support.errors import error, refuse
 if TYPE_CHECKING:
     from typing_extensions import Self
 
-_UNCHANGED = "$UNCHANGED$"
-#: The metadata that each method can be routed.
-_METADATA = {
-    "fit": ("sample_weight",),
-    "partial_fit": ("classes", "sample_weight"),
-    "score": ("sample_weight",),
-}
+UNCHANGED = "$UNCHANGED$"
 
 
 @cache
@@ -46,6 +40,8 @@ class Conventions:
     """Parameters, cloning, tags and metadata routing. `__init__` stores its arguments unchecked."""
 
     _kind: ClassVar[Kind]
+    #: What each method can be routed.
+    _metadata: ClassVar[dict[str, tuple[str, ...]]]
     _requests: dict[tuple[str, str], bool | str | None] | None = None
     _output: str | None = None
     _estimator_type = "classifier"  # for tools that predate the tags
@@ -96,7 +92,7 @@ class Conventions:
         from sklearn.utils.metadata_routing import MetadataRequest
 
         request = MetadataRequest(owner=type(self).__name__)
-        for method, params in _METADATA.items():
+        for method, params in self._metadata.items():
             for param in params:
                 alias = (self._requests or {}).get((method, param))
                 getattr(request, method).add_request(param=param, alias=alias)
@@ -107,27 +103,18 @@ class Conventions:
         """Where the scorers of scikit-learn 1.6 and 1.7 look."""
         return self.get_metadata_routing()
 
-    def set_fit_request(self, *, sample_weight: bool | str | None = _UNCHANGED) -> Self:
+    def set_fit_request(self, *, sample_weight: bool | str | None = UNCHANGED) -> Self:
         """Ask for metadata in `fit`: True, False, None, or the name that it is passed under."""
         return self._request("fit", sample_weight=sample_weight)
 
-    def set_partial_fit_request(
-        self,
-        *,
-        classes: bool | str | None = _UNCHANGED,
-        sample_weight: bool | str | None = _UNCHANGED,
-    ) -> Self:
-        """Ask for metadata in `partial_fit`."""
-        return self._request("partial_fit", classes=classes, sample_weight=sample_weight)
-
-    def set_score_request(self, *, sample_weight: bool | str | None = _UNCHANGED) -> Self:
+    def set_score_request(self, *, sample_weight: bool | str | None = UNCHANGED) -> Self:
         """Ask for metadata in `score`."""
         return self._request("score", sample_weight=sample_weight)
 
     def _request(self, method: str, **aliases: bool | str | None) -> Self:
         requests = dict(self._requests or {})
         for param, alias in aliases.items():
-            if alias == _UNCHANGED:
+            if alias == UNCHANGED:
                 continue
             if not isinstance(alias, bool | None) and not str(alias).isidentifier():
                 raise refuse(param, alias, "True, False, None or a name")

@@ -4,7 +4,7 @@ No layer above this one tells the two apart. Dask has threads of its own, so by 
 get one each.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, TypeVar
 
@@ -34,26 +34,14 @@ def map_rows(work: Callable[[Table, int], Array], X: Data, features: int, thread
     """`work(table, threads)`, which gives a result for each row. For Dask it stays lazy."""
     if not is_lazy(X):
         return work(Table(X), threads)
-    import dask
-    import dask.array
-
     if is_instance(X, "dask.array", "Array"):
         no_rows = np.empty((0, *(features if np.isnan(n) else n for n in X.shape[1:])))
     else:
         no_rows = X._meta
     sample = work(Table(no_rows), 1)  # also checks the columns
     blocks, lengths = blocks_of(X)
-    shared = dask.delayed(partial(_on_table, work, threads or 1), traverse=False)
-    results = [
-        dask.array.from_delayed(
-            dask.delayed(_in_partition)(number, shared, block),
-            (np.nan if lengths is None else lengths[number], *sample.shape[1:]),
-            meta=sample,
-        )
-        for number, block in enumerate(blocks)
-    ]
-    lazy: Array = dask.array.concatenate(results)
-    return lazy
+    tasks = _tasks(partial(_on_table, work, threads or 1), [(block,) for block in blocks])
+    return _stacked(tasks, lengths, sample)
 
 
 def reduce_rows(
@@ -70,7 +58,7 @@ def reduce_rows(
         return work(Table(X), y, weights, threads)
     if in_order:
         raise error("unordered_dask", name="half_life")
-    return _merged(partial(_on_table, work, threads or 1), merge, X, y, weights)
+    return Partitions(X, y, weights).reduce(partial(_on_table, work, threads or 1), merge)
 
 
 def in_memory(
@@ -85,32 +73,65 @@ def in_memory(
     if not is_lazy(values):
         check_row_order(names, values, y, weights)
         return evaluate(values, threads) if evaluate else values, y, weights
-    parts = _merged(partial(_evaluated, evaluate, threads or 1), _chained, values, y, weights)
+    parts = Partitions(values, y, weights).reduce(
+        partial(_evaluated, evaluate, threads or 1), chained
+    )
     if not parts:
         raise error("no_partitions")
     results, labels, frequencies = map(concatenated, zip(*parts, strict=True))
     return results, labels, None if weights is None else frequencies
 
 
-def _merged(work: Callable[..., T], merge: Callable[..., T], X: Data, y: Data, weights: Data) -> T:
-    """In order, in a tree. No task changes its inputs, so Dask may repeat any of them."""
+class Partitions:
+    """Dask collections, for passes that call `work(X, y, weights, *others)` on each partition."""
+
+    def __init__(self, X: Data, y: Data, weights: Data, **others: Data) -> None:
+        self._inputs = dict(zip(_FIT_NAMES, (X, y, weights), strict=True)) | others
+        trusting = not is_instance(X, "dask.array", "Array") or np.isnan(X.shape[0])
+        self._blocks = cut_alike(self._inputs, trusting)
+
+    def reduce(self, work: Callable[..., T], merge: Callable[..., T]) -> T:
+        """In order, in a tree. No task changes its inputs, so Dask may repeat any of them."""
+        try:
+            return _merged(self._tasks(work), merge)
+        except _Misaligned:
+            self._blocks = cut_alike(self._inputs, trusting=False)
+            return _merged(self._tasks(work), merge)
+
+    def map(self, work: Callable[..., Array], lengths: Sequence[int], sample: Array) -> Array:
+        """After a `reduce`: the lazy array of results like `sample`."""
+        return _stacked(self._tasks(work), lengths, sample)
+
+    def _tasks(self, work: Callable[..., T]) -> list[Any]:
+        return _tasks(partial(_on_aligned, work, list(self._inputs)), self._blocks)
+
+
+def _tasks(work: Callable[..., T], partitions: list[tuple[Any, ...]]) -> list[Any]:
     import dask
 
-    def run(trusting: bool) -> T:
-        level = [
-            dask.delayed(_in_partition)(number, partial(_on_aligned, work), *partition)
-            for number, partition in enumerate(cut_alike(X, y, weights, trusting))
-        ]
-        while len(level) > 1:
-            groups = range(0, len(level), _FAN_IN)
-            level = [dask.delayed(merge)(*level[i : i + _FAN_IN]) for i in groups]
-        total: T = level[0].compute()
-        return total
+    shared = dask.delayed(work, traverse=False)
+    return [dask.delayed(_in_partition)(n, shared, *own) for n, own in enumerate(partitions)]
 
-    try:
-        return run(trusting=not is_instance(X, "dask.array", "Array") or np.isnan(X.shape[0]))
-    except _Misaligned:
-        return run(trusting=False)
+
+def _merged(level: list[Any], merge: Callable[..., T]) -> T:
+    import dask
+
+    while len(level) > 1:
+        groups = range(0, len(level), _FAN_IN)
+        level = [dask.delayed(merge)(*level[i : i + _FAN_IN]) for i in groups]
+    total: T = level[0].compute()
+    return total
+
+
+def _stacked(tasks: list[Any], lengths: Sequence[int] | None, sample: Array) -> Array:
+    import dask.array
+
+    results = [
+        dask.array.from_delayed(task, (length, *sample.shape[1:]), meta=sample)
+        for task, length in zip(tasks, lengths or [np.nan] * len(tasks), strict=True)
+    ]
+    lazy: Array = dask.array.concatenate(results)
+    return lazy
 
 
 def _in_partition(number: int, work: Callable[..., T], *arguments: Any) -> T:
@@ -120,11 +141,11 @@ def _in_partition(number: int, work: Callable[..., T], *arguments: Any) -> T:
         raise error("in_partition", type(raised), number=number, error=raised) from None
 
 
-def _on_aligned(work: Callable[..., T], X: Data, y: Data, weights: Data) -> T:
-    if len(y) != len(X) or (np.ndim(weights) > 0 and len(weights) != len(X)):
+def _on_aligned(work: Callable[..., T], names: list[str], X: Data, *columns: Data) -> T:
+    if any(np.ndim(column) > 0 and len(column) != len(X) for column in columns):
         raise error("misaligned", _Misaligned)
-    check_row_order(_FIT_NAMES, X, y, weights)
-    return work(X, y, weights)
+    check_row_order(names, X, *columns)
+    return work(X, *columns)
 
 
 def _on_table(work: Callable[..., T], threads: int, X: Data, *others: Data) -> T:
@@ -139,5 +160,5 @@ def _evaluated(evaluate: Any, threads: int, X: Data, y: Data, weights: Data) -> 
     return [(values, as_array(y, "y"), weights if weights.ndim else np.full(len(X), weights))]
 
 
-def _chained(*lists: list[Any]) -> list[Any]:
+def chained(*lists: list[Any]) -> list[Any]:
     return [item for items in lists for item in items]

@@ -18,7 +18,7 @@ def is_lazy(values: object) -> bool:
     return type(values) is not np.ndarray and hasattr(type(values), "__dask_graph__")
 
 
-def blocks_of(values: Data) -> tuple[list[Any], list[int] | None]:
+def blocks_of(values: Data, name: str = "X") -> tuple[list[Any], list[int] | None]:
     """Delayed runs of whole rows, and their lengths if those are known.
 
     The graphs are not optimised one by one: X and y would then each repeat the work that they
@@ -27,7 +27,7 @@ def blocks_of(values: Data) -> tuple[list[Any], list[int] | None]:
     import dask
 
     if not is_lazy(values):
-        array = as_array(values, "y")
+        array = as_array(values, name)
         if array.ndim == 0:
             raise error("one_label", y=values)
         return [array], [len(array)]
@@ -76,28 +76,27 @@ def _recut(blocks: list[Any], lengths: list[int], wanted: list[int], name: str) 
     return runs
 
 
-def cut_alike(X: Data, y: Data, weights: Data, trusting: bool) -> list[tuple[Any, ...]]:
-    """X, y and the weights, cut alike.
+def cut_alike(inputs: dict[str, Data], trusting: bool) -> list[tuple[Any, ...]]:
+    """X, y and further columns by name, cut alike. One that is a scalar or None is repeated.
 
     Counting rows costs a pass, so if `trusting`, inputs with as many partitions are paired as is.
     """
     import dask
 
-    if y is None:
+    if inputs["y"] is None:
         raise error("no_labels", name="y")
-    inputs = {"X": blocks_of(X), "y": blocks_of(y)}
-    if is_lazy(weights) or np.ndim(weights) > 0:
-        inputs["sample_weight"] = blocks_of(weights)
-    count = len(inputs["X"][0])
-    columns = [blocks for blocks, _ in inputs.values()]
-    if not (trusting and all(len(blocks) == count for blocks in columns)):
+    found = {
+        name: blocks_of(values, name)
+        for name, values in inputs.items()
+        if name in ("X", "y") or is_lazy(values) or np.ndim(values) > 0
+    }
+    count = len(found["X"][0])
+    columns = {name: blocks for name, (blocks, _) in found.items()}
+    if not (trusting and all(len(blocks) == count for blocks in columns.values())):
         (lengths,) = dask.compute(
-            [known or [dask.delayed(len)(b) for b in blocks] for blocks, known in inputs.values()]
+            [known or [dask.delayed(len)(b) for b in blocks] for blocks, known in found.values()]
         )
-        columns[1:] = [
-            _recut(blocks, own, lengths[0], name)
-            for name, blocks, own in list(zip(inputs, columns, lengths, strict=True))[1:]
-        ]
-    if len(columns) == 2:
-        columns.append([weights] * count)
-    return list(zip(*columns, strict=True))
+        for name, own in list(zip(found, lengths, strict=True))[1:]:
+            columns[name] = _recut(columns[name], own, lengths[0], name)
+    filled = [columns.get(name, [values] * count) for name, values in inputs.items()]
+    return list(zip(*filled, strict=True))

@@ -39,6 +39,29 @@ def as_labels(y: Data, name: str = "y", threads: int = 0) -> Labels:
     return labels
 
 
+class Keys(NamedTuple):
+    """A column of groups or fold numbers. Unlike labels, they may be fractions, and many."""
+
+    values: Array  # distinct and sorted
+    codes: Array  # each row's position in them
+
+
+def as_keys(column: Data, name: str, rows: int, threads: int = 0) -> Keys:
+    shape = np.shape(column) if hasattr(column, "shape") else as_array(column, name).shape
+    if shape not in ((rows,), (rows, 1)):
+        raise error("key_shape", name=name, shape=shape, rows=rows)
+    keys, values = _keyed(as_array(column, name)[:, 0] if len(shape) == 2 else column, name)
+    index = _core.LabelIndex(keys, threads)
+    first_rows: Any = index.first_rows
+    if len(first_rows) <= _core.max_classes:
+        codes = index.read()
+    else:
+        _, first_rows, codes = np.unique(keys, return_index=True, return_inverse=True)
+    distinct = keys[first_rows] if values is None else values[keys[first_rows]]
+    ordered, positions = np.unique(_present(distinct, first_rows, name), return_inverse=True)
+    return Keys(ordered, positions.astype(np.int32)[codes])
+
+
 def _sorted(keys: Array, values: Array | None, name: str, threads: int, listed: bool) -> Labels:
     index = _core.LabelIndex(keys, threads)
     first_rows = index.first_rows
@@ -100,13 +123,17 @@ def _missing(name: str, row: int) -> Exception:
     return error("missing_label", name=name, row=row)
 
 
-def _checked(distinct: Array, rows: Sequence[int], name: str) -> Array:
+def _present(distinct: Array, rows: Sequence[int], name: str) -> Array:
     if distinct.dtype == object:
         distinct = _checked_objects(distinct, rows, name)
-    kind = distinct.dtype.kind
-    if kind in "fmM" and np.isnan(distinct).any():
+    if distinct.dtype.kind in "fmM" and np.isnan(distinct).any():
         raise _missing(name, rows[int(np.isnan(distinct).argmax())])
-    if kind == "f":
+    return distinct
+
+
+def _checked(distinct: Array, rows: Sequence[int], name: str) -> Array:
+    distinct = _present(distinct, rows, name)
+    if distinct.dtype.kind == "f":
         continuous = np.isinf(distinct) | (distinct != np.floor(distinct))
         if continuous.any():
             first = int(continuous.argmax())

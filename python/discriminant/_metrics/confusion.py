@@ -18,7 +18,7 @@ from .plots import plot_confusion
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_MOST_PRINTED = 12
+MOST_PRINTED = 12
 
 
 def _ratio(part: float, whole: float) -> float:
@@ -110,12 +110,12 @@ class Confusion:
         return plot_confusion(self._labels, self._matrix, ax)
 
     def __repr__(self) -> str:
-        names = [one_line(label) for label in self._labels[:_MOST_PRINTED]]
-        counts = self._matrix[:_MOST_PRINTED, :_MOST_PRINTED].tolist()
+        names = [one_line(label) for label in self._labels[:MOST_PRINTED]]
+        counts = self._matrix[:MOST_PRINTED, :MOST_PRINTED].tolist()
         rows = [[name, *map(amount, row)] for name, row in zip(names, counts, strict=True)]
         lines = [aligned([["true \\ predicted", *names], *rows])]
-        if len(self._labels) > _MOST_PRINTED:
-            lines.append(f"(the first {_MOST_PRINTED} of {len(self._labels)} classes)")
+        if len(self._labels) > MOST_PRINTED:
+            lines.append(f"(the first {MOST_PRINTED} of {len(self._labels)} classes)")
         summary = self._rates("accuracy", "error_rate")
         if (positive := self._positive()) is not None:
             summary.append(["positive class", one_line(positive)])

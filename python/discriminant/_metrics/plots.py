@@ -78,3 +78,28 @@ def plot_confusion(labels: Array, matrix: Array, ax: Axes | None) -> Axes:
         size = "medium" if len(matrix) <= 6 else "x-small"
         ax.text(column, row, text, ha="center", va="center", color=colour, fontsize=size)
     return ax
+
+
+def plot_grid(
+    results: dict[str, Array], criterion: str, best: dict[str, float], ax: Axes | None
+) -> Axes:
+    """For the `cv_results_` and `best_params_` of a `DiscriminantCV`."""
+    ax = axes_or_new(ax)
+    poolings, rows = np.unique(results["pooling"], return_inverse=True)
+    shrinkages, columns = np.unique(results["shrinkage"], return_inverse=True)
+    losses = np.empty((len(poolings), len(shrinkages)))
+    losses[rows, columns] = results[criterion]
+    # A few very bad cells would leave the good ones all one colour.
+    top = min(losses.max(), losses.min() + 4 * (np.median(losses) - losses.min())) or None
+    top = top if top != losses.min() else None
+    image = ax.imshow(losses, cmap="viridis_r", vmax=top, origin="lower", aspect="auto")
+    extend: Any = "max" if top and top < losses.max() else "neither"
+    ax.figure.colorbar(image, ax=ax, label=f"Held-out {criterion.replace('_', ' ')}", extend=extend)
+    for axis, values in ((ax.xaxis, shrinkages), (ax.yaxis, poolings)):
+        step = -(-len(values) // 10)
+        axis.set_ticks(range(0, len(values), step), [f"{value:.3g}" for value in values[::step]])
+    ax.tick_params(axis="x", labelsize="small")
+    place = shrinkages.searchsorted(best["shrinkage"]), poolings.searchsorted(best["pooling"])
+    ax.plot(*place, "*", color="red", mec="white", markersize=16, label="chosen")
+    ax.set(xlabel="Shrinkage (1 is naive)", ylabel="Pooling (0 is QDA, 1 is LDA)")
+    return ax

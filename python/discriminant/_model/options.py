@@ -12,7 +12,8 @@ from .. import _core
 from .._inputs import arguments
 from .._inputs.labels import as_labels
 from .._inputs.matching import axis_labels, by_label
-from .._support.errors import refuse
+from .._support.errors import error, refuse
+from .._support.text import amount
 from .._support.types import Array, Label
 
 
@@ -103,6 +104,13 @@ class Settings(NamedTuple):
             axes = [wanted] * (1 if option.form == "vector" else 2)
             fields |= option.to_core(name, by_label(value, name, *axes))
         return self._replace(options=_core.Options(self.options.kind, fields), labelled=())
+
+    def weight_warnings(self, weight: float, rows: int) -> list[Exception]:
+        """For rows that weigh this much in all."""
+        if not self.row_counter or 4 * weight >= min(rows, self.half_life or math.inf):
+            return []
+        values = {"option": self.row_counter, "weight": amount(weight), "rows": rows}
+        return [error("light_weights", UserWarning, **values)]
 
     def most_axes(self, classes: int, features: int) -> int:
         most = min(classes - 1, features)

@@ -3,13 +3,10 @@
 from collections.abc import Hashable
 from typing import Any
 
-import numpy as np
-
 from .. import _core
 from .._inputs.rows import one_row
 from .._support.errors import error, naming, not_fitted, reworded, warn
 from .._support.forks import new_lock
-from .._support.text import amount
 from .._support.types import Array, Data, Floats, Label
 from .named_model import NamedModel
 from .named_statistics import NamedStatistics
@@ -74,13 +71,7 @@ class State:
         warnings: list[Any] = schema.naming().warnings(found) if found else []
         if settings.row_counter:
             weight = float(self._resumable().statistics().weights.sum())
-            if 4 * weight < min(self.rows, settings.half_life or np.inf):
-                values = {
-                    "option": settings.row_counter,
-                    "weight": amount(weight),
-                    "rows": self.rows,
-                }
-                warnings.append(error("light_weights", UserWarning, **values))
+            warnings += settings.weight_warnings(weight, self.rows)
         if warnings or self._causes:
             # Row by row, a warning is given when its cause appears and not at every step.
             known = () if self.row_params is None else self._causes

@@ -21,6 +21,8 @@ WORDINGS = {
         "text_scores": "scores has text, such as {score!r}; give the order of the ratings with "
         "levels=[lowest, ..., highest]",
         "out": "out must be a float64 array with one value per class",
+        "not_ours": "{caller} needs an instance of one of the five models, not {type}; for a "
+        "pipeline or a DiscriminantCV, use scikit-learn's {instead}",
         "compare": "compare needs another ROC curve, not {type}",
     },
     "shape": {
@@ -55,6 +57,9 @@ WORDINGS = {
         "label_shape": "{name} should be a 1d array with one label per row, but has shape {shape}; "
         "for one-hot labels, pass their argmax",
         "weight_shape": "sample_weight has shape {shape} for {rows} rows; give one weight per row",
+        "key_shape": "{name} has shape {shape} for {rows} rows; give one value per row",
+        "changed_rows": "the rows differ from those of the first pass; keep the data as they are "
+        "meanwhile, or persist them",
         "one_score": "scores must hold one score per row, not {scores!r}",
         "score_shape": "scores has shape {shape}; give one score per row, such as the positive "
         "class's column, or give roc_auc multi_class='ovr' or 'ovo'",
@@ -65,7 +70,7 @@ WORDINGS = {
         "one_label": "y must hold one label per row, not {y!r}; pass the column",
         "dask_dimensions": "a Dask array must have one or two dimensions, not {count}",
         "dask_lengths": "X has {rows} rows, but {name} has {count}; the lengths must match",
-        "misaligned": "X, y and sample_weight differ in length",
+        "misaligned": "X and the columns that go with it differ in length",
         "no_partitions": "there are no rows; at least one is needed",
         "in_partition": "in partition {number}: {error:message}",
         "scatters": "statistics with scatter={first!r} and {second!r} cannot be merged; gather "
@@ -112,6 +117,40 @@ WORDINGS = {
         "unordered_dask": "{name:option} needs the rows in order, which Dask does not keep; give "
         "the partitions to partial_fit one by one",
         "unordered": "{name:option} needs the rows in order; use partial_fit, or set it to None",
+        "unordered_folds": "{name:option} needs the rows in order, which folds do not keep; leave "
+        "it unset",
+    },
+    "folds": {
+        "many_folds": "{count} folds are more than the {most} {units}; set {name:option} to at most "
+        "{most}",
+        "one_group": "every row is in the group {group!r}, which leaves none to train on; give at "
+        "least two groups",
+        "one_fold": "cv puts every row in one fold, which leaves none to train on; give at least "
+        "two folds",
+        "fold_number": "cv has the fold number {number!r}; give whole numbers from 0, or pass the "
+        "column as groups",
+        "split_form": "split {number} of cv is not a pair of training and test rows, by position "
+        "among the {rows} rows",
+        "split_empty": "tests no row in split {number}",
+        "split_again": "tests {row:row} more than once",
+        "split_never": "never tests {row:row}",
+        "split_training": "does not use {row:row} exactly once in split {number}",
+        "no_partition": "cv {fault:message}, but it must test every row once and train on all the "
+        "others; for this splitter, use scikit-learn's cross_val_score",
+        "split_group": "cv puts the group {group!r} in folds {fold} ({row:row}) and {other}; keep "
+        "each group in one fold, as a number for cv or GroupKFold does",
+        "dask_folds": "with Dask, the folds must come from one column: give groups (and for cv a "
+        "number or None), or give cv a fold number for each row",
+        "lone_fold": "class {label:class} lies wholly in fold {fold}{more}, so no model that tests "
+        "its rows has seen it, and they all count as wrong; give it rows in other folds or groups",
+        "lone_fold_in_grid": "class {label:class} lies wholly in fold {fold}{more}, so the search "
+        "could not count its rows; give it rows in other folds or groups",
+        "no_judge": "every class lies wholly in one fold, so no row can judge a model; give the "
+        "classes rows in several folds or groups",
+        "fixed_in_folds": "each fold has one class, so no label can move within its fold; use "
+        "fewer folds, which each hold several classes",
+        "fixed_in_groups": "each group has one class, so no label can move within its group; test "
+        "one row for each group, such as its mean, without groups",
     },
     "index": {
         "index_order": "{first} and {second} hold the same index in different orders, but rows "
@@ -156,6 +195,10 @@ WORDINGS = {
         "class_limit": "{name} has more distinct labels than the limit of {limit} classes; check "
         "that the labels are classes, or merge some",
         "attribute": "{name} is not available: {error:message}",
+        "grid_limit": "a grid of {count} cells is past the limit of {limit}; give fewer poolings or "
+        "shrinkages",
+        "fold_limit": "the statistics of {count} folds would pass the limit of 4 GiB; set "
+        "{name:option} to a smaller number",
         "onnx_limit": "the model is past ONNX's limit of 2 GiB; use save and the C library",
     },
     "not_fitted": {
@@ -173,6 +216,9 @@ WORDINGS = {
         "no_names": "feature_names_in_ needs a fit on a frame with named columns",
         "no_posteriors": "leave_one_out needs the posteriors of an LDA, QDA, NaiveLDA or NaiveQDA "
         "instance, not {type}",
+        "fisher_validation": "Fisher's discriminant has no density, and so no {name}; use LDA",
+        "dask_permutations": "permutation_test needs the rows in memory; compute the Dask "
+        "collections first",
         "no_projection": "{type} has no projection; use LDA or FisherDiscriminant",
         "no_axis": "the model has no axis to draw, because it dropped every column",
         "no_extra": "this needs {module}, which comes with the {extra} extra; install it with pip "

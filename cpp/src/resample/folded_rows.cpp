@@ -1,0 +1,132 @@
+#include "resample/folded_rows.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <numeric>
+#include <utility>
+
+#include "statistics/moments.hpp"
+#include "support/table_access.hpp"
+#include "support/wordings.hpp"
+
+namespace discriminant::detail {
+namespace {
+
+/// Calls `visit(fold, first, count)` for each longest stretch of rows that share a fold.
+template <class Visit>
+void for_each_fold_stretch(const std::int32_t* folds, std::size_t rows, const Visit& visit) {
+  for (std::size_t first = 0, end = 0; first < rows; first = end) {
+    while (end < rows && folds[end] == folds[first]) ++end;
+    if (folds[first] >= 0) visit(static_cast<std::size_t>(folds[first]), first, end - first);
+  }
+}
+
+/// Copies rows, in their precision and in the order in which the table holds its cells.
+template <class Cell>
+Table picked(const Table& table, const std::vector<std::size_t>& rows, std::vector<char>& storage) {
+  constexpr auto bytes = static_cast<std::ptrdiff_t>(sizeof(Cell));
+  const std::size_t row_bytes = table.columns * sizeof(Cell);
+  storage.resize(rows.size() * row_bytes);
+  char* out = storage.data();
+  Table copy{out,   rows.size(),    table.columns, static_cast<std::ptrdiff_t>(row_bytes),
+             bytes, table.precision};
+  if (table.column_stride == bytes) {
+    for (const std::size_t row : rows) {
+      std::memcpy(out, slice(table, row, 1).data, row_bytes);
+      out += row_bytes;
+    }
+    return copy;
+  }
+  for (std::size_t j = 0; j < table.columns; ++j) {
+    const Table cells = column(table, j);
+    for (const std::size_t row : rows) {
+      std::memcpy(out, slice(cells, row, 1).data, sizeof(Cell));
+      out += sizeof(Cell);
+    }
+  }
+  copy.row_stride = bytes;
+  copy.column_stride = static_cast<std::ptrdiff_t>(rows.size()) * bytes;
+  return copy;
+}
+
+Table picked(const Table& table, const std::vector<std::size_t>& rows, std::vector<char>& storage) {
+  return table.precision == Precision::float32 ? picked<float>(table, rows, storage)
+                                               : picked<double>(table, rows, storage);
+}
+
+}  // namespace
+
+FoldedRows::FoldedRows(const Table& table, const std::optional<Table>& weights,
+                       std::vector<double> epsilons, const std::int32_t* folds, std::size_t count)
+    : table_(table), weights_(weights), epsilons_(std::move(epsilons)), starts_(count + 1) {
+  for_each_fold_stretch(folds, table.rows, [&](std::size_t fold, std::size_t, std::size_t) {
+    ++starts_.at(fold + 1);
+  });
+  std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
+  stretches_.resize(starts_.back());
+  std::vector<std::size_t> next = starts_;
+  for_each_fold_stretch(folds, table.rows,
+                        [&](std::size_t fold, std::size_t first, std::size_t rows) {
+                          stretches_[next[fold]++] = {first, rows};
+                        });
+}
+
+void FoldedRows::for_each_piece(std::size_t begin, std::size_t end, double least_bytes,
+                                const Execution& execution,
+                                const std::function<void(const Piece&)>& visit) const {
+  TaskRunner runner(execution);
+  const auto offer = [&](const Piece& piece) {
+    runner.checkpoint();
+    try {
+      visit(piece);
+    } catch (const NotFiniteError& error) {
+      const std::size_t row = piece.row(error.culprits().row().value_or(0));
+      check_finite_row(table_, row);
+      fail<errors::score_overflows>(row_named(row));
+    }
+  };
+  const auto row_bytes = static_cast<double>(table_.columns * sizeof(double));
+  const auto enough = static_cast<std::size_t>(std::max(least_bytes / row_bytes, 24.0));
+  std::vector<std::size_t> picks;
+  std::vector<char> storage;
+  for (std::size_t s = starts_[begin]; s < starts_[end]; ++s) {
+    const auto [first, count] = stretches_[s];
+    const bool last = s + 1 == starts_[end];
+    if (2 * count >= enough || (last && picks.empty())) {
+      offer({slice(table_, first, count), first, nullptr});
+    } else {
+      for (std::size_t row = first; row < first + count; ++row) picks.push_back(row);
+    }
+    if (picks.empty() || (picks.size() < enough && !last)) continue;
+    offer({picked(table_, picks, storage), 0, picks.data()});
+    picks.clear();
+  }
+}
+
+Statistics FoldedRows::gather(std::size_t begin, std::size_t end, RowClasses classes,
+                              Scatter scatter, const Execution& execution) const {
+  // A piece should dwarf the statistics that are made and merged for it.
+  const double least_bytes = std::clamp(
+      8 * Moments::bytes(table_.columns, classes.count, Structure::of(scatter)), 0x1p20, 0x1p26);
+  std::optional<Statistics> total;
+  std::vector<double> weights;
+  for_each_piece(begin, end, least_bytes, execution, [&](const Piece& piece) {
+    const auto read = [&](std::size_t first, std::size_t count, std::int32_t* out) {
+      for (std::size_t i = 0; i < count; ++i) out[i] = classes.indices[piece.row(first + i)];
+    };
+    Batch batch{piece.cells, read, std::nullopt, epsilons_};
+    if (weights_ && piece.picks == nullptr) {
+      batch.weights = slice(*weights_, piece.first, piece.cells.rows);
+    } else if (weights_) {
+      weights.resize(piece.cells.rows);
+      for (std::size_t i = 0; i < weights.size(); ++i) weights[i] = cell(*weights_, piece.row(i));
+      batch.weights = row_major(weights.data(), weights.size(), 1);
+    }
+    Statistics gained(batch, classes.count, scatter, execution);
+    if (total) return total->merge(gained, 0, execution);
+    total = std::move(gained);
+  });
+  return total ? std::move(*total) : Statistics(table_.columns, classes.count, scatter);
+}
+
+}  // namespace discriminant::detail

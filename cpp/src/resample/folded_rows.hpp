@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "discriminant/statistics.hpp"
+
+namespace discriminant::detail {
+
+/// A borrowed class index for each row.
+struct RowClasses {
+  const std::int32_t* indices;
+  std::size_t count;
+};
+
+/// Some of a table's rows, as a table.
+struct Piece {
+  Table cells;
+  std::size_t first;
+  const std::size_t* picks;  ///< null if the rows follow each other from `first` on
+
+  [[nodiscard]] std::size_t row(std::size_t i) const {
+    return picks != nullptr ? picks[i] : first + i;
+  }
+};
+
+/// Borrowed rows, listed fold by fold.
+class FoldedRows {
+ public:
+  /// Each row has a fold below `count`, or a negative one that leaves it out of all.
+  FoldedRows(const Table& table, const std::optional<Table>& weights, std::vector<double> epsilons,
+             const std::int32_t* folds, std::size_t count);
+
+  [[nodiscard]] const Table& table() const { return table_; }
+  [[nodiscard]] const std::optional<Table>& weights() const { return weights_; }
+  [[nodiscard]] std::size_t folds() const { return starts_.size() - 1; }
+
+  // These take the folds [begin, end).
+
+  [[nodiscard]] bool has_rows(std::size_t begin, std::size_t end) const {
+    return starts_[begin] < starts_[end];
+  }
+  /// Long stretches of rows are read in place, and the others are copied `least_bytes` at a time.
+  /// A `NotFiniteError` of a piece is rethrown with the row's own number.
+  void for_each_piece(std::size_t begin, std::size_t end, double least_bytes,
+                      const Execution& execution,
+                      const std::function<void(const Piece&)>& visit) const;
+  [[nodiscard]] Statistics gather(std::size_t begin, std::size_t end, RowClasses classes,
+                                  Scatter scatter, const Execution& execution) const;
+
+ private:
+  struct Stretch {
+    std::size_t first;
+    std::size_t count;
+  };
+
+  Table table_;
+  std::optional<Table> weights_;
+  std::vector<double> epsilons_;
+  std::vector<Stretch> stretches_;
+  std::vector<std::size_t> starts_;  // of each fold's stretches, and then their end
+};
+
+}  // namespace discriminant::detail

@@ -1,0 +1,74 @@
+#include "resample/held_out.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "score/scorer.hpp"
+#include "score/tiles.hpp"
+#include "support/table_access.hpp"
+
+namespace discriminant::detail {
+namespace {
+
+/// One evaluation gives both results, where `predict` and `score` would take two.
+void score_piece(const Scorer& scorer, const Piece& piece, std::int32_t* chosen, double* decisions,
+                 const Execution& execution) {
+  const Kernels& kernels = scorer.kernels;
+  const std::size_t height = kernels.tile_rows;
+  const std::size_t classes = scorer.rule.classes;
+  const std::size_t width = decision_columns(classes);
+  const bool overwrites = scorer.rule.choice == Choice::cheapest;
+  for_each_tile(
+      scorer.map, piece.cells, execution,
+      [&](std::size_t first, std::size_t count, double* values) {
+        std::array<std::int32_t, most_tile_rows> best;  // NOLINT(*-member-init): written next
+        Buffer copy(values, values + (overwrites ? classes * height : 0));
+        kernels.choose_tiles(scorer.rule, 1, overwrites ? copy.data() : values, best.data());
+        for (std::size_t i = 0; i < count; ++i) chosen[piece.row(first + i)] = best[i];
+        if (decisions == nullptr) return;
+        kernels.decide_tile(scorer.rule, values);
+        for (std::size_t i = 0; i < count; ++i) {
+          double* out = decisions + (piece.row(first + i) * width);
+#pragma GCC unroll 4
+          for (std::size_t k = 0; k < width; ++k) out[k] = values[(k * height) + i];
+        }
+      });
+}
+
+}  // namespace
+
+FoldFindings score_held_out(const FoldedRows& rows, const Refits& refits, std::int32_t* chosen,
+                            double* decisions, const Execution& execution) {
+  const std::size_t width = decision_columns(refits.classes.count);
+  return for_each_fold_model(
+      rows, refits, execution,
+      [&](std::size_t fold, std::size_t candidate, const Model& model, const Execution& own) {
+        const std::size_t start = candidate * rows.table().rows;
+        rows.for_each_piece(fold, fold + 1, 0x1p20, own, [&](const Piece& piece) {
+          score_piece(model.scorer(), piece, chosen + start,
+                      decisions == nullptr ? nullptr : decisions + (start * width), own);
+        });
+      });
+}
+
+std::vector<double> weigh_errors(const std::int32_t* chosen, const std::int32_t* truth,
+                                 const std::optional<Table>& weights, RowClasses bins,
+                                 std::size_t rows) {
+  check_classes(bins.indices, rows, bins.count, 0);
+  std::vector<double> sums(2 * bins.count);
+  for (std::size_t i = 0; i < rows;) {
+    const std::int32_t bin = bins.indices[i];
+    double wrong = 0;
+    double all = 0;
+    for (; i < rows && bins.indices[i] == bin; ++i) {
+      const double weight = weight_of(weights, i);
+      wrong += weight * static_cast<double>(chosen[i] != truth[i]);
+      all += weight;
+    }
+    sums[static_cast<std::size_t>(bin)] += wrong;
+    sums[bins.count + static_cast<std::size_t>(bin)] += all;
+  }
+  return sums;
+}
+
+}  // namespace discriminant::detail

@@ -1,0 +1,175 @@
+"""The estimator that chooses its own regularisation."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+from .._core import Kind
+from .._estimators.conventions import UNCHANGED, Conventions
+from .._estimators.models import LDA, QDA
+from .._metrics.plots import plot_grid
+from .._metrics.roc import ROC
+from .._support.errors import not_fitted, warn
+from .._support.types import Array, Data, Floats, Label
+from .validation.grid import Grid
+from .validation.refits import folded
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from typing_extensions import Self
+
+
+class DiscriminantCV(Conventions):
+    """The model between QDA, LDA and their naive forms that cross-validates best, calibrated.
+
+    It tries `QDA(pooling=q, shrinkage=a, shrinkage_target="diagonal")` over a grid. A tie goes to
+    more pooling, and then to more shrinkage. No result depends on the columns' units.
+
+    Parameters
+    ----------
+    poolings : sequence of float, optional
+        By default 0, 0.25, 0.5, 0.75, 0.9 and 1.
+    shrinkages : sequence of float, optional
+        By default 0.0001, 0.001, 0.01, 0.03, 0.1, 0.2, 0.4, 0.6, 0.8 and 1.
+    criterion : {'log_loss', 'brier', 'error'}, default 'log_loss'
+        The held-out mean to minimise, over the rows whose class was in training.
+    calibrate : bool, default True
+        Judge each cell at its own best temperature, which the chosen model keeps.
+    cv : int, array-like of shape (n_rows,) or scikit-learn splitter, optional
+        As for `cross_validate`.
+    priors : array-like of shape (n_classes,), 'uniform' or None, optional
+    n_threads : int or None, optional
+        Each as for `QDA`.
+
+    Attributes
+    ----------
+    best_estimator_
+        An ordinary `QDA` of all the rows, or an `LDA` if the pooling is 1. Save or export this one.
+    best_params_
+        A dict of `pooling` and `shrinkage`.
+    cv_results_
+        A dict of arrays with an entry for each cell: those two, `temperature`, `log_loss`, `brier`
+        and `error`. The best cell's scores flatter it, since they chose it.
+    classes_
+    n_features_in_
+    feature_names_in_
+        Those of `best_estimator_`.
+
+    Examples
+    --------
+    >>> X = [[row % 5, row % 3 + 9 * (row % 2)] for row in range(40)]
+    >>> DiscriminantCV().fit(X, ["low", "high"] * 20).predict([[2, 1], [2, 10]]).tolist()
+    ['low', 'high']
+    """
+
+    _kind = Kind.qda
+    _metadata: ClassVar = {"fit": ("groups", "sample_weight"), "score": ("sample_weight",)}
+    best_estimator_: LDA | QDA
+    best_params_: dict[str, float]
+    cv_results_: dict[str, Floats]
+
+    def __init__(
+        self,
+        *,
+        poolings: Data = None,
+        shrinkages: Data = None,
+        criterion: Literal["log_loss", "brier", "error"] = "log_loss",
+        calibrate: bool = True,
+        cv: Any = None,
+        priors: Data = None,
+        n_threads: int | None = None,
+    ) -> None:
+        self.poolings, self.shrinkages = poolings, shrinkages
+        self.criterion, self.calibrate, self.cv = criterion, calibrate, cv
+        self.priors, self.n_threads = priors, n_threads
+
+    def fit(self, X: Data, y: Data, groups: Data = None, sample_weight: Data = None) -> Self:
+        """Search the grid, and fit its best cell. If this raises, the previous model stays.
+
+        Parameters
+        ----------
+        X : array-like, data frame or Dask collection of shape (n_rows, n_features)
+        y : array-like of shape (n_rows,)
+        groups : array-like of shape (n_rows,), optional
+        sample_weight : array-like of shape (n_rows,), optional
+            Each as for `cross_validate`.
+        """
+        shared = {"priors": self.priors, "n_threads": self.n_threads}
+        grid = Grid(self.poolings, self.shrinkages, self.criterion, self.calibrate, **shared)
+        choice = grid.search(folded(X, y, sample_weight, self.cv, groups, grid.settings))
+        warn(*choice.warnings)
+        self.best_estimator_ = choice.estimator.fit(X, y, sample_weight)
+        self.best_params_, self.cv_results_ = choice.params, choice.results
+        self._judged_by = self.criterion
+        return self
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """Draw the criterion over the grid, with the choice marked, on `ax` or a new figure."""
+        self._best()
+        return plot_grid(self.cv_results_, self._judged_by, self.best_params_, ax)
+
+    def predict(self, X: Data) -> Array:
+        """The label of each row of X."""
+        return self._best().predict(X)
+
+    def predict_one(self, x: Data) -> Label:
+        """The label of one row."""
+        return self._best().predict_one(x)
+
+    def predict_proba(self, X: Data) -> Floats:
+        """The posteriors of X, rows by `classes_`."""
+        return self._best().predict_proba(X)
+
+    def predict_proba_one(self, x: Data, *, out: Floats | None = None) -> Floats:
+        """The posteriors of one row, as `QDA.predict_proba_one`."""
+        return self._best().predict_proba_one(x, out=out)
+
+    def predict_log_proba(self, X: Data) -> Floats:
+        """The log posteriors of X."""
+        return self._best().predict_log_proba(X)
+
+    def decision_function(self, X: Data) -> Floats:
+        """The scores of X, as `QDA.decision_function`."""
+        return self._best().decision_function(X)
+
+    def mahalanobis(self, X: Data) -> Floats:
+        """Squared distances to the class means, rows by classes."""
+        return self._best().mahalanobis(X)
+
+    def score_samples(self, X: Data) -> Floats:
+        """The log density of each row of X."""
+        return self._best().score_samples(X)
+
+    def score(self, X: Data, y: Data, sample_weight: Data = None) -> float:
+        """The weighted share of rows that `predict` gets right."""
+        return self._best().score(X, y, sample_weight)
+
+    def roc(self, X: Data, y: Data, *, pos_label: Label = None, sample_weight: Data = None) -> ROC:
+        """The ROC curve of two classes, as `QDA.roc`."""
+        return self._best().roc(X, y, pos_label=pos_label, sample_weight=sample_weight)
+
+    @property
+    def classes_(self) -> Array:
+        """The sorted labels that have positive weight."""
+        return self._best().classes_
+
+    @property
+    def n_features_in_(self) -> int:
+        """The number of columns that X must have."""
+        return self._best().n_features_in_
+
+    @property
+    def feature_names_in_(self) -> Array:
+        """Exists after a fit on a data frame whose column names are strings."""
+        return self._best().feature_names_in_
+
+    def set_fit_request(
+        self, *, groups: bool | str | None = UNCHANGED, sample_weight: bool | str | None = UNCHANGED
+    ) -> Self:
+        """Ask for metadata in `fit`: True, False, None, or the name that it is passed under."""
+        return self._request("fit", groups=groups, sample_weight=sample_weight)
+
+    def _best(self) -> LDA | QDA:
+        if not hasattr(self, "best_estimator_"):
+            raise not_fitted("unfitted", owner=type(self).__name__)
+        return self.best_estimator_

@@ -1,0 +1,1 @@
+"""Results from rows that were held out of the fit."""

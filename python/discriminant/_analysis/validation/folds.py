@@ -1,0 +1,126 @@
+"""What `cv` and `groups` mean: a fold for each row, from 0."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from numbers import Integral
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ... import _core
+from ..._inputs.labels import Keys, as_keys
+from ..._inputs.numbers import as_array
+from ..._support.errors import error, refuse
+from ..._support.types import Array, Data
+
+_DEFAULT_FOLDS = 5
+_ALLOWED = "a number of folds from 2, one fold number per row, or a splitter"
+
+
+class Cut(NamedTuple):
+    folds: Array  # of rows, or of groups
+    size: int
+    #: What the user calls the folds, if not by their numbers.
+    names: Array | None = None
+
+
+def is_column(cv: Any) -> bool:
+    """Whether `cv` gives each row's fold."""
+    return not _is_splitter(cv) and np.ndim(cv if hasattr(cv, "shape") else as_array(cv, "cv")) > 0
+
+
+def _is_splitter(cv: Any) -> bool:
+    """A scikit-learn splitter, or the pairs of training and test rows that one gives."""
+    if isinstance(cv, str | bytes):
+        return False
+    if isinstance(cv, Sequence):
+        return (
+            len(cv) > 0
+            and isinstance(cv[0], Sequence)
+            and len(cv[0]) == 2
+            and np.ndim(cv[0][0]) > 0
+        )
+    return isinstance(cv, Iterator) or hasattr(cv, "split")
+
+
+def cut_rows(cv: Any, X: Data, y: Data, labels: Array, groups: Data, keys: Keys | None) -> Cut:
+    """`labels` are positions in the classes, and `keys` encodes the groups."""
+    if _is_splitter(cv):
+        if isinstance(cv, type):
+            raise refuse("cv", cv, _ALLOWED)
+        cut = _cut_as_split(cv.split(X, y, groups) if hasattr(cv, "split") else cv, len(labels))
+    elif is_column(cv):
+        numbers = as_keys(cv, "cv", len(labels))
+        cut = cut_by_number(numbers.values)._replace(folds=numbers.codes)
+    elif keys is not None:
+        cut = cut_groups(keys.values, np.bincount(keys.codes), cv)
+        return cut._replace(folds=cut.folds[keys.codes])
+    else:
+        size = fold_count(cv, len(labels), "rows")
+        return Cut(_core.RunCutter(np.bincount(labels).tolist(), size).cut(labels), size)
+    if keys is not None:
+        _check_whole(keys, cut.folds)
+    return cut
+
+
+def fold_count(cv: Any, most: int, units: str) -> int:
+    count = _DEFAULT_FOLDS if cv is None else cv
+    if not isinstance(count, Integral) or int(count) < 2:
+        raise refuse("cv", cv, _ALLOWED)
+    if int(count) > most:
+        raise error("many_folds", name="cv", count=count, most=most, units=units)
+    return int(count)
+
+
+def cut_groups(groups: Array, rows: Array, cv: Any) -> Cut:
+    """The folds of sorted groups that have these numbers of rows."""
+    if len(groups) < 2:
+        raise error("one_group", group=groups[0])
+    if cv is None:
+        return Cut(np.arange(len(groups), dtype=np.int32), len(groups), groups)
+    size = fold_count(cv, len(groups), "groups")
+    return Cut(np.array(_core.balanced_folds(rows.tolist(), size), dtype=np.int32), size)
+
+
+def cut_by_number(numbers: Array) -> Cut:
+    """The folds of sorted, distinct fold numbers."""
+    odd = numbers if numbers.dtype.kind not in "biuf" else numbers[~np.isfinite(numbers)]
+    for number in odd if len(odd) else numbers[(numbers < 0) | (numbers % 1 != 0)]:
+        raise error("fold_number", number=number)
+    if len(numbers) < 2:
+        raise error("one_fold")
+    return Cut(np.arange(len(numbers), dtype=np.int32), len(numbers))
+
+
+def _cut_as_split(splits: Iterable[Any], rows: int) -> Cut:
+    folds, size = np.full(rows, -1, dtype=np.int32), 0
+    for size, split in enumerate(splits, 1):
+        try:
+            train, test = (np.arange(rows)[np.asarray(part)].ravel() for part in split)
+        except (IndexError, TypeError, ValueError):
+            raise error("split_form", number=size - 1, rows=rows) from None
+        if len(test) == 0:
+            raise _no_partition("split_empty", number=size - 1)
+        for row in test[folds[test] >= 0]:
+            raise _no_partition("split_again", row=row)
+        folds[test] = size - 1
+        for row in np.flatnonzero(np.bincount(np.r_[train, test], minlength=rows) != 1):
+            raise _no_partition("split_training", number=size - 1, row=row)
+    for row in np.flatnonzero(folds < 0):
+        raise _no_partition("split_never", row=row)
+    if size < 2:
+        raise error("one_fold")
+    return Cut(folds, size)
+
+
+def _no_partition(wording: str, **values: Any) -> Exception:
+    return error("no_partition", fault=error(wording, **values))
+
+
+def _check_whole(groups: Keys, folds: Array) -> None:
+    last = np.empty(len(groups.values), dtype=np.int32)
+    last[groups.codes] = folds
+    for row in np.flatnonzero(last[groups.codes] != folds):
+        code = groups.codes[row]
+        raise error(
+            "split_group", group=groups.values[code], row=row, fold=folds[row], other=last[code]
+        )
