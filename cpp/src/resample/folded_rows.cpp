@@ -31,9 +31,14 @@ Table picked(const Table& table, const std::vector<std::size_t>& rows, std::vect
   Table copy{out,   rows.size(),    table.columns, static_cast<std::ptrdiff_t>(row_bytes),
              bytes, table.precision};
   if (table.column_stride == bytes) {
-    for (const std::size_t row : rows) {
-      std::memcpy(out, slice(table, row, 1).data, row_bytes);
-      out += row_bytes;
+    // The processor cannot foresee a jump to another row.
+    constexpr std::size_t rows_ahead = 16;
+    const std::size_t fetched = std::min<std::size_t>(row_bytes, 512);
+    for (std::size_t i = 0; i < rows.size(); ++i, out += row_bytes) {
+      const void* later = slice(table, rows[std::min(i + rows_ahead, rows.size() - 1)], 1).data;
+      for (std::size_t at = 0; at < fetched + 63; at += 64)
+        __builtin_prefetch(static_cast<const char*>(later) + std::min(at, fetched - 1));
+      std::memcpy(out, slice(table, rows[i], 1).data, row_bytes);
     }
     return copy;
   }

@@ -122,7 +122,8 @@ std::optional<std::size_t> RelabelledLda::count_right(const std::int32_t* labels
   MatrixXd inverse = MatrixXd::Identity(classes, classes) - u.transpose().lazyProduct(u);
   if (!invert_definite(inverse, 1 / most_inflation_)) return std::nullopt;
   // No variance given the other columns is smaller in W than in T by more than this factor.
-  const double inflation = 1 + inverse.trace() - static_cast<double>(classes);
+  double inflation = 1;
+  for (Index k = 0; k < classes; ++k) inflation += inverse(k, k) - 1;
   if (!(inflation < most_inflation_)) return std::nullopt;
 
   const MatrixXd coefficients =

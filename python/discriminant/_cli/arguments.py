@@ -60,6 +60,12 @@ def _row_count(text: str) -> int:
     return int(text)
 
 
+def _fold_count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 2:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number of folds from 2")
+    return int(text)
+
+
 def _delimiter(text: str) -> str:
     character = {"tab": "\t", r"\t": "\t", "space": " "}.get(text, text)
     if len(character) != 1 or character in '"\r\n':
@@ -109,7 +115,7 @@ def _add_data(command: argparse.ArgumentParser, labelled: bool) -> None:
 
 def _add_estimator_options(command: argparse.ArgumentParser) -> None:
     add = command.add_argument_group("model").add_argument
-    add("--model", choices=MODELS, default="lda", help="(default: lda)")
+    add("--model", choices=MODELS, help="(default: lda)")
     readers = {"vector": _numbers, "matrix": _matrix, "choice": str}
     for name, option in OPTIONS.items():
         metavar, summary = option.flag
@@ -118,6 +124,18 @@ def _add_estimator_options(command: argparse.ArgumentParser) -> None:
             reader = partial(_or_word, option.switch[1], reader)
         choices = {"choice": option.allowed, "bit": (0, 1)}.get(option.form)
         add(flag(name), type=reader, choices=choices, metavar=metavar, help=summary)
+
+
+def _add_folds(command: argparse.ArgumentParser, title: str) -> None:
+    add = command.add_argument_group(title).add_argument
+    add("--folds", type=_fold_count, metavar="N", help="(default: 5, or one for each group)")
+    add("--group", metavar="COL", help="a column of subjects or sessions, each kept in one fold")
+
+
+def _add_scorecard(command: argparse.ArgumentParser) -> None:
+    command.add_argument("--pos-label", metavar="LABEL", help="(default: the second of two)")
+    command.add_argument("--plot", metavar="FILE", help="draw the ROC curve: .png, .svg or .pdf")
+    command.add_argument("--json", action="store_true", help="print JSON")
 
 
 def parser() -> argparse.ArgumentParser:
@@ -133,14 +151,23 @@ def parser() -> argparse.ArgumentParser:
         added: argparse.ArgumentParser = commands.add_parser(
             name, help=summary, description=summary
         )
-        if name != "fit":
+        added.set_defaults(group=None)
+        if name not in ("fit", "validate"):
             added.add_argument("model_file", metavar="MODEL", help="a .dsc file")
         return added
 
     fit = command("fit", "learn a model from labelled rows")
     fit.add_argument("-o", "--output", required=True, metavar="FILE", help="the .dsc file to write")
     _add_data(fit, labelled=True)
+    fit.add_argument("--tune", action="store_true", help="choose the model by cross-validation")
     _add_estimator_options(fit)
+    _add_folds(fit, "folds, with --tune")
+
+    validate = command("validate", "print what evaluate does, from rows held out of the fit")
+    _add_scorecard(validate)
+    _add_data(validate, labelled=True)
+    _add_estimator_options(validate)
+    _add_folds(validate, "folds")
 
     predict = command("predict", "write each row's class as CSV")
     predict.add_argument("--proba", action="store_true", help="add each class's posterior")
@@ -148,9 +175,7 @@ def parser() -> argparse.ArgumentParser:
     _add_data(predict, labelled=False)
 
     evaluate = command("evaluate", "print the confusion matrix, the rates and the AUC")
-    evaluate.add_argument("--pos-label", metavar="LABEL", help="(default: the second of two)")
-    evaluate.add_argument("--plot", metavar="FILE", help="draw the ROC curve: .png, .svg or .pdf")
-    evaluate.add_argument("--json", action="store_true", help="print JSON")
+    _add_scorecard(evaluate)
     _add_data(evaluate, labelled=True)
 
     show = command("show", "describe a model")

@@ -2,13 +2,21 @@
 
 import numpy as np
 
-from .._core import default_threads, max_classes
+from .._analysis.validation.cross_validation import Validation, collected
+from .._analysis.validation.folds import cut_groups, fold_count
+from .._analysis.validation.grid import Grid
+from .._analysis.validation.in_memory import InMemory
+from .._analysis.validation.in_parts import InParts
+from .._analysis.validation.refits import Folded, scores_of, settings_of, warnings_of
+from .._analysis.validation.scored import Census, Part, Scored
+from .._core import RunCutter, default_threads, max_classes, posteriors_of
 from .._estimators.models import OPTIONS, Estimator
 from .._inputs.arguments import thread_count
 from .._model.named_model import choose
 from .._model.named_statistics import NamedStatistics
+from .._model.options import Settings
 from .._model.schema import Schema
-from .._support.errors import Mention, naming, reworded
+from .._support.errors import Mention, naming, reworded, warn
 from .._support.optional import import_extra
 from .._support.text import aligned, amount, one_line, shown, shown_list
 from .._support.types import Array, Label
@@ -16,6 +24,18 @@ from .._support.types import Array, Label
 
 def check_options(model: Estimator) -> None:
     model._settings()
+
+
+def validated_settings(model: Estimator) -> Settings:
+    return settings_of(model, "validate", "cross_val_score")
+
+
+def validated(rows: Folded, settings: Settings) -> tuple[Scored, Validation]:
+    """`cross_validate`, with every row's scores brought into memory."""
+    scores = scores_of(rows, settings)
+    held = collected(scores)
+    warn(*warnings_of(scores, rows.census, settings))
+    return held, Validation(held, rows.census, settings, None)
 
 
 def predicted_positions(model: Estimator, features: Array) -> Array:

@@ -1,11 +1,14 @@
-"""Errors and warnings, each as one line on standard error."""
+"""Errors and warnings, each as one line on standard error, and progress bars."""
 
 import sys
 import warnings
 from contextlib import suppress
+from typing import Any
 
 from .internals import Mention, reworded
 from .streams import STANDARD_ERROR
+
+_PROGRESS_DELAY = 0.5  # seconds
 
 
 class CommandError(Exception):
@@ -47,12 +50,32 @@ def with_flags(problem: BaseException) -> str:
 
 def _as_flag(mention: Mention) -> Mention:
     """An option of one word, without a value, reads well as it is."""
+    if (mention.subject, mention.text) == ("option", "cv"):
+        return mention._replace(text="--folds")
     if mention.subject != "option" or mention.text.isalpha():
         return mention
     model, _, option = mention.text.replace('"', "").rstrip(")").rpartition("(")
     name, _, value = option.partition("=")
     chosen = f"--model {model.lower()}" if model else ""
     return mention._replace(text=f"{chosen} {flag(name)} {value}".strip())
+
+
+def shows_progress() -> bool:
+    return sys.stderr is not None and sys.stderr.isatty()
+
+
+def progress_bar(total: int | None, unit: str, title: str | None) -> Any:
+    from tqdm import tqdm
+
+    return tqdm(
+        desc=title,
+        total=total,
+        unit=f" {unit}",
+        unit_scale=unit == "rows",
+        delay=_PROGRESS_DELAY,
+        leave=False,
+        disable=not shows_progress(),
+    )
 
 
 def report(severity: str, message: str) -> None:

@@ -123,7 +123,7 @@ def _merged(level: list[Any], merge: Callable[..., T]) -> T:
     return total
 
 
-def _stacked(tasks: list[Any], lengths: Sequence[int] | None, sample: Array) -> Array:
+def _stacked(tasks: list[Any], lengths: Sequence[float] | None, sample: Array) -> Array:
     import dask.array
 
     results = [

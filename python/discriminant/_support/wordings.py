@@ -121,8 +121,8 @@ WORDINGS = {
         "it unset",
     },
     "folds": {
-        "many_folds": "{count} folds are more than the {most} {units}; set {name:option} to at most "
-        "{most}",
+        "many_folds": "{count} folds are more than the {most} {units}; set {name:option} to at "
+        "most {most}",
         "one_group": "every row is in the group {group!r}, which leaves none to train on; give at "
         "least two groups",
         "one_fold": "cv puts every row in one fold, which leaves none to train on; give at least "
@@ -195,8 +195,8 @@ WORDINGS = {
         "class_limit": "{name} has more distinct labels than the limit of {limit} classes; check "
         "that the labels are classes, or merge some",
         "attribute": "{name} is not available: {error:message}",
-        "grid_limit": "a grid of {count} cells is past the limit of {limit}; give fewer poolings or "
-        "shrinkages",
+        "grid_limit": "a grid of {count} cells is past the limit of {limit}; give fewer poolings "
+        "or shrinkages",
         "fold_limit": "the statistics of {count} folds would pass the limit of 4 GiB; set "
         "{name:option} to a smaller number",
         "onnx_limit": "the model is past ONNX's limit of 2 GiB; use save and the C library",

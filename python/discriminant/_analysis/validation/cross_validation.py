@@ -155,7 +155,7 @@ class Validation:
 
 def collected(scores: Scores) -> Scored:
     """Of one candidate, in memory."""
-    parts = scores.reduce(_listed, chained)
+    parts: list[Scored] = scores.reduce(_listed, chained)
     if len(parts) == 1:
         return parts[0]
     chosen, decisions, truth, weights, folds = list(zip(*parts, strict=True))[:5]

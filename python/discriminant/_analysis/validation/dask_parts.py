@@ -44,7 +44,8 @@ def in_partitions(
     weight, weighted = sum(c.weight for c in filled), sum(c.rows for c in filled)
     encoding = _Encoding(schema.classes, name, keys, cut.folds, threads)
     census = Census(schema, cut.size, cut.names, weight, weighted)
-    return InParts(census, _DaskParts(partitions, encoding, lengths))
+    parts = _DaskParts(partitions, encoding, lengths)
+    return InParts(census, parts, parts.map)
 
 
 class _Count(NamedTuple):

@@ -50,7 +50,10 @@ class Grid:
         self.settings = self._estimator(*min(self.cells))._settings()
 
     def _estimator(self, pooling: float, shrinkage: float, temperature: float = 1.0) -> LDA | QDA:
-        options = self._shared | {"shrinkage_target": "diagonal", "temperature": temperature}
+        options: dict[str, Any] = self._shared | {
+            "shrinkage_target": "diagonal",
+            "temperature": temperature,
+        }
         if pooling == 1:
             return LDA(shrinkage=shrinkage, **options)
         return QDA(pooling=pooling, shrinkage=shrinkage, **options)

@@ -12,6 +12,8 @@ from .scored import Census, Findings, Part, Scored, Scores, Trials
 
 T = TypeVar("T")
 _ByFold: TypeAlias = dict[int, _core.Statistics]
+#: Takes work on a part and a sample of its result, and gives a lazy array.
+_Lazily: TypeAlias = Callable[[Callable[[Part, int], Array], Array], Array]
 
 
 class Parts(Protocol):
@@ -19,12 +21,12 @@ class Parts(Protocol):
 
     def reduce(self, work: Callable[[Part, int], T], merge: Callable[..., T]) -> T: ...
 
-    def map(self, work: Callable[[Part, int], Array], sample: Array) -> Array: ...
-
 
 class InParts(NamedTuple):
     census: Census
     parts: Parts
+    #: Where results by row are wanted.
+    lazily: _Lazily | None = None
 
     def scores(
         self, scatter: _core.Scatter, candidates: Sequence[_core.Options], every_row: bool
@@ -42,7 +44,7 @@ class InParts(NamedTuple):
         whole_folds = [found[fold] for fold in range(census.folds)]
         yield (
             len(candidates),
-            _Rescored(self.parts, _Refits(census, scatter, candidates, whole_folds, every_row)),
+            _Rescored(self, _Refits(census, scatter, candidates, whole_folds, every_row)),
         )
 
 
@@ -92,8 +94,8 @@ class _Refits(NamedTuple):
 
 
 class _Rescored:
-    def __init__(self, parts: Parts, refits: _Refits) -> None:
-        self._parts, self._refits = parts, refits
+    def __init__(self, rows: InParts, refits: _Refits) -> None:
+        self._parts, self._lazily, self._refits = rows.parts, rows.lazily, refits
         self.findings = Findings([], {})
 
     def losses(self, trials: Trials) -> list[_core.Losses]:
@@ -103,7 +105,8 @@ class _Rescored:
         return self._pass(partial(self._refits.result, work), merge)
 
     def column(self, work: Callable[[Scored], Array], sample: Array) -> Array:
-        return self._parts.map(partial(self._refits.column, work), sample)
+        assert self._lazily is not None
+        return self._lazily(partial(self._refits.column, work), sample)
 
     def _pass(self, work: Callable[[Part, int], tuple[T, Findings]], merge: Callable[..., T]) -> T:
         total, self.findings = self._parts.reduce(work, partial(_both_merged, merge))

@@ -1,98 +1,29 @@
 """`discriminant evaluate`. A ROC curve needs every row's score, so those are held in memory."""
 
-import io
-import math
-import warnings
 from argparse import Namespace
-from contextlib import ExitStack
-from pathlib import Path
-from typing import Any, NamedTuple
 
 import numpy as np
 
-from discriminant import ROC, Confusion, FisherDiscriminant, confusion, load, roc
+from discriminant import FisherDiscriminant, load
 
 from .. import internals
-from ..internals import Array, Estimator, Label, aligned, import_extra, one_line, shown, shown_list
-from ..messages import CommandError, UsageError, counted, warn
-from ..output import print_json, writing
+from ..internals import Estimator, shown_list
+from ..messages import CommandError, counted, warn
 from ..reading import columns, sources
 from ..reading.batches import Rows
 from ..reading.labels import ClassFinder
-
-_BINARY_RATES = ("tp", "fn", "fp", "tn", "precision", "recall", "specificity", "fpr")
-_PLOT_FORMATS = ("png", "svg", "pdf", "jpg", "jpeg")
-_WEIGHT_DOUBT = (
-    "the AUC's interval counts rows by --weight, which does not seem to hold counts; "
-    "leave --weight out, or disregard the interval"
-)
-
-
-class Scored(NamedTuple):
-    labels: Array  # the model's classes, and then the labels that it lacks
-    truth: Array  # positions in `labels`
-    predicted: Array
-    scores: Array  # of two classes the decision function, or else the log posteriors wanted
-    weights: Array | None
+from ..scorecard import Scored, plotting, positive_class, present
 
 
 def run(options: Namespace) -> None:
     model = load(options.model_file)
-    positive = _positive(model, options.pos_label)
-    with ExitStack() as stack:
-        if options.plot is not None:
-            plot_format = _plot_format(options.plot)
-            figure = import_extra("matplotlib.figure", "plot").Figure(layout="constrained")
-            image = stack.enter_context(writing(options.plot, [options.model_file, *options.data]))
-        tables = stack.enter_context(sources.opened(options, model.n_threads))
+    positive = positive_class(model.classes_, options.pos_label)
+    with (
+        plotting(options.plot, [options.model_file, *options.data]) as plot,
+        sources.opened(options, model.n_threads) as tables,
+    ):
         rows = Rows(columns.for_model(tables, model, options), options)
-        scored = _scored(model, rows, positive)
-        matrix = _confusion(scored, positive)
-        curves = _curves(scored, len(model.classes_), positive)
-        if options.plot is not None:
-            _draw(curves, model.classes_, figure.subplots())
-            figure.savefig(drawn := io.BytesIO(), format=plot_format, dpi=150)
-            image.write(drawn.getvalue())
-
-    areas, flat = _areas(curves, model.classes_)
-    mean = float(np.mean([area["auc"] for area in areas])) if areas else math.nan
-    label = None if positive is None else scored.labels[positive]
-    if not options.json:
-        print(matrix, "", _area_table(areas, mean, flat), sep="\n")
-        return
-    report = {
-        "rows": rows.used,
-        "skipped_rows": rows.dropped,
-        "labels": matrix.labels,
-        "confusion": matrix.matrix,
-        "accuracy": matrix.accuracy,
-        "error_rate": matrix.error_rate,
-        "auc": mean,
-        "auc_interval": areas[0]["auc_interval"] if len(areas) == 1 else None,
-    }
-    if positive is None:
-        report["auc_by_class"] = areas
-    else:
-        report |= {"pos_label": label, **{rate: getattr(matrix, rate) for rate in _BINARY_RATES}}
-    print_json(report)
-
-
-def _positive(model: Estimator, text: str | None) -> int | None:
-    if text is None:
-        return 1 if len(model.classes_) == 2 else None
-    position = ClassFinder(model.classes_).position(text.strip())
-    if position is None:
-        raise UsageError(
-            f"--pos-label {shown(text)} is not a class; choose from {shown_list(model.classes_)}"
-        )
-    return position
-
-
-def _plot_format(name: str) -> str:
-    suffix = Path(name).suffix.lower().removeprefix(".")
-    if suffix not in _PLOT_FORMATS:
-        raise UsageError(f"--plot {name} must end in one of .{', .'.join(_PLOT_FORMATS)}")
-    return suffix
+        present(_scored(model, rows, positive), model.classes_, rows, plot, options)
 
 
 def _scored(model: Estimator, rows: Rows, positive: int | None) -> Scored:
@@ -140,74 +71,3 @@ def _scored(model: Estimator, rows: Rows, positive: int | None) -> Scored:
             raise CommandError(f"{fault}; check --label, or write the labels as the model does")
         warn(f"{fault}; counted as wrong and left out of the AUC: {counted(strangers, 'row')}")
     return scored
-
-
-def _confusion(scored: Scored, positive: int | None) -> Confusion:
-    """With every class of the model, whether or not it occurs."""
-    seen = confusion(scored.truth, scored.predicted, sample_weight=scored.weights)
-    matrix = np.zeros((len(scored.labels),) * 2, dtype=seen.matrix.dtype)
-    matrix[np.ix_(seen.labels, seen.labels)] = seen.matrix
-    return Confusion(scored.labels, matrix, None if positive is None else scored.labels[positive])
-
-
-def _curves(scored: Scored, classes: int, positive: int | None) -> dict[int, ROC]:
-    """The positive class against the rest, or each class in turn if there is none."""
-    known: Any = slice(None) if len(scored.labels) == classes else scored.truth < classes
-    truth, scores = scored.truth[known], scored.scores[known]
-    weights = None if scored.weights is None else scored.weights[known]
-    present = np.bincount(truth, weights, minlength=classes) > 0
-    curves = {}
-    for k in range(classes) if positive is None else [positive]:
-        if present[k] and present.sum() > 1:
-            towards = scores[:, k] if positive is None else scores
-            towards = -towards if classes == 2 and k == 0 else towards
-            curves[k] = roc(truth == k, towards, sample_weight=weights)
-    if not curves or (positive is None and len(curves) < classes):
-        absent = shown_list(scored.labels[:classes][~present])
-        warn(f"the data have no rows of class {absent}, which therefore has no AUC")
-    return curves
-
-
-def _draw(curves: dict[int, ROC], classes: Array, axes: Any) -> None:
-    if not curves:
-        raise CommandError("a ROC curve needs rows of two classes; add some, or leave --plot out")
-    for k, curve in curves.items():
-        # Only then is the marked threshold one that `fit --threshold` takes.
-        marked = len(classes) == 2 and k == 1
-        curve.plot(axes, label=classes[k], point="youden" if marked else None)
-
-
-def _areas(curves: dict[int, ROC], classes: Array) -> tuple[list[dict[str, Any]], list[Label]]:
-    """Also the classes whose interval has no width. The library's doubts are put in our words."""
-    areas, flat = [], []
-    for k, curve in curves.items():
-        with warnings.catch_warnings(record=True) as doubts:
-            interval = curve.auc_interval()
-        areas.append({"label": classes[k], "auc": curve.auc, "auc_interval": interval})
-        for doubt in doubts:
-            cause = getattr(doubt.message, "cause", None)
-            if cause == "certainty":
-                flat.append(classes[k])
-            else:
-                warn(_WEIGHT_DOUBT if cause == "weight" else str(doubt.message))
-    if flat:
-        warn(
-            f"the AUC of class {shown_list(flat)} has no interval, as the scores separate it from "
-            "the rest or are all tied; that does not make the AUC certain, so report it with the "
-            "number of rows, or add rows"
-        )
-    return areas, flat
-
-
-def _area_table(areas: list[dict[str, Any]], mean: float, flat: list[Label]) -> str:
-    if not areas:
-        return "AUC  undefined"
-    lines = [["against the rest", "AUC", "95% interval (DeLong)"]]
-    for area in areas:
-        low, high = area["auc_interval"]
-        undefined = math.isnan(low) or area["label"] in flat
-        interval = "undefined" if undefined else f"{low:.4f} to {high:.4f}"
-        lines.append([one_line(area["label"]), f"{area['auc']:.4f}", interval])
-    if len(areas) == 1:
-        return aligned(list(zip(*lines, strict=True))[1:])
-    return aligned([*lines, ["(mean)", f"{mean:.4f}", ""]]).rstrip()

@@ -44,13 +44,7 @@ def run(options: Namespace) -> None:
         print_json(report | {name: getattr(model, f"{name}_") for name in present})
         return
 
-    defaults = type(model)().get_params()
-    chosen = [
-        f"{flag(name)} {_as_typed(value)}"
-        for name, value in report["options"].items()
-        if value != defaults[name]
-    ]
-    print(" ".join([report["model"], *chosen]), f"with {model.n_parameters_} parameters")
+    print(" ".join([report["model"], *flags_of(model)]), f"with {model.n_parameters_} parameters")
     classes = [one_line(label) for label in model.classes_]
     by_class = [["class", *classes]]
     if report["counts"] is not None:
@@ -67,6 +61,15 @@ def run(options: Namespace) -> None:
     ]
     print("", aligned(list(zip(*by_class, strict=True))), sep="\n")
     print("", aligned([["mean", *classes], *means]), "", *feature_lines(model), sep="\n")
+
+
+def flags_of(model: Estimator) -> list[str]:
+    """Its options that are not the defaults."""
+    defaults = type(model)().get_params()
+    options = model.get_params().items()
+    return [
+        f"{flag(name)} {_as_typed(value)}" for name, value in options if value != defaults[name]
+    ]
 
 
 def feature_lines(model: Estimator) -> list[str]:

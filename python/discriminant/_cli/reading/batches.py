@@ -8,14 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from tqdm import tqdm
 
 from ..internals import Array, Mention, max_classes, naming, reworded, shown, shown_list
-from ..messages import CommandError, counted, warn
+from ..messages import CommandError, counted, progress_bar, shows_progress, warn
 from .columns import Selection
 from .labels import text_of
-
-_PROGRESS_DELAY = 0.5  # seconds
 
 
 class Batch(NamedTuple):
@@ -24,6 +21,7 @@ class Batch(NamedTuple):
     selection: Selection
     features: Array  # float64
     codes: Array  # positions in `Rows.labels`; empty without a label column
+    groups: Array  # likewise in `Rows.groups`
     weights: Array | None
     indices: range | Array  # in the table
     complete: Array | None  # over all rows of the stretch, if --drop-incomplete left any out
@@ -53,7 +51,11 @@ class Rows:
     """One pass over the selected columns of some tables."""
 
     def __init__(
-        self, selections: Sequence[Selection], options: Namespace, batch_rows: int = sys.maxsize
+        self,
+        selections: Sequence[Selection],
+        options: Namespace,
+        batch_rows: int = sys.maxsize,
+        title: str | None = None,
     ) -> None:
         self._batch_rows = batch_rows
         self._selections = selections
@@ -61,6 +63,8 @@ class Rows:
         self._missing_labels = {"", *map(str.strip, options.missing_label)}
         self._kept_codes: set[int] = set()
         self._codes: dict[str, int] = {}
+        self._group_codes: dict[str, int] = {}
+        self._title = title
         self._first_fault = ""
         self.used = 0
         self.dropped = 0
@@ -72,6 +76,11 @@ class Rows:
         return list(self._codes)
 
     @property
+    def groups(self) -> list[str]:
+        """Likewise."""
+        return list(self._group_codes)
+
+    @property
     def lost_labels(self) -> list[str]:
         """Those seen only in dropped rows, less that of a repeated header."""
         codes = self._codes if self.dropped else {}
@@ -81,10 +90,10 @@ class Rows:
     def __iter__(self) -> Iterator[Batch]:
         with self._progress_bar() as bar:
             for selection in self._selections:
-                table, features, label, weight = selection
+                table, features, label, weight, group = selection
                 numbers = features if weight is None else [*features, weight]
                 start, before = 0, self.used + self.dropped
-                for stretch in table.read(numbers, label):
+                for stretch in table.read(numbers, label, group):
                     for offset in range(0, stretch.num_rows, self._batch_rows):
                         piece = stretch.slice(offset, min(self._batch_rows, stretch.num_rows))
                         yield self._checked(selection, piece, numbers, start + offset)
@@ -116,15 +125,9 @@ class Rows:
             )
 
     def _progress_bar(self) -> Any:
-        visible = sys.stderr is not None and sys.stderr.isatty()
-        sizes = [selection.table.expected_rows() for selection in self._selections if visible]
-        return tqdm(
-            total=None if None in sizes else sum(size or 0 for size in sizes),
-            unit=" rows",
-            unit_scale=True,
-            delay=_PROGRESS_DELAY,
-            leave=False,
-            disable=not visible,
+        sizes = [each.table.expected_rows() for each in self._selections if shows_progress()]
+        return progress_bar(
+            None if None in sizes else sum(filter(None, sizes)), "rows", self._title
         )
 
     def _checked(
@@ -136,10 +139,14 @@ class Rows:
         for j, column in enumerate(columns):
             values[:, j] = _array(column, np.nan)
         usable = np.asarray(np.isfinite(values).all(axis=1))
-        codes = np.empty(0, dtype=np.int32)
+        codes = groups = np.empty(0, dtype=np.int32)
         if selection.label is not None:
-            codes = self._encoded(selection, stretch["label"])
+            codes = self._encoded(selection, stretch["label"], self._codes)
+            self._check_class_count(selection, selection.label)
             usable &= codes >= 0
+        if selection.group is not None:
+            groups = self._encoded(selection, stretch["group"], self._group_codes)
+            usable &= groups >= 0
 
         indices: range | Array = range(start, start + count)
         complete = None
@@ -149,9 +156,9 @@ class Rows:
                 filled = np.asarray(stretch["empty"].is_null())
             faulty = np.flatnonzero(filled & ~usable)
             if len(faulty) and not self._first_fault:
-                self._note_fault(selection, numbers, start, int(faulty[0]), values)
+                self._note_fault(selection, numbers, start, int(faulty[0]), values, codes)
             self.dropped += len(faulty)
-            values, codes = values[usable], codes[usable] if len(codes) else codes
+            values, codes, groups = (a[usable] if len(a) else a for a in (values, codes, groups))
             indices = start + np.flatnonzero(usable)
             complete = usable if self._drop_incomplete else None
         self.used += len(values)
@@ -159,7 +166,7 @@ class Rows:
             self._kept_codes.update(np.flatnonzero(np.bincount(codes)).tolist())
 
         weights = None if selection.weight is None else values[:, width]
-        batch = Batch(selection, values[:, :width], codes, weights, indices, complete)
+        batch = Batch(selection, values[:, :width], codes, groups, weights, indices, complete)
         if weights is not None and (weights < 0).any():
             first = int((weights < 0).argmax())
             raise CommandError(
@@ -168,33 +175,40 @@ class Rows:
             )
         return batch
 
-    def _encoded(self, selection: Selection, column: pa.Array) -> Array:
+    def _encoded(self, selection: Selection, column: pa.Array, known: dict[str, int]) -> Array:
         """-1 for a missing label."""
         encoded = column if pa.types.is_dictionary(column.type) else column.dictionary_encode()
         texts = map(text_of, map(selection.table.unquoted, encoded.dictionary.to_pylist()))
-        known, missing = self._codes, self._missing_labels
+        missing = self._missing_labels
         codes = [-1 if text in missing else known.setdefault(text, len(known)) for text in texts]
-        if len(known) > max_classes:
-            assert selection.label is not None
-            raise CommandError(
-                f"{selection.table.name}: column {shown(selection.table.columns[selection.label])} "
-                f"has more than {max_classes} different labels; give --label a column of "
-                "classes"
-            )
         indices = encoded.indices.cast(pa.int32()) if encoded.null_count else encoded.indices
         return np.array([*codes, -1], dtype=np.int32).take(_array(indices, -1))
 
+    def _check_class_count(self, selection: Selection, column: int) -> None:
+        if len(self._codes) > max_classes:
+            raise CommandError(
+                f"{selection.table.name}: column {shown(selection.table.columns[column])} has more "
+                f"than {max_classes} different labels; give --label a column of classes"
+            )
+
     def _note_fault(
-        self, selection: Selection, numbers: list[int], start: int, position: int, values: Array
+        self,
+        selection: Selection,
+        numbers: list[int],
+        start: int,
+        position: int,
+        values: Array,
+        codes: Array,
     ) -> None:
         """Raises, unless incomplete rows are to be dropped."""
         table = selection.table
         bad = np.flatnonzero(~np.isfinite(values[position]))
-        column = numbers[bad[0]] if len(bad) else selection.label
+        named = selection.label if len(codes) and codes[position] < 0 else selection.group
+        column = numbers[bad[0]] if len(bad) else named
         assert column is not None
         row, text, advice = table.cell(start + position, column)
         problem = f"{shown(text)} is not a finite number" if text else "the cell is empty"
-        if text and column == selection.label:
+        if text and not len(bad):
             problem = f"{shown(text)} is not a label"
         fault = f"{table.name}, row {row}, column {shown(table.columns[column])}: {problem}"
         if not advice and len(bad):

@@ -3,7 +3,7 @@
 import difflib
 from argparse import Namespace
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..internals import Estimator, shown, shown_list
 from ..messages import CommandError, UsageError, counted, warn
@@ -17,10 +17,15 @@ class Selection(NamedTuple):
     features: list[int]
     label: int | None
     weight: int | None
+    group: int | None
 
     @property
     def feature_names(self) -> list[str]:
         return [self.table.columns[j] for j in self.features]
+
+    @property
+    def precisions(self) -> list[Any]:
+        return list(map(self.table.precision, self.features))
 
 
 def for_fit(tables: Sequence[Table], options: Namespace) -> list[Selection]:
@@ -28,9 +33,9 @@ def for_fit(tables: Sequence[Table], options: Namespace) -> list[Selection]:
     first = _chosen(tables[0], options)
     others = [_named(table, first.feature_names, options) for table in tables[1:]]
     if not options.features:
-        for table, features, label, weight in others:
+        for table, features, *roles in others:
             ignored = _ignored(table, options.ignore, required=False)
-            for j in sorted(set(range(len(table.columns))) - {*features, label, weight, *ignored}):
+            for j in sorted(set(range(len(table.columns))) - {*features, *roles, *ignored}):
                 if name := table.columns[j]:
                     warn(f"{table.name}: left out column {shown(name)}, as the first file lacks it")
     return [first, *others]
@@ -75,7 +80,7 @@ def warn_of_missing_header(selection: Selection) -> None:
 
 
 def _chosen(table: Table, options: Namespace) -> Selection:
-    label, weight = _roles(table, options)
+    roles = _roles(table, options)
     ignored = _ignored(table, options.ignore, required=True)
     if options.features:
         listed = [_position(table, name) for name in _split(table, options.features)]
@@ -84,14 +89,14 @@ def _chosen(table: Table, options: Namespace) -> Selection:
         for j, name in enumerate(table.columns):
             if not name and table.has_values(j):
                 warn(f"{table.name}: left out column {j + 1}, which has no name")
-            elif name and j not in (label, weight) and j not in ignored:
+            elif name and j not in roles and j not in ignored:
                 listed.append(_position(table, name))
     features = [j for j in listed if j not in ignored]
     if not features:
         raise CommandError(
             f"{table.name} has no column left to be a feature; check --ignore and --delimiter"
         )
-    return _distinct(Selection(table, features, label, weight))
+    return _distinct(Selection(table, features, *roles))
 
 
 def _named(table: Table, names: Sequence[str], options: Namespace) -> Selection:
@@ -99,19 +104,16 @@ def _named(table: Table, names: Sequence[str], options: Namespace) -> Selection:
     return _distinct(Selection(table, features, *_roles(table, options)))
 
 
-def _roles(table: Table, options: Namespace) -> tuple[int | None, int | None]:
-    return (
-        None if options.label is None else _position(table, options.label),
-        None if options.weight is None else _position(table, options.weight),
-    )
+def _roles(table: Table, options: Namespace) -> list[int | None]:
+    names = options.label, options.weight, options.group
+    return [None if name is None else _position(table, name) for name in names]
 
 
 def _distinct(selection: Selection) -> Selection:
-    table, features, label, weight = selection
+    table, features, label, weight, group = selection
     parts: dict[int, str] = {}
-    for j, part in [(label, "the label"), (weight, "the weight")] + [
-        (j, "a feature") for j in features
-    ]:
+    roles = [(label, "the label"), (weight, "the weight"), (group, "the group")]
+    for j, part in roles + [(j, "a feature") for j in features]:
         if j in parts:
             raise CommandError(
                 f"{table.name}: column {shown(table.columns[j])} would be both {parts[j]} and "

@@ -34,7 +34,7 @@ def classes_of(texts: Sequence[str]) -> Array:
     return np.array(texts)
 
 
-def warn_of_lookalikes(texts: Sequence[str]) -> None:
+def warn_of_lookalikes(texts: Sequence[str], kind: str = "classes") -> None:
     groups: dict[str, list[str]] = {}
     for text in sorted(texts):
         plain = re.sub(r"^(-?\d+)[.,]0+$", r"\1", folded(text)).rstrip(".")
@@ -42,7 +42,7 @@ def warn_of_lookalikes(texts: Sequence[str]) -> None:
     for group in [group for group in groups.values() if len(group) > 1][:10]:
         warn(
             f"the labels {shown_list(group)} differ only in letter case, Unicode form or spelling, "
-            "but are separate classes; if they are one, write them alike"
+            f"but are separate {kind}; if they are one, write them alike"
         )
 
 

@@ -57,14 +57,18 @@ class ParquetTable(Table):
         cause = reason(error).replace(str(self._path), self.name)
         return CommandError(f"{self.name} is not a sound Parquet file ({cause}); copy it again")
 
-    def read(self, numbers: Sequence[int], label: int | None) -> Iterator[pa.RecordBatch]:
-        for j in [*numbers, label]:
+    def read(
+        self, numbers: Sequence[int], label: int | None, group: int | None
+    ) -> Iterator[pa.RecordBatch]:
+        for j in [*numbers, label, group]:
             if j is not None and self._types[j] in _NESTED:
                 raise CommandError(
                     f"{self.name}: column {shown(self.columns[j])} is nested; give each value its "
                     "own column, or leave it out with --ignore"
                 )
         wanted = [f"{self._as_number(j)} AS n{j}" for j in numbers]
+        if group is not None:
+            wanted.append(f'#{group + 1} AS "group"')
         if label is not None:
             wanted.append(f"#{label + 1} AS label")
         try:

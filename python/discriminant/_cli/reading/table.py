@@ -41,8 +41,10 @@ class Table(ABC):
     columns: list[str]
 
     @abstractmethod
-    def read(self, numbers: Sequence[int], label: int | None) -> Iterator[pa.RecordBatch]:
-        """These columns as floats, null where they hold no number; then "label", if asked for.
+    def read(
+        self, numbers: Sequence[int], label: int | None, group: int | None
+    ) -> Iterator[pa.RecordBatch]:
+        """These columns as floats, null where they hold no number; then any "label" and "group".
 
         A column "empty", if there is one, is not null for rows with nothing in any cell.
         """

@@ -53,15 +53,19 @@ class TextTable(Table):
         except csv.Error:
             raise open_quote(self.name, row + 1) from None
 
-    def read(self, numbers: Sequence[int], label: int | None) -> Iterator[pa.RecordBatch]:
+    def read(
+        self, numbers: Sequence[int], label: int | None, group: int | None
+    ) -> Iterator[pa.RecordBatch]:
         start, swallowed, aside = 0, False, False
-        for batch in self._read_somehow(numbers, label):
+        for batch in self._read_somehow(numbers, label, group):
             swallowed = swallowed or self._warn_of_swallowed_rows(batch["wrapped"], start)
             aside = aside or self._warn_of_asides(batch["aside"], start)
             start += batch.num_rows
             yield batch
 
-    def _read_somehow(self, numbers: Sequence[int], label: int | None) -> Iterator[pa.RecordBatch]:
+    def _read_somehow(
+        self, numbers: Sequence[int], label: int | None, group: int | None
+    ) -> Iterator[pa.RecordBatch]:
         """Each way of reading is slower and more tolerant, and resumes where the last gave up."""
         file, layout = self._file, self._layout
         path, copy = file.path, file.path.with_suffix(".copy")
@@ -79,7 +83,7 @@ class TextTable(Table):
         for types in [texts] if codes else [typed, texts]:
             with suppress(*READ_ERRORS):
                 cells = self._read_csv(path, columns=types, skiprows=skip, compression=packing)
-                for batch in _after(done, self._batches(cells, numbers, label)):
+                for batch in _after(done, self._batches(cells, numbers, label, group)):
                     done += batch.num_rows
                     yield batch
                 break
@@ -87,7 +91,7 @@ class TextTable(Table):
             self._even_out(done, copy)
             try:  # in parallel, DuckDB gives up on many cells that span lines
                 cells = self._read_csv(copy, columns=texts, parallel=False)
-                yield from self._batches(cells, numbers, label)
+                yield from self._batches(cells, numbers, label, group)
             except READ_ERRORS as error:
                 raise CommandError(f"{self.name} cannot be read: {reason(error)}") from None
         copy.unlink(missing_ok=True)
@@ -131,7 +135,7 @@ class TextTable(Table):
         )
 
     def _batches(
-        self, cells: Any, numbers: Sequence[int], label: int | None
+        self, cells: Any, numbers: Sequence[int], label: int | None, group: int | None
     ) -> Iterator[pa.RecordBatch]:
         """A cell that holds no number is an error in a typed column, and otherwise null."""
         texts = [f"c{j}" for j, kind in enumerate(cells.types) if kind.id == "varchar"]
@@ -143,6 +147,7 @@ class TextTable(Table):
         text = texts[0] if len(texts) == 1 else f"concat({', '.join(texts) or 'NULL'})"
         wanted = [f"{value} AS n{i}" for i, value in enumerate(values)]
         wanted += [] if label is None else [f"c{label} AS label"]
+        wanted += [] if group is None else [f'c{group} AS "group"']
         blank = rf"regexp_full_match({row}, '[\s\pZ]*')"
         # A row with a number needs no closer look.
         empty = f"CASE WHEN {values[0]} IS NOT NULL THEN NULL WHEN {blank} THEN true END"

@@ -1,0 +1,159 @@
+"""Files cut into folds. Small ones are kept in memory, and large ones are read for each pass."""
+
+from argparse import Namespace
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TypeVar
+
+import numpy as np
+
+from . import internals, training
+from .internals import Array, Census, Folded, Mention, Part, Schema, reworded
+from .messages import CommandError
+from .reading import labels, suspects
+from .reading.batches import Batch, Rows
+from .reading.columns import Selection
+
+T = TypeVar("T")
+
+
+def _chunk_rows(features: int) -> int:
+    """32 MB, or up to 1 GB where fewer rows would not pay for the solves of each chunk."""
+    return max(2**22 // features, min(8 * features, 2**27 // features))
+
+
+class Survey:
+    """A first pass, which finds the classes and gives each row its fold."""
+
+    def __init__(self, selections: Sequence[Selection], options: Namespace) -> None:
+        self._selections, self._options, self._passes = selections, options, 1
+        self._chunk_rows = _chunk_rows(len(selections[0].features))
+        self.rows = rows = Rows(selections, options, title="pass 1")
+        self._kept: list[Batch] = []
+        counts = groups = np.zeros(0, dtype=np.int64)
+        weights: Array = np.zeros(0)
+        weighted = 0
+        for batch in rows:
+            if not options.features and not counts.any():
+                suspects.warn_of_row_numbers(batch)
+            counts = training.tallied(counts, batch.codes)
+            groups = training.tallied(groups, batch.groups)
+            if batch.weights is not None and len(batch.weights):
+                weights = training.tallied(weights, batch.codes, batch.weights)
+                weighted += int(np.count_nonzero(batch.weights))
+            self._kept = [*self._kept, batch] if rows.used <= self._chunk_rows else []
+        if not options.weight:
+            weights, weighted = counts, rows.used
+
+        codes = np.flatnonzero(weights)
+        classes, order = training.sorted_classes(codes, rows, options.label)
+        codes = codes[order]
+        training.warn_of_classes(classes, counts[codes], rows, selections[0], options)
+        codes = np.r_[codes, np.setdiff1d(np.flatnonzero(counts), codes)]  # then the weightless
+        self._class_rows: list[int] = counts[codes].tolist()
+        self._classes = _lookup(rows.labels, codes, np.arange(len(codes)))
+        self._folds: dict[str, int] = {}
+        if options.group is None:
+            size, names = internals.fold_count(options.folds, rows.used, "rows"), None
+        else:
+            size, names = self._cut_groups(groups)
+        columns = selections[0].feature_names
+        schema = Schema(classes, len(columns), tuple(columns))
+        self.census = Census(schema, size, names, float(weights.sum()), weighted)
+
+    def _cut_groups(self, rows: Array) -> tuple[int, Array | None]:
+        codes, texts = np.flatnonzero(rows), self.rows.groups
+        labels.warn_of_lookalikes([texts[code] for code in codes], "groups")
+        groups = labels.classes_of([texts[code] for code in codes])
+        order = groups.argsort()
+        cut = internals.cut_groups(groups[order], rows[codes[order]], self._options.folds)
+        self._folds = _lookup(texts, codes[order], cut.folds)
+        return cut.size, cut.names
+
+    @contextmanager
+    def folded(self, threads: int) -> Iterator[Folded]:
+        self._threads = threads
+        if not self._kept:
+            yield internals.InParts(self.census, self)
+            return
+        with _placing(self._kept):
+            part = self._part(self._kept, self.rows, self._cutter())
+            yield internals.InMemory(self.census, part, threads)
+
+    def reduce(self, work: Callable[[Part, int], T], merge: Callable[..., T]) -> T:
+        self._passes += 1
+        rows = Rows(self._selections, self._options, title=f"pass {self._passes}")
+        cutter, totals = self._cutter(), list[T]()
+        for chunk in self._chunks(rows):
+            with _placing(chunk):
+                totals.append(work(self._part(chunk, rows, cutter), self._threads))
+            totals = [merge(*totals)]
+        if rows.used != self.rows.used:
+            raise _changed()
+        return totals[0]
+
+    def _chunks(self, rows: Rows) -> Iterator[list[Batch]]:
+        chunk, start = [], 0
+        for batch in rows:
+            chunk.append(batch)
+            if rows.used - start >= self._chunk_rows:
+                yield chunk
+                chunk, start = [], rows.used
+        if rows.used > start:
+            yield chunk
+
+    def _cutter(self) -> internals.RunCutter:
+        return internals.RunCutter(self._class_rows, self.census.folds)
+
+    def _part(self, chunk: list[Batch], rows: Rows, cutter: internals.RunCutter) -> Part:
+        selections = {id(batch.selection): batch.selection for batch in chunk}.values()
+        epsilons = [[np.finfo(kind).eps for kind in each.precisions] for each in selections]
+        truth = _looked_up(self._classes, rows.labels, [batch.codes for batch in chunk])
+        if self._options.group is None:
+            folds = cutter.cut(truth)
+        else:
+            folds = _looked_up(self._folds, rows.groups, [batch.groups for batch in chunk])
+        truth[truth >= len(self.census.schema.classes)] = 0  # they have no weight
+        weights = [batch.weights for batch in chunk if batch.weights is not None]
+        return Part(
+            np.concatenate([batch.features for batch in chunk]),
+            np.max(epsilons, axis=0).tolist(),
+            truth,
+            np.concatenate(weights) if weights else None,
+            folds,
+        )
+
+
+def _lookup(texts: list[str], codes: Array, values: Array) -> dict[str, int]:
+    return dict(zip((texts[code] for code in codes), values.tolist(), strict=True))
+
+
+def _looked_up(lookup: dict[str, int], texts: list[str], codes: list[Array]) -> Array:
+    """By text, since each pass numbers the texts anew."""
+    found: Array = np.array([lookup.get(text, -1) for text in texts], np.int32)[
+        np.concatenate(codes)
+    ]
+    if (found < 0).any():
+        raise _changed()
+    return found
+
+
+def _changed() -> CommandError:
+    return CommandError("the data changed between two passes; keep the files as they are meanwhile")
+
+
+@contextmanager
+def _placing(chunk: list[Batch]) -> Iterator[None]:
+    """Give the library's errors the file's rows in place of the chunk's."""
+    starts = np.cumsum([0, *(len(batch.codes) for batch in chunk)])
+
+    def placed(mention: Mention) -> Mention:
+        if mention.subject != "row":
+            return mention
+        number = int(starts.searchsorted(mention.value, "right")) - 1
+        return mention._replace(text=chunk[number].place(mention.value - starts[number]))
+
+    try:
+        yield
+    except ValueError as error:
+        raise reworded(error, placed) from None
