@@ -12,6 +12,7 @@ import discriminant as da
 import peers
 from case import QUICK_TURNS, US, Call, Case, Shape, data, words
 from peers import Array
+from validation_cases import validation_cases
 from wide_cases import wide_cases
 
 MAIN: Shape = (1_000_000, 32, 10)
@@ -284,5 +285,6 @@ CASES = [
     *(replace(case, turns=QUICK_TURNS) for case in row_cases()),
     *other_cases(),
     *wide_cases(),
+    *validation_cases(),
     *self_cases(),
 ]

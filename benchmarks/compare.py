@@ -15,6 +15,7 @@ import timeit
 import warnings
 from collections.abc import Container, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -42,6 +43,14 @@ def build(ref: str) -> Environment:
     return {**os.environ, "PYTHONPATH": str(folder / "site")}
 
 
+def sections_to_skip(old: Environment) -> list[str]:
+    """A build without these names lacks the section's calls, or would take minutes over them."""
+    names = {"wide": "SmallSampleWarning", "validation": "cross_validate"}
+    probe = [sys.executable, "-c", "import discriminant; print(*dir(discriminant))"]
+    known = subprocess.check_output(probe, env=old, text=True).split()
+    return ["self", *(section for section, name in names.items() if name not in known)]
+
+
 def serve_timings() -> None:
     """Answers each case number on standard input with the seconds that one call takes."""
     from case import US
@@ -63,10 +72,7 @@ def slowdowns(
     """Each case's ratio of new to old time, and the factor of noise in it."""
     from cases import CASES
 
-    # A build that forms a d by d matrix would take minutes over the wide cases, or refuse them.
-    probe = [sys.executable, "-c", "from discriminant import SmallSampleWarning"]
-    is_recent = subprocess.run(probe, env=builds[0], capture_output=True).returncode == 0
-    skipped = ("self",) if is_recent else ("self", "wide")
+    skipped = sections_to_skip(builds[0])
     logs: dict[int, list[float]] = {
         i: []
         for i, case in enumerate(CASES)
@@ -100,14 +106,14 @@ def ask(server: "subprocess.Popen[str]", case: int) -> float:
     return float(server.stdout.readline())
 
 
-def run_counted() -> None:
+def run_counted(skipped: Container[str]) -> None:
     """Prints each case's name, and runs it between two calls of the marker `getppid`."""
     from case import US
     from cases import CASES
 
     gc.disable()
     for case in CASES:
-        if case.section == "self" or re.search(r"x \d{3,}", case.name):  # too slow to emulate
+        if case.section in skipped or re.search(r"x \d{3,}|999", case.name):  # too slow to emulate
             continue
         call = case.contenders[US]()
         for _ in range(3):
@@ -119,12 +125,13 @@ def run_counted() -> None:
         os.getppid()
 
 
-def instruction_counts(build: Environment) -> dict[str, int]:
+def instruction_counts(skipped: list[str], build: Environment) -> dict[str, int]:
     steady = {"BENCHMARK_SHRINK": "200", "OMP_NUM_THREADS": "1", "PYTHONHASHSEED": "0"}
     with tempfile.TemporaryDirectory() as folder:
         callgrind = ["valgrind", "-q", "--tool=callgrind", "--dump-before=getppid"]
         names = subprocess.check_output(
-            [*callgrind, f"--callgrind-out-file={folder}/out", sys.executable, __file__, "count"],
+            [*callgrind, f"--callgrind-out-file={folder}/out", sys.executable, __file__, "count"]
+            + skipped,
             env={**build, **steady},
             text=True,
         ).splitlines()
@@ -135,7 +142,7 @@ def instruction_counts(build: Environment) -> dict[str, int]:
 
 def instruction_ratios(builds: list[Environment]) -> Iterator[tuple[str, float, float]]:
     with ThreadPoolExecutor() as pool:
-        old, new = pool.map(instruction_counts, builds)
+        old, new = pool.map(partial(instruction_counts, sections_to_skip(builds[0])), builds)
     return ((name, new[name] / old[name], 1) for name in new)
 
 
@@ -154,6 +161,6 @@ if __name__ == "__main__":
     if sys.argv[1] == "serve":
         serve_timings()
     elif sys.argv[1] == "count":
-        run_counted()
+        run_counted(sys.argv[2:])
     else:
         sys.exit(main(*sys.argv[1:]))

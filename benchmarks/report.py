@@ -15,6 +15,7 @@ import numpy as np
 
 from case import US, Case
 from cases import C_INTERFACE_TARGETS, CASES, RELEASE, RELEASE_TARGETS
+from validation_cases import PLAIN, SEARCH
 
 MARKER = "<!-- make bench writes what follows -->"
 PACKAGES = ("discriminant", "numpy", "scikit-learn", "onnxruntime", "skl2onnx")
@@ -130,6 +131,16 @@ def wide_table(run: Run) -> str:
     return table("Few rows and many features", ["Call", "Time", *peers, "Peak MB"], rows)
 
 
+def validation_table(run: Run) -> str:
+    rows = []
+    for case in section("validation"):
+        peer = SEARCH if SEARCH in case.targets else "scikit-learn"
+        cost = 1 / run.ratio(case, PLAIN)
+        cells = [peer, times(run.ratio(case, peer)), "" if np.isnan(cost) else f"{cost:.2f}"]
+        rows.append([case.name, duration(run.value(case.name)), *cells])
+    return table("Validation", ["Call", "Time", "Peer", "Ratio", f"Time over {PLAIN}"], rows)
+
+
 def latency_table(run: Run) -> str:
     rows = []
     for result in run.notes("latency")[0]:
@@ -211,6 +222,7 @@ def main(main_json: str, avx2_json: str, docs: str) -> None:
         latency_table(run),
         peer_table(run, "Other calls", "other"),
         wide_table(run),
+        validation_table(run),
         release_table(run),
         self_table(run),
         memory_table(run),

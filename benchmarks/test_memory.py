@@ -65,6 +65,13 @@ def test_few_rows(benchmark, Model):
     record(benchmark, name, 12 * X.nbytes, lambda: Model().fit(X, y).predict(X))
 
 
+@pytest.mark.parametrize("folds", [5, 500])
+def test_many_folds(benchmark, folds):
+    X, y = data(20_000, 128, 10)
+    name = f"QDA cross_validate in {folds} folds, 20,000 x 128, 10 classes"
+    record(benchmark, name, 64e6, lambda: da.cross_validate(da.QDA(), X, y, folds))
+
+
 def test_many_classes(benchmark):
     X, y = data(100_000, 512, 1000)
     record(benchmark, "LDA fit, 100,000 x 512, 1,000 classes", 100e6, lambda: da.LDA().fit(X, y))

@@ -35,7 +35,7 @@ def test_an_estimator_explains_its_options_and_attributes(Model):
         [line] = [line for line in text.splitlines() if line.startswith(f"{option} : ")]
         assert line.endswith(f"default {default!r}")
     assert "\nmeans_\n    Classes by features." in text
-    assert len(str(inspect.signature(Model))) < 400
+    assert max(len(str(option)) for option in inspect.signature(Model).parameters.values()) < 70
 
 
 @pytest.mark.parametrize("name", [n for n, thing in PUBLIC.items() if inspect.isclass(thing)])

@@ -57,6 +57,8 @@ TEST(c_fits_past_the_limit_of_a_full_covariance) {
   CHECK(discriminant_learner_set(learner, DISCRIMINANT_SHRINKAGE, 0.25) == DISCRIMINANT_OK);
   CHECK(discriminant_learner_set(learner, DISCRIMINANT_DIAGONAL_TARGET, 1) == DISCRIMINANT_OK);
   CHECK(discriminant_learner_set(learner, DISCRIMINANT_UNIFORM_PRIORS, 1) == DISCRIMINANT_OK);
+  CHECK(discriminant_learner_set(learner, DISCRIMINANT_TEMPERATURE, 0) == DISCRIMINANT_INVALID);
+  CHECK(discriminant_learner_set(learner, DISCRIMINANT_TEMPERATURE, 4) == DISCRIMINANT_OK);
   const double priors[] = {0.2, 0.3, 0.5};
   CHECK(discriminant_learner_set_priors(learner, priors, 3) == DISCRIMINANT_INVALID);
   CHECK(discriminant_learner_update(learner, data.row(0), 7, d, data.labels.data(), nullptr, 0) ==
@@ -73,7 +75,7 @@ TEST(c_fits_past_the_limit_of_a_full_covariance) {
   double scores[3];
   CHECK(discriminant_score(model, data.row(0), d, DISCRIMINANT_DECISION, scores, 3) ==
         DISCRIMINANT_OK);
-  CHECK(check::near(scores[1] - scores[0], data.scores(expected, Output::decision)[0]));
+  CHECK(check::near(4 * (scores[1] - scores[0]), data.scores(expected, Output::decision)[0]));
   CHECK(expected.parameters().covariances.empty());
   discriminant_free(model);
   discriminant_learner_free(learner);

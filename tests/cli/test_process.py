@@ -31,7 +31,7 @@ def small_disk():
 
 
 def test_progress_is_shown_on_a_terminal(run, monkeypatch):
-    monkeypatch.setattr("discriminant._cli.reading.batches._PROGRESS_DELAY", 0)
+    monkeypatch.setattr("discriminant._cli.messages._PROGRESS_DELAY", 0)
     assert run(*FIT).err == ""
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     assert "rows/s" in run(*FIT).err

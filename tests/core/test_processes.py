@@ -72,10 +72,12 @@ def test_scoring_during_refits_never_mixes_two_models():
     assert seen == allowed
 
 
-# Each of these would take hours, and needs no memory: every row is the same one.
+# Each of these would take many minutes, and needs little memory.
 ENDLESS = {
     "fit": "model.fit(np.broadcast_to(X[0, 0], (10**7, 6000)), np.arange(10**7, dtype='u1') % 2)",
     "predict": "model.predict(np.broadcast_to(X[0], (10**9, 300)))",
+    "folds": "da.DiscriminantCV(cv=1400, n_threads=model.n_threads).fit(X, y)",
+    "shuffles": "da.permutation_test(da.LDA(n_threads=model.n_threads), X, y, None, None, 10**7)",
 }
 
 

@@ -131,3 +131,11 @@ def test_the_first_bad_row_is_named(Model, classes, features, bad):
         model.predict(rows)
     with pytest.raises(ValueError, match="column 2"):
         model.predict_one(rows[777])
+
+
+@pytest.mark.parametrize("temperature", [1e-6, 1e6])
+@pytest.mark.parametrize(("Model", "classes", "features"), [(da.QDA, 2, 70), (da.LDA, 45, 21)])
+def test_a_temperature_does_not_move_the_bound(Model, classes, features, temperature):
+    X, y = clouds([400, *[300] * (classes - 1)], features)
+    threshold = 0.5 / temperature if classes == 2 else None
+    assert check_choices(Model(temperature=temperature, threshold=threshold).fit(X, y), X) > 0.8

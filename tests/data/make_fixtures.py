@@ -18,7 +18,7 @@ MODELS = {
     "fisher": (da.FisherDiscriminant(within="pooled", threshold=0.2), WIDE, codes > 0),
     "lda": (da.LDA(shrinkage=0.1, shrinkage_target="diagonal", half_life=40.0), WIDE, codes * 10),
     "qda": (da.QDA(shrinkage="auto", pooling=0.2, ddof=1), WIDE, WORDS),
-    "naive_lda": (da.NaiveLDA(priors="uniform"), NARROW[:7], codes[:7]),
+    "naive_lda": (da.NaiveLDA(priors="uniform", temperature=2.5), NARROW[:7], codes[:7]),
     "naive_qda": (da.NaiveQDA(priors="uniform", costs=[[0, 1], [4, 0]]), NARROW, codes * 1.0),
 }
 

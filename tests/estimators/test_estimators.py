@@ -136,6 +136,7 @@ BAD_OPTIONS = {
     "priors": [[0.5], [0.2, 0.2], [-0.5, 1.5], [np.nan, 0.5], "equal", {0: 1}, [[0.5, 0.5]]],
     "costs": [[0, 1], [[0, 1, 1, 0]], np.ones((3, 3)), [[0, np.nan], [1, 0]], "equal"],
     "threshold": [np.nan, "high", [0.5], True],
+    "temperature": [0, -1, np.nan, np.inf, 1e-13, None, "hot", True],
     "ddof": [2, -1, 0.5, None, 10**30],
     "shrinkage": [-0.1, 1.1, np.nan, "Auto", True],
     "shrinkage_target": ["Diagonal", None, True],

@@ -32,6 +32,10 @@ def cases():
         yield fitted(Model(threshold=0.7), X2, y2 == 1)
         yield fitted(Model(costs=[[0, 1, 5], [9, 0, 1], [1, 1, 0]]), dead, y3 * 10)
         yield fitted(Model(priors=[0, 0.5, 0.5]), X3 + 1e5 * (y3 == 2)[:, None], y3.astype(float))
+    yield fitted(da.LDA(temperature=3, threshold=0.2), X2 + 100, y2)
+    yield fitted(da.LDA(temperature=3), X3 + 1e5 * (y3 == 2)[:, None], y3)
+    yield fitted(da.QDA(temperature=0.5, costs=[[0, 1, 5], [9, 0, 1], [1, 1, 0]]), X3, y3)
+    yield fitted(da.NaiveQDA(temperature=40), X3, y3)
     yield fitted(da.LDA(threshold=-np.inf), X2[:, :1], y2)
     yield fitted(da.QDA(costs=[[0, 1e-60], [4e-60, 0]]), X2, y2)
     for features in (1, 8, 11, 17, 32):  # around the bands of a triangle in C

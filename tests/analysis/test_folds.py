@@ -1,0 +1,95 @@
+"""What `cv` and `groups` mean."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn import model_selection as splitters
+
+import discriminant as da
+from support import clouds, same
+
+X, y = clouds([23, 19, 18], 2)
+ROWS = np.arange(len(y))
+GROUPS = ROWS % 7
+
+
+def folds(cv=None, groups=None, data=(X, y)):
+    return da.cross_validate(da.NaiveLDA(), *data, cv, groups).folds
+
+
+@pytest.mark.parametrize("count", [2, 7, 20, 59, 60])
+def test_a_number_cuts_each_class_into_even_runs(count):
+    found = folds(count)
+    assert np.ptp(np.bincount(found, minlength=count)) <= 1
+    for k in range(3):
+        assert np.ptp(np.bincount(found[y == k], minlength=count)) <= 1
+        assert (np.diff(found[y == k]) >= 0).all()
+
+
+@pytest.mark.parametrize(
+    "groups",
+    [
+        GROUPS - 3,
+        GROUPS / 4,
+        list(map(str, GROUPS)),
+        pd.Series(GROUPS, dtype="category"),
+        GROUPS[:, None],
+    ],
+)
+def test_each_group_is_a_fold_in_sorted_order(groups):
+    same(folds(groups=groups), GROUPS)
+
+
+def test_groups_are_balanced_by_rows():
+    groups = np.repeat(np.arange(6), [5, 20, 5, 10, 10, 10])
+    found = folds(3, groups)
+    assert (np.bincount(found).tolist(), len(set(zip(groups, found, strict=True)))) == ([20] * 3, 6)
+
+
+def test_there_may_be_more_groups_than_there_may_be_classes():
+    found = folds(4, np.arange(140_000)[::-1] // 2, clouds([70_000, 70_000], 1))
+    same(np.bincount(found), 35_000)
+    same(found[::2], found[1::2])
+
+
+def test_fold_numbers_and_splitters():
+    same(folds(10.0 + 10 * GROUPS), GROUPS)
+    same(folds(GROUPS % 2 == 1, GROUPS), GROUPS % 2)
+    same(folds(splitters.LeaveOneGroupOut(), GROUPS), GROUPS)
+    splitter = splitters.PredefinedSplit(GROUPS)
+    for cv in (splitter, splitter.split(), list(splitter.split())):
+        same(folds(cv), GROUPS)
+
+
+@pytest.mark.parametrize(
+    ("cv", "groups", "message"),
+    [
+        *((cv, None, "cv must be a number of folds") for cv in (1, -2, 2.5, True, "five", {})),
+        (splitters.KFold, None, "cv must be"),
+        (61, None, "61 folds are more than the 60 rows"),
+        (8, GROUPS, "more than the 7 groups"),
+        (None, ["a"] * 60, "every row is in the group 'a'"),
+        (None, GROUPS[1:], r"groups has shape \(59,\) for 60 rows"),
+        (None, "subject", "groups has shape"),
+        (None, np.where(ROWS == 9, np.nan, GROUPS), "groups has a missing .* row 9"),
+        (GROUPS[1:], None, "cv has shape"),
+        (GROUPS - 1, None, "fold number -1"),
+        (GROUPS / 2, None, "fold number 0.5"),
+        (list("ab" * 30), None, "fold number 'a'.* as groups"),
+        (0 * GROUPS, None, "every row in one fold"),
+        (ROWS // 30, GROUPS, "group 0 in folds 0 .* and 1"),
+        (splitters.ShuffleSplit(9, random_state=0), None, "more than once.*cross_val_score"),
+        (splitters.TimeSeriesSplit(), None, "exactly once in split 0.*cross_val_score"),
+        (splitters.PredefinedSplit(GROUPS - 1), None, "never tests row 0.*cross_val_score"),
+        ([(ROWS, ROWS)], None, "exactly once"),
+        ([(ROWS, ROWS + 1)], None, "split 0 of cv is not a pair"),
+    ],
+)
+def test_bad_folds_name_their_cause(cv, groups, message):
+    with pytest.raises(ValueError, match=message):
+        folds(cv, groups)
+
+
+def test_groups_in_another_order_get_a_warning():
+    with pytest.warns(UserWarning, match="X and groups hold the same index"):
+        folds(None, pd.Series(GROUPS)[::-1], (pd.DataFrame(X), y))

@@ -1,0 +1,140 @@
+"""`DiscriminantCV`."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+import sklearn
+from sklearn.model_selection import GroupKFold, cross_val_score
+from sklearn.utils.estimator_checks import check_estimator
+
+import discriminant as da
+from discriminant._analysis.validation import scored
+from support import close, clouds, same
+
+X, y = clouds([40, 30, 25], 6)
+WEIGHTS, GROUPS = 1.0 + np.arange(len(y)) % 2, np.arange(len(y)) % 7
+GRID = {"poolings": [0, 0.5, 1], "shrinkages": [0.3, 0, 1]}
+
+
+@pytest.mark.parametrize("criterion", ["log_loss", "brier", "error"])
+@pytest.mark.parametrize("calibrate", [True, False])
+def test_each_cell_is_a_cross_validation(criterion, calibrate):
+    options = {"criterion": criterion, "calibrate": calibrate, "cv": 3, "priors": "uniform"}
+    search = da.DiscriminantCV(**GRID, **options).fit(X, y, GROUPS, WEIGHTS)
+    cells = pd.DataFrame(search.cv_results_)
+    for cell in cells.itertuples():
+        model = da.QDA(pooling=cell.pooling, shrinkage=cell.shrinkage, priors="uniform")
+        plain = da.cross_validate(
+            model.set_params(shrinkage_target="diagonal"), X, y, 3, GROUPS, WEIGHTS
+        )
+        close(cell.temperature, plain.temperature if calibrate else 1)
+        own = da.cross_validate(
+            model.set_params(temperature=cell.temperature), X, y, 3, GROUPS, WEIGHTS
+        )
+        close([cell.log_loss, cell.brier, cell.error], [own.log_loss, own.brier, 1 - own.accuracy])
+        if search.best_params_ == {"pooling": cell.pooling, "shrinkage": cell.shrinkage}:
+            best, chosen = getattr(cell, criterion), model.fit(X, y, WEIGHTS)
+    close(best, cells[criterion].min())
+    close(pickle.loads(pickle.dumps(search)).predict_proba(X), chosen.predict_proba(X))
+
+
+def test_no_result_depends_on_threads_or_on_the_cells_kept_at_once(monkeypatch):
+    first = da.DiscriminantCV(n_threads=2).fit(X, y).cv_results_
+    monkeypatch.setattr(scored, "_MOST_SCORE_BYTES", 0)
+    second = da.DiscriminantCV(n_threads=1).fit(X, y).cv_results_
+    assert len(first["error"]) == 60
+    same(list(first.values()), list(second.values()))
+
+
+def test_a_tie_goes_to_more_pooling_and_then_more_shrinkage():
+    search = da.DiscriminantCV(criterion="error").fit(X + 50 * y[:, None], y)
+    assert search.best_params_ == {"pooling": 1, "shrinkage": 1}
+    assert type(search.best_estimator_) is da.LDA
+    assert da.DiscriminantCV().fit(X[:, :1], y).best_params_["shrinkage"] == 1
+
+
+def test_rows_that_cannot_judge_are_not_counted():
+    groups = np.where(y == 2, 0, GROUPS)
+    with pytest.warns(UserWarning, match="class 2 lies wholly in fold 0"):
+        search = da.DiscriminantCV(poolings=[1], shrinkages=[1], calibrate=False).fit(X, y, groups)
+    with pytest.warns(UserWarning, match="wholly"):
+        own = da.cross_validate(da.NaiveLDA(), X, y, groups=groups)
+    close(search.cv_results_["log_loss"], -np.log(own.posteriors[y < 2, y[y < 2]]).mean())
+    close(search.cv_results_["error"], np.mean((own.predictions != y)[y < 2]))
+    with pytest.raises(ValueError, match="every class lies wholly in one fold"):
+        search.fit(X, y, groups=y)
+    assert len(search.classes_) == 3
+
+
+def test_a_row_without_weight_is_not_read():
+    dirty, weights = np.where(GROUPS[:, None] == 3, np.nan, X), GROUPS != 3
+    search = da.DiscriminantCV(**GRID).fit(dirty, y, GROUPS, weights)
+    clean = da.DiscriminantCV(**GRID).fit(X[weights], y[weights], GROUPS[weights])
+    close(search.cv_results_["log_loss"], clean.cv_results_["log_loss"])
+
+
+def test_it_scores_wide_frames_as_its_best_estimator():
+    X, y = clouds([12, 13], 300, gap=4)
+    frame = pd.DataFrame(X).add_prefix("x")
+    search = da.DiscriminantCV(poolings=[0.5, 1], shrinkages=[0.5]).fit(frame, y)
+    best = search.best_estimator_
+    same(search.feature_names_in_, frame.columns)
+    for name in (
+        "predict",
+        "predict_log_proba",
+        "decision_function",
+        "mahalanobis",
+        "score_samples",
+    ):
+        same(getattr(search, name)(frame), getattr(best, name)(frame))
+    same(search.predict_proba_one(X[0]), best.predict_proba_one(X[0]))
+    assert search.predict_one(X[0]) == best.predict_one(X[0])
+    assert search.roc(frame, y).auc == best.roc(frame, y).auc
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        *(("poolings", bad) for bad in ([], [2], [np.nan], 0.5, [[0, 1]])),
+        ("shrinkages", ["auto"]),
+        ("shrinkages", [None, 0.1]),
+        ("shrinkages", np.linspace(0, 1, 2000)),
+        ("criterion", "accuracy"),
+        ("calibrate", "yes"),
+        ("priors", [0.5, 0.5]),
+        ("n_threads", 0),
+    ],
+)
+def test_a_bad_option_is_named(name, value):
+    with pytest.raises(ValueError, match=name):
+        da.DiscriminantCV(**{name: value}).fit(X, y)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_it_follows_scikit_learn():
+    search = da.DiscriminantCV(poolings=[0.5, 1], shrinkages=[0.1], cv=2)
+    results = check_estimator(search, on_fail=None)
+    failed = {result["check_name"] for result in results if result["status"] == "failed"}
+    # A repeated row may go to other folds, which a weight cannot.
+    assert len(results) > 40
+    assert failed <= {"check_sample_weight_equivalence_on_dense_data"}
+
+
+def test_groups_reach_both_levels_of_a_nested_search():
+    search = da.DiscriminantCV(**GRID)
+    options = {"cv": GroupKFold(3), "params": {"groups": GROUPS}, "scoring": "neg_log_loss"}
+    plain = cross_val_score(search, X, y, groups=GROUPS, **options)
+    with sklearn.config_context(enable_metadata_routing=True):
+        same(cross_val_score(search.set_fit_request(groups=True), X, y, **options), plain)
+
+
+@pytest.mark.parametrize("grid", [GRID, {"poolings": [1], "shrinkages": [0.5]}])
+def test_the_plot_marks_the_least_cell(grid, ax):
+    search = da.DiscriminantCV(**grid, criterion="brier").fit(X, y)
+    assert search.plot(ax) is ax
+    ((column, row),), cells = ax.lines[0].get_xydata().astype(int), ax.images[0].get_array()
+    assert cells[row, column] == search.cv_results_["brier"].min()
+    assert float(ax.get_xticklabels()[column].get_text()) == search.best_params_["shrinkage"]
+    assert float(ax.get_yticklabels()[row].get_text()) == search.best_params_["pooling"]

@@ -1,0 +1,115 @@
+"""`validate` and `fit --tune`, on tables that are kept in memory and that are read again."""
+
+import json
+import sys
+
+import numpy as np
+import pytest
+
+import discriminant as da
+from cli_support import FIT, X, Y, as_csv, write, write_parquet
+from discriminant._cli import folded
+from discriminant._cli.reading import batches
+from support import close, same
+
+VALIDATE = ("validate", "d.csv", "--label", "tree")
+SITES = np.array(["10", "9", "200", "31"])[np.arange(60) % 4]
+WEIGHTS = np.arange(60) % 3
+
+
+@pytest.fixture(params=["in memory", "in chunks"])
+def either_way(request, monkeypatch):
+    if request.param == "in chunks":
+        monkeypatch.setattr(folded, "_chunk_rows", lambda features: 20)
+        monkeypatch.setattr(batches.Rows.__init__, "__defaults__", (11, None))
+
+
+@pytest.mark.usefixtures("either_way")
+@pytest.mark.parametrize(
+    ("words", "options"),
+    [
+        ("--ignore site,w", {}),
+        ("--ignore site --weight w --folds 7", {"cv": 7, "sample_weight": WEIGHTS}),
+        ("--ignore w --group site", {"groups": SITES.astype(int)}),
+        ("--ignore w --group SITE --folds 3", {"groups": SITES.astype(int), "cv": 3}),
+    ],
+)
+@pytest.mark.parametrize("parquet", [False, True])
+def test_validate_gives_the_librarys_results(run, words, options, parquet):
+    write_parquet(site=SITES, w=WEIGHTS) if parquet else write(as_csv(site=SITES, w=WEIGHTS))
+    printed = run(*VALIDATE, *words.split(), "--model", "qda", "--pooling", "0.5", "--json")
+    report, result = (
+        json.loads(printed.out),
+        da.cross_validate(da.QDA(pooling=0.5), X, Y, **options),
+    )
+    assert (printed.err, report["rows"]) == ("", 60)
+    same(report["confusion"], result.confusion().matrix)
+    for name in ("accuracy", "fold_accuracy", "log_loss", "brier", "temperature"):
+        close(report[name], getattr(result, name))
+    weights = options.get("sample_weight")
+    close(report["auc"], da.roc_auc(Y, result.posteriors, multi_class="ovr", sample_weight=weights))
+
+
+def test_validate_prints_what_evaluate_does(run):
+    write(as_csv(Y == "elm"))
+    result = da.cross_validate(da.FisherDiscriminant(), X, (Y == "elm").astype(str))
+    printed = run(*VALIDATE, "--model", "fisher", "--plot", "roc.svg").out
+    assert printed.startswith(repr(result.confusion("True")))
+    assert f"{result.roc().auc:.4f}" in printed
+
+
+@pytest.mark.usefixtures("either_way")
+def test_tune_saves_the_librarys_choice(run):
+    write(as_csv(site=SITES, w=WEIGHTS))
+    printed = run(*FIT, "--tune", "--group", "site", "--weight", "w", "--priors", "uniform")
+    search = da.DiscriminantCV(priors="uniform").fit(X, Y, SITES, WEIGHTS)
+    close(da.load("m.dsc").predict_proba(X), search.predict_proba(X), 1e-6)
+    assert "best of 60 in 4 folds: --priors uniform" in printed.out
+    assert f"--shrinkage {search.best_params_['shrinkage']:g}" in printed.out
+
+
+@pytest.mark.usefixtures("either_way")
+def test_a_row_without_a_group_is_incomplete(run, refuse):
+    write(as_csv(site=np.where(np.arange(60) == 30, "", SITES)))
+    assert "row 32, column 'site': the cell is empty" in refuse(*VALIDATE, "--group", "site")
+    printed = run(*VALIDATE, "--group", "site", "--drop-incomplete", "--json")
+    assert (json.loads(printed.out)["rows"], printed.err.count("\n")) == (59, 1)
+
+
+@pytest.mark.usefixtures("either_way")
+def test_an_error_in_scoring_names_the_files_row(refuse):
+    rows = np.arange(60)
+    write(as_csv(big=np.where(rows == 52, 1e200, np.sin(rows)), w=1 * (rows != 52)))
+    assert "d.csv, row 54 lies so far" in refuse(*VALIDATE, "--weight", "w", "--model", "qda")
+
+
+def test_groups_that_look_alike_get_a_warning(run):
+    write(as_csv(site=["ann", "Ann", "bob"] * 20))
+    assert "separate groups" in run(*VALIDATE, "--group", "site").err
+
+
+def test_each_pass_shows_its_progress(run, monkeypatch):
+    monkeypatch.setattr(folded, "_chunk_rows", lambda features: 20)
+    monkeypatch.setattr("discriminant._cli.messages._PROGRESS_DELAY", 0)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    assert "pass 3" in run(*VALIDATE).err
+    assert "tuning" in run(*FIT, "--tune").err
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ((*VALIDATE, "--folds", "1"), "not a number of folds"),
+        ((*VALIDATE, "--folds", "61"), "set --folds to at most 60"),
+        ((*VALIDATE, "--group", "tree"), "both the label and the group"),
+        ((*VALIDATE, "--group", "site"), "no column 'site'"),
+        ((*VALIDATE, "--half-life", "9"), "--half-life needs the rows in order"),
+        ((*VALIDATE, "--pos-label", "fir"), "not a class"),
+        ((*FIT, "--folds", "3"), "--folds applies only with --tune"),
+        ((*FIT, "--tune", "--model", "lda"), "leave --model out"),
+        ((*FIT, "--tune", "--temperature", "2"), "leave --temperature out"),
+        ((*FIT, "--tune", "--threshold", "1"), "threshold needs two classes"),
+    ],
+)
+def test_a_fault_is_one_line(refuse, words, message):
+    assert message in refuse(*words)
