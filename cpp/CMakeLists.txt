@@ -9,22 +9,33 @@ find_package(Threads REQUIRED)
 # The folders of src/. Each uses only those before it, which `make lint` checks.
 set(layers kernels support statistics gaussian score solve metrics online resample file c)
 
-# These hold no arithmetic, and are compiled for size.
-set(border_layers file c)
+# No fit or score spends time in these, so they are compiled for size, and as one unit.
+file(GLOB cold CONFIGURE_DEPENDS src/file/*.cpp src/c/*.cpp)
+foreach(name support/cpu_quota support/errors support/message score/formula score/integer_formula
+             score/marginal solve/adapt solve/findings solve/from_parameters online/lone_class)
+  list(APPEND cold ${CMAKE_CURRENT_SOURCE_DIR}/src/${name}.cpp)
+endforeach()
+
+# Eigen vectorises the loops of these. -O3 would do it again to their scalar ends, for size alone.
+set(eigen_layers gaussian score solve)
 
 add_library(discriminant_objects OBJECT)
-add_library(discriminant_border OBJECT)
+add_library(discriminant_eigen OBJECT)
+add_library(discriminant_cold OBJECT ${cold})
 foreach(layer IN LISTS layers)
   file(GLOB sources CONFIGURE_DEPENDS src/${layer}/*.cpp)
   set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${layer})
-  if(layer IN_LIST border_layers)
-    target_sources(discriminant_border PRIVATE ${sources})
+  list(REMOVE_ITEM sources ${cold})
+  if(layer IN_LIST eigen_layers)
+    target_sources(discriminant_eigen PRIVATE ${sources})
   elseif(NOT layer STREQUAL "kernels")
     target_sources(discriminant_objects PRIVATE ${sources})
   endif()
 endforeach()
+set_source_files_properties(${cold} PROPERTIES UNITY_GROUP cold)
 set(objects)
-foreach(part discriminant_objects discriminant_border)
+# The linker keeps the first copy of a template, so the small and slow ones come last.
+foreach(part discriminant_eigen discriminant_objects discriminant_cold)
   set_target_properties(${part} PROPERTIES UNITY_BUILD ${DISCRIMINANT_UNITY} UNITY_BUILD_MODE GROUP)
   target_include_directories(${part} PRIVATE include src)
   target_compile_definitions(${part} PRIVATE EIGEN_DONT_PARALLELIZE EIGEN_MPL2_ONLY)
@@ -32,7 +43,9 @@ foreach(part discriminant_objects discriminant_border)
   target_link_libraries(${part} PRIVATE Eigen3::Eigen)
   list(APPEND objects $<TARGET_OBJECTS:${part}>)
 endforeach()
-target_compile_options(discriminant_border PRIVATE $<$<CONFIG:Release>:-Os>)
+target_compile_options(discriminant_eigen PRIVATE $<$<CONFIG:Release>:-O2>)
+target_compile_options(discriminant_cold PRIVATE $<$<CONFIG:Release>:-Os>)
+target_compile_definitions(discriminant_cold PRIVATE DISCRIMINANT_VERSION="${PROJECT_VERSION}")
 
 # Compiles the one kernel source for an instruction set; further arguments are its flags.
 macro(add_kernels name)

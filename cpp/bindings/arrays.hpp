@@ -115,6 +115,7 @@ void bind_labels(py::module_& module);
 void bind_statistics(py::module_& module);
 void bind_scoring(py::module_& module);
 void bind_parameters(py::module_& module);
+void bind_formulas(py::module_& module);
 void bind_learning(py::module_& module);
 void bind_validation(py::module_& module);
 void bind_metrics(py::module_& module);

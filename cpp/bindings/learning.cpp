@@ -19,13 +19,15 @@ void bind_learner(py::module_& module) {
       .def(py::init<Shared, Options>())
 
       .def("continued",
-           [](Learner& self, Shared later, std::size_t rows, const Options& options,
-              const std::optional<std::vector<std::ptrdiff_t>>& sources, std::size_t threads) {
+           [](Learner& self, Shared later, std::size_t rows, std::vector<std::size_t> class_rows,
+              const Options& options, const std::optional<std::vector<std::ptrdiff_t>>& sources,
+              std::size_t threads) {
              std::optional<std::vector<std::size_t>> classes;
              if (sources)
                classes.emplace(sources->begin(), sources->end());  // -1 becomes `new_class`
              return without_gil(threads, [&](const auto& run) {
-               return self.continued(std::move(later), rows, options, classes, run);
+               return self.continued(std::move(later), {rows, std::move(class_rows)}, options,
+                                     classes, run);
              });
            })
       .def("learn_one",

@@ -10,7 +10,7 @@ namespace discriminant::python {
 namespace {
 
 // In the order of their enumerations.
-constexpr std::array subjects = {"row", "column", "class", "option"};
+constexpr std::array subjects = {"row", "column", "class", "option", "fold"};
 constexpr std::array warning_causes = {"collinearity", "singular_covariance", "ill_conditioned",
                                        "small_sample"};
 constexpr std::array error_causes = {"argument",    "option",     "shape",    "not_finite",

@@ -15,6 +15,7 @@ PYBIND11_MODULE(_core, module) {
   python::bind_statistics(module);
   python::bind_scoring(module);
   python::bind_parameters(module);
+  python::bind_formulas(module);
   python::bind_learning(module);
   python::bind_validation(module);
   python::bind_metrics(module);

@@ -19,10 +19,21 @@ Options options_of(Kind kind, const py::dict& fields) {
   return options;
 }
 
+template <class Value>
+py::object field_of(const Value& value) {
+  return py::cast(value);
+}
+
+/// A label need not be UTF-8.
+py::object field_of(const std::optional<std::string>& text) {
+  return text ? py::object(py::bytes(*text)) : py::none();
+}
+
 py::dict fields_of(const Options& options) {
   py::dict fields;
-  detail::for_each_option(
-      options, [&](const OptionTraits& traits, const auto& value) { fields[traits.name] = value; });
+  detail::for_each_option(options, [&](const OptionTraits& traits, const auto& value) {
+    fields[traits.name] = field_of(value);
+  });
   return fields;
 }
 
@@ -40,6 +51,7 @@ void bind_options(py::module_& module) {
       .def_readonly("kind", &Options::kind)
       .def_property_readonly("fields", &fields_of)
       .def_property_readonly("scatter", &scatter_for)
+      .def_property_readonly("rejects", [](const Options& self) { return self.decision.rejects(); })
       .def("check", &check_options)
       .def("check_stream", &check_stream)
       .def(py::pickle(

@@ -61,6 +61,20 @@ void bind_parameters(py::module_& module) {
   module.def("covariance_shape", &covariance_shape);
   module.def("from_parameters", &known_model);
   module.def("covariance_of", &covariance_of);
+  module.def("marginal", [](const Model& model, const std::vector<std::size_t>& features,
+                            std::size_t threads) {
+    return without_gil(threads, [&](const auto& run) { return model.marginal(features, run); });
+  });
+  module.def("adapt", [](const Model& model, const Statistics& rows, const Options& options,
+                         double means, double covariance, std::size_t threads) {
+    return tuple_of(without_gil(threads, [&](const auto& run) {
+      return adapt(model, rows, options, {means, covariance}, run);
+    }));
+  });
+  module.def("recentre", [](const Model& model, const Statistics& rows, double keep,
+                            std::size_t threads) {
+    return without_gil(threads, [&](const auto& run) { return recentre(model, rows, keep, run); });
+  });
 }
 
 }  // namespace discriminant::python

@@ -4,13 +4,17 @@
 #include "files.hpp"
 #include "gil.hpp"
 #include "one_row.hpp"
-#include "score/formula.hpp"
 #include "score/inspection.hpp"
 
 namespace discriminant::python {
 namespace {
 
 using detail::parameters_of;
+
+/// The classes, and then a rejected row if there can be one.
+std::size_t outcomes_of(const Model& model) {
+  return model.classes() + (model.decision().rejects() ? 1 : 0);
+}
 
 /// Returns the rows by `columns` values that `write(table, out, execution)` computes.
 template <class Write>
@@ -25,10 +29,10 @@ py::array compute_rows(const py::array& rows, std::size_t columns, std::size_t t
 
 py::array predict(const Model& model, const py::array& rows, const py::array& labels,
                   std::size_t threads) {
-  require(labels.ndim() == 1 && extent(labels, 0) == model.classes() &&
+  require(labels.ndim() == 1 && extent(labels, 0) == outcomes_of(model) &&
               (labels.flags() & py::array::c_style) != 0 &&
               std::string_view("biufSUmM").find(labels.dtype().kind()) != std::string_view::npos,
-          "expected a dense array of one plain label per class");
+          "expected a dense array of one plain label per outcome");
   const Table table = table_of(rows);
   py::array result(labels.dtype(), py::array::ShapeContainer{table.rows});
   const void* known = labels.data();
@@ -42,7 +46,7 @@ py::array predict(const Model& model, const py::array& rows, const py::array& la
 /// A function from a row to its label, or to None if it declines. It uses Python's plainest calling
 /// convention, since pybind11's would take longer than the scoring.
 py::object row_predictor(const Model& model, const py::tuple& labels) {
-  require(labels.size() == model.classes(), "expected one label per class");
+  require(labels.size() == outcomes_of(model), "expected one label per outcome");
   struct Bound {
     Model model;
     py::tuple labels;
@@ -55,30 +59,13 @@ py::object row_predictor(const Model& model, const py::tuple& labels) {
         const bool scored = with_dense_row(row, bound.model.features(), [&](const auto* x) {
           return bound.model.predict_one(x, &k) == Status::ok;
         });
+        if (k == rejected) k = static_cast<std::int32_t>(bound.model.classes());
         return Py_NewRef(scored ? PyTuple_GET_ITEM(bound.labels.ptr(), k) : Py_None);
       },
       METH_O, nullptr};
   const py::capsule bound(new Bound{model, labels},
                           [](void* held) { delete static_cast<Bound*>(held); });
   return py::reinterpret_steal<py::object>(PyCFunction_New(&definition, bound.ptr()));
-}
-
-/// The fields of the Python package's `Formula`.
-py::tuple formula(const Model& model, bool narrow) {
-  using detail::Choice;
-  detail::Formula parts = without_gil(0, [&](const auto& run) {
-    return detail::formula_of(model, narrow ? Precision::float32 : Precision::float64, run);
-  });
-  constexpr std::array shapes = {"linear", "triangular", "shared", "diagonal"};
-  constexpr std::array choices = {"highest", "threshold", "cheapest"};
-  const std::size_t each = parts.matrices.size() / parts.matrix_count;
-  return py::make_tuple(
-      shapes.at(static_cast<std::size_t>(parts.shape)),
-      choices.at(static_cast<std::size_t>(parts.choice)), parts.has_density, parts.coarse_column,
-      parts.far_column, rows_of(std::move(parts.centres), model.features()),
-      rows_of(std::move(parts.matrices), each), rows_of(std::move(parts.offsets), model.features()),
-      array_of(std::move(parts.constants)), rows_of(std::move(parts.costs), model.classes()),
-      array_of({parts.threshold}, {}));
 }
 
 void bind_model(py::module_& module) {
@@ -88,6 +75,7 @@ void bind_model(py::module_& module) {
       .def_property_readonly(
           "options",
           [](const Model& self) { return Options{parameters_of(self).kind, self.decision()}; })
+      .def_property_readonly("rejects", [](const Model& self) { return self.decision().rejects(); })
       .def_property_readonly("cut", &detail::cut_of)
       .def_property_readonly("means",
                              [](const Model& self) {
@@ -129,7 +117,6 @@ void bind_model(py::module_& module) {
            [](const Model& self, const py::array& rows) {
              return detail::count_screened(self, table_of(rows));
            })
-      .def("formula", &formula)
       .def("predict", &predict)
       .def("row_predictor", &row_predictor)
       .def("posterior_one",

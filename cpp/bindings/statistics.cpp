@@ -102,11 +102,12 @@ void bind_statistics(py::module_& module) {
                      [](const py::bytes& content) { return file_in(content).statistics.value(); }));
   module.def("gather", [](const py::array& rows, const IndexedLabels& labels, std::size_t classes,
                           const std::optional<py::array>& weights, std::vector<double> epsilons,
-                          Scatter scatter, std::optional<double> half_life, std::size_t threads) {
+                          Scatter scatter, const Options* forgetting, std::size_t threads) {
     const Table table = table_of(rows);
     const Batch batch{table, labels.reader(table.rows), table_of(weights), std::move(epsilons)};
     return without_gil(threads, [&](const auto& run) {
-      return detail::gather(batch, classes, scatter, half_life, run);
+      return detail::gather(batch, classes, scatter,
+                            forgetting != nullptr ? *forgetting : Options{}, run);
     });
   });
 }

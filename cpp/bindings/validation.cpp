@@ -81,13 +81,16 @@ py::tuple held_out(const Folded& self, Scatter scatter, std::vector<Options> can
 
 std::optional<std::vector<std::size_t>> shuffled_counts(const Folded& self, const Options& options,
                                                         const Indices& cells, std::size_t count,
-                                                        std::uint64_t seed, std::size_t threads) {
+                                                        std::uint64_t seed,
+                                                        std::int32_t rejected_as,
+                                                        std::size_t threads) {
   const std::size_t rows = self.rows.table().rows;
   const detail::Shuffler shuffler(self.classes.indices, one_per_row(cells, rows), rows, seed);
   if (!shuffler.can_move()) return std::nullopt;
   return without_gil(threads, [&](const auto& run) {
-    return detail::count_right_when_shuffled(
-        self.rows, {self.classes, scatter_for(options), {options}}, shuffler, count, run);
+    return detail::count_right_when_shuffled(self.rows,
+                                             {self.classes, scatter_for(options), {options}},
+                                             shuffler, count, rejected_as, run);
   });
 }
 

@@ -22,7 +22,6 @@ elseif(CMAKE_EXECUTABLE_FORMAT STREQUAL "ELF")
                       LINKER:--version-script=${CMAKE_CURRENT_LIST_DIR}/exports.map)
 endif()
 
-# A wheel cannot hold links.
 install(TARGETS discriminant EXPORT discriminant LIBRARY NAMELINK_COMPONENT links
         COMPONENT library ARCHIVE COMPONENT library RUNTIME COMPONENT library)
 install(DIRECTORY include/ TYPE INCLUDE COMPONENT library)
@@ -33,3 +32,18 @@ write_basic_package_version_file(discriminant-config-version.cmake COMPATIBILITY
 install(FILES cmake/discriminant-config.cmake
               ${CMAKE_CURRENT_BINARY_DIR}/discriminant-config-version.cmake
         DESTINATION ${package} COMPONENT library)
+
+# The paths in the pkg-config file are relative, so that it can be moved with the library.
+file(RELATIVE_PATH pc_includes ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+if(NOT BUILD_SHARED_LIBS)
+  list(TRANSFORM runtime PREPEND -l)
+  string(JOIN " " pc_flags ${runtime} ${CMAKE_THREAD_LIBS_INIT})
+elseif(SKBUILD AND CMAKE_EXECUTABLE_FORMAT STREQUAL "ELF")
+  # A wheel lies off the loader's path. It cannot hold links, so a linker script stands in for one.
+  set(pc_flags "-Wl,-rpath,\${libdir}")
+  file(GENERATE OUTPUT script/libdiscriminant.so CONTENT "INPUT($<TARGET_SONAME_FILE_NAME:discriminant>)\n")
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/script/libdiscriminant.so TYPE LIB COMPONENT library)
+endif()
+configure_file(cmake/discriminant.pc.in discriminant.pc @ONLY)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/discriminant.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig
+        COMPONENT library)

@@ -115,11 +115,15 @@ TEST(one_row_scoring_leaves_the_heap_and_the_system_alone) {
   std::vector<double> costs(classes * classes);
   std::iota(costs.begin(), costs.end(), 0.0);
   const Decision by_costs{std::nullopt, std::nullopt, costs};
+  Decision rejecting;
+  rejecting.min_posterior = 0.01;
+  rejecting.max_distance = 50;
   const Sample tall(4000, width, classes);
   const Sample few(70, wide, classes);
   for (const Kind kind : sample::gaussian_kinds) {
     for (const auto& [rows, decision] :
-         {std::pair(&tall, Decision{}), std::pair(&tall, by_costs), std::pair(&few, Decision{})}) {
+         {std::pair(&tall, Decision{}), std::pair(&tall, by_costs), std::pair(&few, Decision{}),
+          std::pair(&tall, rejecting), std::pair(&few, rejecting)}) {
       const Sample& data = *rows;
       const std::size_t before = heap_calls;
       discriminant_model* model = c_model(data, {kind, decision});
@@ -143,24 +147,43 @@ TEST(one_row_scoring_leaves_the_heap_and_the_system_alone) {
   }
 }
 
+namespace {
+
+void check_steps(const Sample& data, Options options, std::size_t spare_classes) {
+  options.half_life = 400;
+  Learner learner(width, data.classes + spare_classes, options);
+  learner.update(data.batch(0, 1000));
+  for (std::size_t i = 1000; i < data.rows; ++i) {
+    std::int32_t k = 0;
+    double out[4];
+    const std::size_t before = heap_calls;
+    learner.learn_one(data.row(i), data.labels[i]);
+    const bool solves = learner.must_solve();
+    const bool fine =
+        learner.predict_one(data.row(i), &k) == Status::ok &&
+        (options.kind == Kind::fisher || learner.posterior_one(data.row(i), out) == Status::ok);
+    CHECK(fine && solves == (i == 1000) && (heap_calls == before) != solves);
+  }
+}
+
+}  // namespace
+
 TEST(an_online_step_leaves_the_heap_alone) {
-  Sample data(4000, width, 3);
+  Sample data(check::is_slow() ? 1100 : 4000, width, 3);
   for (std::size_t i = 0; i < data.rows; ++i) data.cells[i * width] = 0.1;  // a dead channel
   for (const Kind kind : sample::gaussian_kinds) {
     Options options{kind};
-    options.half_life = 400;
-    Learner learner(width, data.classes + 1, options);
-    learner.update(data.batch(0, 1000));
-    for (std::size_t i = 1000; i < data.rows; ++i) {
-      std::int32_t k = 0;
-      double out[4];
-      const std::size_t before = heap_calls;
-      learner.learn_one(data.row(i), data.labels[i]);
-      const bool fine = learner.predict_one(data.row(i), &k) == Status::ok &&
-                        learner.posterior_one(data.row(i), out) == Status::ok;
-      CHECK(fine && (heap_calls == before || i == 1000));
-    }
+    check_steps(data, options, 1);
+    options.class_forgetting = true;
+    options.decision.min_posterior = 0.6;
+    options.decision.max_distance = 50;
+    check_steps(data, options, 1);
+    options.pooling = is_quadratic(kind) ? 0.3 : 0;
+    options.auto_shrinkage = !is_diagonal(kind);
+    check_steps(data, options, 1);
+    check_steps(data, {kind, {}, 0, 0, is_diagonal(kind) ? 0 : 0.2}, 1);
   }
+  check_steps(Sample(1200, width, 2), {Kind::fisher}, 0);
 }
 
 #endif

@@ -13,6 +13,7 @@ if (
 
 from . import reference
 from ._analysis.leave_one_out import leave_one_out
+from ._analysis.pipelines import register_onnx_converters
 from ._analysis.projection_plot import plot_projection
 from ._analysis.tuning import DiscriminantCV
 from ._analysis.validation.cross_validation import Validation, cross_validate
@@ -21,6 +22,7 @@ from ._estimators.models import LDA, QDA, FisherDiscriminant, NaiveLDA, NaiveQDA
 from ._estimators.statistics import ClassStatistics
 from ._metrics.confusion import Confusion, confusion
 from ._metrics.roc import ROC, roc, roc_auc
+from ._model.rejection import Reject
 from ._support.errors import (
     CollinearityWarning,
     IllConditionedWarning,
@@ -42,6 +44,7 @@ __all__ = [
     "IllConditionedWarning",
     "NaiveLDA",
     "NaiveQDA",
+    "Reject",
     "SingularCovarianceError",
     "SingularCovarianceWarning",
     "SmallSampleWarning",
@@ -55,6 +58,7 @@ __all__ = [
     "permutation_test",
     "plot_projection",
     "reference",
+    "register_onnx_converters",
     "roc",
     "roc_auc",
     "show_config",

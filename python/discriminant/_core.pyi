@@ -45,6 +45,7 @@ class Options:
     kind: Kind
     fields: dict[str, Any]
     scatter: Scatter
+    rejects: bool
     def __init__(self, kind: Kind, fields: dict[str, Any], /) -> None: ...
     def check(self, classes: int, /) -> None: ...
     def check_stream(self, classes: int, scatter: Scatter, /) -> None: ...
@@ -52,6 +53,7 @@ class Options:
 class Model:
     features: int
     options: Options
+    rejects: bool
     cut: float
     means: Floats
     dropped: list[int]
@@ -64,9 +66,22 @@ class Model:
     def predict(self, rows: Array, labels: Array, threads: int, /) -> Array: ...
     def score(self, rows: Array, output: Output, threads: int, /) -> Floats: ...
     def count_screened(self, rows: Array, /) -> int: ...
-    def formula(self, narrow: bool, /) -> tuple[Any, ...]: ...
     def row_predictor(self, labels: tuple[Label, ...], /) -> Callable[[object], Label]: ...
     def posterior_one(self, row: object, out: Floats, /) -> bool: ...
+
+def formula(model: Model, narrow: bool, /) -> tuple[Any, ...]: ...
+def integer_formula(model: Model, /) -> tuple[int | None, int, Array, Array]: ...
+def marginal(model: Model, features: Sequence[int], threads: int, /) -> Model: ...
+def adapt(
+    model: Model,
+    rows: Statistics,
+    options: Options,
+    keep_means: float,
+    keep_covariance: float,
+    threads: int,
+    /,
+) -> tuple[Model, _Warnings]: ...
+def recentre(model: Model, rows: Statistics, keep_means: float, threads: int, /) -> Model: ...
 
 class Projection:
     axes: int
@@ -104,7 +119,7 @@ def gather(
     weights: Array | None,
     epsilons: Sequence[float],
     scatter: Scatter,
-    half_life: float | None,
+    forgetting: Options | None,
     threads: int,
     /,
 ) -> Statistics: ...
@@ -115,6 +130,7 @@ class Learner:
         self,
         later: Statistics,
         rows: int,
+        class_rows: Sequence[int],
         options: Options,
         sources: Sequence[int] | None,
         threads: int,
@@ -197,7 +213,14 @@ class FoldedRows:
         /,
     ) -> tuple[Array, Floats, list[tuple[int, tuple[str, _Parts]]], dict[int, int]]: ...
     def shuffled_counts(
-        self, options: Options, cells: Array | None, count: int, seed: int, threads: int, /
+        self,
+        options: Options,
+        cells: Array | None,
+        count: int,
+        seed: int,
+        rejected_as: int,
+        threads: int,
+        /,
     ) -> list[int] | None: ...
 
 class Losses:

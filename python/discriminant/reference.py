@@ -239,7 +239,8 @@ def compare(
 ) -> Comparison:
     """Fit a copy of `estimator` and the reference on the same rows, and score them with both.
 
-    The reference leaves out the columns that the core drops. Data without a maximum-likelihood
+    The reference leaves out the columns that the core drops, and compares the labels before any
+    rejection. Data without a maximum-likelihood
     model raises `SingularCovarianceError`, since the formulas give nothing to compare with.
 
     Returns
@@ -249,13 +250,19 @@ def compare(
     """
     X, y, sample_weight = in_memory(X, y, sample_weight)
     options = estimator.get_params()
-    model = type(estimator)(**{**options, "on_singular": "raise"})
+    model = type(estimator)(
+        **options | {"on_singular": "raise"} | dict.fromkeys(options.keys() & {"reject"})
+    )
     model.fit(X, y, sample_weight=sample_weight)
     in_order = model._model().core.options.fields  # however the user labelled them
     options |= {name: in_order[name] for name in ("priors", "costs") if in_order[name]}
     weights = _weights(sample_weight, np.shape(X)[0])
     if options["half_life"] is not None:
-        weights = weights * 2.0 ** (-np.arange(len(weights))[::-1] / options["half_life"])
+        clocks = (
+            np.asarray(y).ravel() if options["forgetting"] == "class" else np.zeros(len(weights))
+        )
+        for own in (clocks == clock for clock in np.unique(clocks)):
+            weights[own] *= 2.0 ** (-np.arange(own.sum())[::-1] / options["half_life"])
     rows, labels = np.asarray(X, float)[weights > 0], np.asarray(y).ravel()[weights > 0]
     weights = weights[weights > 0]
     centred = rows - np.median(rows, axis=0)  # moves no posterior, and keeps an offset's digits

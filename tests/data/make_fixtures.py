@@ -1,5 +1,6 @@
 """Write the fixtures of the current format version. Those of a released version never change."""
 
+import dataclasses
 import json
 import pickle
 from pathlib import Path
@@ -18,8 +19,16 @@ MODELS = {
     "fisher": (da.FisherDiscriminant(within="pooled", threshold=0.2), WIDE, codes > 0),
     "lda": (da.LDA(shrinkage=0.1, shrinkage_target="diagonal", half_life=40.0), WIDE, codes * 10),
     "qda": (da.QDA(shrinkage="auto", pooling=0.2, ddof=1), WIDE, WORDS),
-    "naive_lda": (da.NaiveLDA(priors="uniform", temperature=2.5), NARROW[:7], codes[:7]),
-    "naive_qda": (da.NaiveQDA(priors="uniform", costs=[[0, 1], [4, 0]]), NARROW, codes * 1.0),
+    "naive_lda": (
+        da.NaiveLDA(priors="uniform", temperature=2.5, reject=da.Reject(-1, 0.6, 2.5)),
+        NARROW[:7],
+        codes[:7],
+    ),
+    "naive_qda": (
+        da.NaiveQDA(priors="uniform", costs=[[0, 1], [4, 0]], half_life=9.0, forgetting="class"),
+        NARROW,
+        codes * 1.0,
+    ),
 }
 
 version = MODELS["lda"][0].fit(WIDE, codes).__getstate__()["file"][8]
@@ -31,9 +40,14 @@ for kind, (model, X, y) in MODELS.items():
     model.fit(X, y).save(folder / f"{kind}.dsc")
     (folder / f"{kind}.pickle").write_bytes(pickle.dumps(model, 4))
     labels, scores = model.predict(rows).tolist(), model.decision_function(rows).tolist()
-    resumed = model.partial_fit(rows, labels).decision_function(rows).tolist()
+    resumed = model.partial_fit(rows, y[:2]).decision_function(rows).tolist()
     record[kind] = {"params": model.get_params(), "labels": labels, "scores": scores}
-    record[kind] |= {"resumed": resumed, "names": X.columns.tolist(), "rows": rows.tolist()}
+    record[kind] |= {
+        "resumed": resumed,
+        "taught": y[:2].tolist(),
+        "names": X.columns.tolist(),
+        "rows": rows.tolist(),
+    }
 statistics = da.ClassStatistics().update(WIDE, WORDS)
 (folder / "statistics.pickle").write_bytes(pickle.dumps(statistics, 4))
-(folder / "expected.json").write_text(json.dumps(record) + "\n")
+(folder / "expected.json").write_text(json.dumps(record, default=dataclasses.asdict) + "\n")

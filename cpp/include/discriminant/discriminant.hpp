@@ -2,6 +2,7 @@
 
 // The whole C++ interface: rows -> Statistics -> solve -> Model -> scores -> RocCurve.
 
+#include "discriminant/adapt.hpp"
 #include "discriminant/confusion.hpp"
 #include "discriminant/errors.hpp"
 #include "discriminant/execution.hpp"

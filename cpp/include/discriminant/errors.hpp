@@ -17,7 +17,7 @@ inline namespace DISCRIMINANT_ABI {
 /// The rows, columns, classes and options that a message names. A message holds no text from the
 /// caller: it says "row 3", "column 3" or "class 3", and a front end may put names in their place.
 struct Culprits {
-  enum class Subject { row, column, class_index, option };
+  enum class Subject { row, column, class_index, option, fold };
   struct Mention {
     Subject subject;
     /// From 0. An option has none.

@@ -22,9 +22,8 @@ inline namespace DISCRIMINANT_ABI {
 /// Learns from a stream, and scores with what it has learned so far. One thread at a time may use
 /// it; `solution().model` is an immutable snapshot for the others.
 ///
-/// Once it has learned a row and scored one, `learn_one` updates the factors in O(d^2), and neither
-/// it nor scoring allocates. Where that update does not apply, the next score solves afresh;
-/// docs/streaming.md lists the cases.
+/// Once it has learned a row and scored one, neither `learn_one` nor scoring allocates, except
+/// where the next score has to solve afresh; docs/streaming.md lists the cases.
 class Learner {
  public:
   /// Classes without rows are never the most probable.
@@ -44,6 +43,9 @@ class Learner {
   void update(const Batch& batch, const Execution& execution = {});
   void learn_one(const double* x, std::int32_t class_index);
   void learn_one(const float* x, std::int32_t class_index);
+  /// Returns its index, which is the last. Listed priors, costs or a threshold must suit the new
+  /// number of classes.
+  std::int32_t add_class();
 
   // Where these have to solve, they throw as `solve` does. But while just one class has rows,
   // they give that class.
@@ -53,7 +55,8 @@ class Learner {
   /// Writes `classes()` values.
   [[nodiscard]] Status posterior_one(const double* x, double* out);
   [[nodiscard]] Status posterior_one(const float* x, double* out);
-  /// Whether the next score has to solve.
+  /// Whether the next score has to solve. Finding out may factor the covariances, which that score
+  /// is then spared.
   [[nodiscard]] bool must_solve() const;
 
   // These references are good until the learner next learns.

@@ -58,6 +58,11 @@ class Model {
   [[nodiscard]] Model with_decision(const Decision& decision,
                                     const Execution& execution = {}) const;
 
+  /// The model of only these features, in this order, with the same priors and decision. Throws
+  /// `InputError` for Fisher's discriminant.
+  [[nodiscard]] Model marginal(const std::vector<std::size_t>& features,
+                               const Execution& execution = {}) const;
+
   /// A model of few rows and many features builds its covariances at the first call. Where they
   /// would pass `max_full_features` or `max_statistics_bytes`, the list of them is empty.
   [[nodiscard]] const Parameters& parameters() const;
@@ -79,9 +84,10 @@ class Model {
   // Batch scoring throws `InputError` for a wrong width or a non-finite cell. A row's result does
   // not depend on the other rows, the layout or the thread count.
 
-  /// Writes each row's class index.
+  /// Writes each row's class index, or `rejected`.
   void predict(const Table& rows, std::int32_t* out, const Execution& execution = {}) const;
-  /// Writes each row's entry of `labels`, which holds `width` bytes for each class.
+  /// Writes each row's entry of `labels`, which holds `width` bytes for each class and then, if
+  /// the decision rejects, for a rejected row.
   void predict_labels(const Table& rows, const void* labels, std::size_t width, void* out,
                       const Execution& execution = {}) const;
   /// Writes `rows.rows` by `columns(output)` values, row-major.

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
+#include <string>
 #include <type_traits>
 #include <vector>
 
@@ -13,7 +15,10 @@
 namespace discriminant {
 inline namespace DISCRIMINANT_ABI {
 
+/// The most classes that costs or rejection can apply to.
 inline constexpr std::size_t max_cost_classes = 4096;
+/// What is predicted for a rejected row, in place of a class index.
+inline constexpr std::int32_t rejected = DISCRIMINANT_REJECTED;
 inline constexpr double min_temperature = 1e-12;
 inline constexpr double max_temperature = 1e12;
 
@@ -30,6 +35,14 @@ struct Decision {
   bool uniform_priors = false;
   /// Divides the scores, before the posteriors, the threshold and the costs.
   double temperature = 1;
+  /// A row is `rejected` if the class chosen for it has a lower posterior than this.
+  std::optional<double> min_posterior = std::nullopt;
+  /// Likewise if its squared Mahalanobis distance to that class is above this.
+  std::optional<double> max_distance = std::nullopt;
+  /// What to call a rejected row, spelled as a `ModelFile`'s labels are. It may be one of them.
+  std::optional<std::string> reject_label = std::nullopt;
+
+  [[nodiscard]] bool rejects() const { return min_posterior || max_distance; }
 };
 
 /// docs/mathematics.md defines each option.
@@ -52,6 +65,8 @@ struct Options {
   std::optional<double> half_life = std::nullopt;
   /// `shrinkage` moves a covariance towards its own diagonal, which is free of units.
   bool diagonal_target = false;
+  /// For `half_life`, a row's age counts only the later rows of its own class.
+  bool class_forgetting = false;
 };
 
 }  // namespace DISCRIMINANT_ABI
@@ -112,6 +127,11 @@ constexpr void for_each_option(Values& options, const Visit& visit) {
       options.diagonal_target);
   visit({"temperature", DISCRIMINANT_TEMPERATURE, ~0U, false, "temperature", 103, 1},
         options.decision.temperature);
+  visit({"class_forgetting", DISCRIMINANT_CLASS_FORGETTING, ~0U, false, "forgetting", 104},
+        options.class_forgetting);
+  visit({"min_posterior", {}, ~0U, false, "min_posterior", 105}, options.decision.min_posterior);
+  visit({"max_distance", {}, ~0U, false, "max_distance", 106}, options.decision.max_distance);
+  visit({"reject_label", {}, ~0U, false, "reject", 107}, options.decision.reject_label);
 }
 
 }  // namespace discriminant::detail

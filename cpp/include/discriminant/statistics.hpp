@@ -62,6 +62,9 @@ class Statistics {
   /// The same, with the weight of a row that t others follow multiplied by 2^(-t / half_life).
   static Statistics fading(const Batch& batch, std::size_t classes, Scatter scatter,
                            double half_life, const Execution& execution = {});
+  /// The same, where t counts only the rows of its own class. The scatter cannot be pooled.
+  static Statistics fading_by_class(const Batch& batch, std::size_t classes, Scatter scatter,
+                                    double half_life, const Execution& execution = {});
   Statistics(const Statistics& other);
   Statistics(Statistics&& other) noexcept;
   Statistics& operator=(Statistics other) noexcept;

@@ -40,6 +40,8 @@ discriminant_status record_failure() noexcept {
 
 }  // namespace discriminant::detail
 
+const char* discriminant_version() { return DISCRIMINANT_VERSION; }
+
 const char* discriminant_last_error() { return discriminant::detail::last_error.data(); }
 
 const char* discriminant_status_text(discriminant_status status) {

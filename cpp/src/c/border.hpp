@@ -60,6 +60,10 @@ Table table_of(const T* x, std::size_t rows, std::size_t features) {
   return row_major(rows == 0 ? x : not_null(x), rows, features);
 }
 
+inline void check_count(std::size_t given, std::size_t expected, const char* what) {
+  if (given != expected) fail<errors::expected_count>(expected, what, given);
+}
+
 constexpr discriminant_status status_of(Status status) {
   if (status == Status::not_finite) return DISCRIMINANT_NOT_FINITE;
   return status == Status::ok ? DISCRIMINANT_OK : DISCRIMINANT_UNSUPPORTED;

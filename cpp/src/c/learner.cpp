@@ -1,9 +1,12 @@
 // The C functions on learners.
 
+#include <algorithm>
+#include <cstdlib>
 #include <utility>
 
-#include "c/border.hpp"
+#include "c/description.hpp"
 #include "file/utf8.hpp"
+#include "statistics/moments.hpp"
 #include "support/wordings.hpp"
 
 using namespace discriminant;
@@ -39,7 +42,10 @@ discriminant_status change_options(discriminant_learner* handle, const Change& c
     Options options = learner.options();
     change(options);
     check_options(options, std::max<std::size_t>(learner.classes(), 2));
-    learner = Learner(learner.statistics(), options);
+    const Statistics& seen = learner.statistics();
+    const bool outgrown = options.class_forgetting && seen.scatter() == Scatter::pooled &&
+                          seen.moments().total_weight() == 0;
+    learner = outgrown ? Learner(seen.features(), seen.classes(), options) : Learner(seen, options);
   });
 }
 
@@ -54,7 +60,8 @@ void assign(double value, int& option) { option = as_flag(value) ? 1 : 0; }
 void assign(double value, std::optional<double>& option) {
   option = value == 0 ? std::nullopt : std::optional(value);
 }
-void assign(double /*value*/, std::optional<std::vector<double>>& /*list*/) {
+template <class Other>
+void assign(double /*value*/, Other& /*option*/) {
   fail<errors::unknown_option>();
 }
 
@@ -68,10 +75,6 @@ void set_option(Options& options, discriminant_option constant, double value) {
   require<errors::unknown_option>(known);
 }
 
-void check_count(std::size_t given, std::size_t expected, const char* what) {
-  if (given != expected) fail<errors::expected_count>(expected, what, given);
-}
-
 std::optional<std::vector<double>> list_in(const double* values, std::size_t count,
                                            std::size_t expected) {
   if (count == 0) return std::nullopt;
@@ -79,14 +82,24 @@ std::optional<std::vector<double>> list_in(const double* values, std::size_t cou
   return std::vector(not_null(values), values + count);
 }
 
-std::vector<std::string> texts_in(const char* const* texts, std::size_t count, std::size_t expected,
-                                  Subject subject) {
-  if (count > 0) check_count(count, expected, "texts");
-  std::vector<std::string> copies;
-  copies.reserve(count);
-  for (std::size_t i = 0; i < count; ++i) copies.emplace_back(not_null(not_null(texts)[i]));
-  check_utf8(copies, subject);
-  return copies;
+/// With the model, if the rows so far give one.
+ModelFile file_of(discriminant_learner& handle) {
+  ModelFile file = description_of(handle);
+  try {
+    file.model = handle.learner.solution().model;
+  } catch (const InputError&) {     // NOLINT(bugprone-empty-catch): statistics alone can resume
+  } catch (const SingularError&) {  // NOLINT(bugprone-empty-catch)
+  }
+  file.statistics = handle.learner.statistics();
+  return file;
+}
+
+/// Labels stay integers if the new one is too, and otherwise become texts.
+std::string metadata_with(const std::string& metadata, const std::string& label) {
+  const std::string type = label_type_in(metadata);
+  const bool stays = type.find(R"("int64")") != std::string::npos &&
+                     std::to_string(std::strtoll(label.c_str(), nullptr, 10)) == label;
+  return stays ? type : "";
 }
 
 /// The learner, if it takes rows of this width.
@@ -156,19 +169,55 @@ discriminant_status discriminant_learner_load_memory(const void* bytes, size_t s
 }
 
 discriminant_status discriminant_learner_save(discriminant_learner* learner, const char* path) {
-  return guarded([&] {
-    ModelFile file = description_of(*not_null(learner));
-    try {
-      file.model = learner->learner.solution().model;
-    } catch (const InputError&) {     // NOLINT(bugprone-empty-catch): statistics alone can resume
-    } catch (const SingularError&) {  // NOLINT(bugprone-empty-catch)
-    }
-    file.statistics = learner->learner.statistics();
-    save(file, path_of(path));
-  });
+  return guarded([&] { save(file_of(*not_null(learner)), path_of(path)); });
+}
+
+discriminant_status discriminant_learner_save_memory(discriminant_learner* learner, void* bytes,
+                                                     size_t capacity, size_t* size) {
+  return guarded([&] { save_to_memory(file_of(*not_null(learner)), bytes, capacity, size); });
 }
 
 void discriminant_learner_free(discriminant_learner* learner) { delete learner; }
+
+size_t discriminant_learner_features(const discriminant_learner* learner) {
+  return learner == nullptr ? 0 : learner->learner.features();
+}
+
+size_t discriminant_learner_classes(const discriminant_learner* learner) {
+  return learner == nullptr ? 0 : learner->learner.classes();
+}
+
+const char* discriminant_learner_label(const discriminant_learner* learner, int32_t class_index) {
+  if (learner == nullptr) return nullptr;
+  return label_at(learner->description, learner->learner.options().decision, class_index);
+}
+
+discriminant_status discriminant_learner_add_class(discriminant_learner* learner, const char* label,
+                                                   int32_t* class_index) {
+  return guarded([&] {
+    ModelFile description = not_null(learner)->description;
+    std::vector<std::string>& labels = description.labels;
+    *not_null(class_index) = -1;
+    require<errors::new_label>(
+        label == nullptr
+            ? labels.empty()
+            : !labels.empty() && std::find(labels.begin(), labels.end(), label) == labels.end());
+    if (label != nullptr) {
+      require<errors::not_utf8>(is_utf8(label), "the new class");
+      description.metadata = metadata_with(description.metadata, labels.emplace_back(label));
+    }
+    *class_index = learner->learner.add_class();
+    learner->description = std::move(description);
+  });
+}
+
+discriminant_status discriminant_learner_set_reject(discriminant_learner* learner,
+                                                    const char* label, double min_posterior,
+                                                    double max_distance) {
+  return change_options(learner, [&](Options& options) {
+    set_rejection(options.decision, label, min_posterior, max_distance);
+  });
+}
 
 discriminant_status discriminant_learner_set(discriminant_learner* learner,
                                              discriminant_option option, double value) {
@@ -240,6 +289,10 @@ discriminant_status discriminant_learner_merge(discriminant_learner* learner,
   });
 }
 
+int discriminant_learner_must_solve(discriminant_learner* learner) {
+  return learner == nullptr || learner->learner.must_solve() ? 1 : 0;
+}
+
 discriminant_status discriminant_learner_learn(discriminant_learner* learner, const double* x,
                                                size_t features, int32_t class_index) {
   return guarded([&] { learner_for(learner, features).learn_one(not_null(x), class_index); });
@@ -276,8 +329,6 @@ discriminant_status discriminant_learner_solve(discriminant_learner* learner,
                                                discriminant_model** model) {
   return create(model, [&] {
     const Solution& solution = not_null(learner)->learner.solution();
-    std::string warnings;
-    for (const Warning& warning : solution.warnings) warnings += warning.message + "\n";
-    return discriminant_model{solution.model, description_of(*learner), std::move(warnings)};
+    return handle_of(solution, description_of(*learner));
   });
 }

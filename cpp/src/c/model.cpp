@@ -3,7 +3,7 @@
 #include <limits>
 #include <utility>
 
-#include "c/border.hpp"
+#include "c/description.hpp"
 #include "score/scorer.hpp"
 #include "support/wordings.hpp"
 
@@ -22,8 +22,10 @@ discriminant_model model_in(ModelFile file) {
   return {std::move(model), std::move(file), {}};
 }
 
-const char* text_at(const std::vector<std::string>& texts, std::size_t i) {
-  return i < texts.size() ? texts[i].c_str() : nullptr;
+ModelFile file_of(const discriminant_model& handle) {
+  ModelFile file = handle.description;
+  file.model = handle.model;
+  return file;
 }
 
 template <class T>
@@ -86,11 +88,12 @@ discriminant_status discriminant_load_memory(const void* bytes, size_t size,
 }
 
 discriminant_status discriminant_save(const discriminant_model* model, const char* path) {
-  return guarded([&] {
-    ModelFile file = not_null(model)->description;
-    file.model = model->model;
-    save(file, path_of(path));
-  });
+  return guarded([&] { save(file_of(*not_null(model)), path_of(path)); });
+}
+
+discriminant_status discriminant_save_memory(const discriminant_model* model, void* bytes,
+                                             size_t capacity, size_t* size) {
+  return guarded([&] { save_to_memory(file_of(*not_null(model)), bytes, capacity, size); });
 }
 
 void discriminant_free(discriminant_model* model) { delete model; }
@@ -105,7 +108,7 @@ size_t discriminant_classes(const discriminant_model* model) {
 
 const char* discriminant_label(const discriminant_model* model, int32_t class_index) {
   if (model == nullptr) return nullptr;
-  return text_at(model->description.labels, static_cast<std::size_t>(class_index));
+  return label_at(model->description, model->model.decision(), class_index);
 }
 
 double discriminant_shrinkage(const discriminant_model* model, int32_t class_index) {

@@ -24,6 +24,12 @@ void read(FieldReader& in, std::optional<double>& value) {
   value = present ? std::optional(real) : std::nullopt;
 }
 
+// It has a section only if it is set.
+void write(FieldWriter& out, const std::optional<std::string>& text) {
+  out.text(text.value_or(""));
+}
+void read(FieldReader& in, std::optional<std::string>& text) { text = in.text(); }
+
 void write(FieldWriter& out, double value) { out.real(value); }
 void read(FieldReader& in, double& value) { value = in.real(); }
 void write(FieldWriter& out, bool value) { out.flag(value); }

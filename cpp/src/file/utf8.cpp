@@ -6,7 +6,6 @@
 #include "support/wordings.hpp"
 
 namespace discriminant::detail {
-namespace {
 
 bool is_utf8(const std::string& text) {
   constexpr std::array<std::uint32_t, 4> least_code = {0, 0x80, 0x800, 0x10000};
@@ -29,8 +28,6 @@ bool is_utf8(const std::string& text) {
   }
   return true;
 }
-
-}  // namespace
 
 void check_utf8(const std::vector<std::string>& names, Subject subject) {
   for (std::size_t i = 0; i < names.size(); ++i) {

@@ -71,6 +71,12 @@ VectorXd CovarianceView::times(const VectorXd& x, TaskRunner& runner) const {
   return y;
 }
 
+double squared_correlations(const double* row, const VectorXd& scales, Index i) {
+  const Index rest = scales.size() - i - 1;
+  return 2 *
+         (VectorXd::Map(row + 1, rest) * scales[i]).cwiseProduct(scales.tail(rest)).squaredNorm();
+}
+
 Correlations correlations_of(CovarianceView covariance, TaskRunner& runner) {
   const VectorXd variances = covariance.variances();
   const VectorXd scales =
@@ -85,10 +91,7 @@ Correlations correlations_of(CovarianceView covariance, TaskRunner& runner) {
     return correlations;
   }
   for (Index i = 0; i < scales.size(); ++i) {
-    const Index rest = scales.size() - i - 1;
-    correlations.squares +=
-        2 *
-        (covariance.row(i).tail(rest) * scales[i]).cwiseProduct(scales.tail(rest)).squaredNorm();
+    correlations.squares += squared_correlations(covariance.row(i).data(), scales, i);
   }
   return correlations;
 }
@@ -103,6 +106,25 @@ Covariance::Covariance(const Moments& moments, Structure structure)
   values_.reserve(packing_.entries());
   prefer_large_pages(values_.data(), packing_.entries() * sizeof(double));
   values_.resize(packing_.entries());
+}
+
+Covariance::Covariance(CovarianceView matrix) : packing_(matrix.packing()) {
+  if (const LowRank* low_rank = matrix.low_rank()) {
+    low_rank_ = *low_rank;
+  } else {
+    values_.assign(matrix.row(0).data(), matrix.row(0).data() + packing_.entries());
+  }
+}
+
+Covariance::Covariance(LowRank matrix)
+    : packing_(CovarianceView(matrix).packing()), low_rank_(std::move(matrix)) {}
+
+Covariance::Covariance(std::vector<double> entries, Packing packing)
+    : packing_(packing), values_(std::move(entries)) {}
+
+void Covariance::pack(TaskRunner& runner) {
+  if (low_rank_) values_ = low_rank_->packed(runner);
+  low_rank_.reset();
 }
 
 void Covariance::add_scatter(const Moments& moments, std::size_t k, double divisor) {

@@ -62,6 +62,10 @@ struct Correlations {
   MatrixXd products;
 };
 
+/// Twice the sum of column i's squared correlations with the later columns. `row` starts at its
+/// variance, and `scales` are one over the deviations.
+double squared_correlations(const double* row, const VectorXd& scales, Index i);
+
 /// Of a full matrix.
 Correlations correlations_of(CovarianceView covariance, TaskRunner& runner);
 
@@ -74,6 +78,9 @@ class Covariance {
   Covariance() = default;
   /// Zero, for a model of this structure.
   Covariance(const Moments& moments, Structure structure);
+  explicit Covariance(CovarianceView matrix);
+  explicit Covariance(LowRank matrix);
+  Covariance(std::vector<double> entries, Packing packing);
 
   [[nodiscard]] CovarianceView view() const {
     return low_rank_ ? CovarianceView(*low_rank_) : CovarianceView(values_.data(), packing_);
@@ -85,13 +92,15 @@ class Covariance {
   void add_scatter(const Moments& moments, std::size_t k, double divisor);
   /// Adds to variance j, if it is below `least`.
   void raise_variance(Index j, double least);
-  /// Becomes (1 - share) * this + share * other, which is of the same moments.
+  /// Becomes (1 - share) * this + share * other, which is of the same size and form.
   void blend(double share, const Covariance& other);
   /// Becomes (1 - share) * this + share * diag(variances).
   void blend(double share, const VectorXd& variances);
   /// The same with its own variances, where it has these correlations.
   void blend(double share, const Correlations& own);
 
+  /// Becomes packed, if it is of low rank.
+  void pack(TaskRunner& runner);
   /// Joins the list for its form.
   void move_to(std::vector<std::vector<double>>& packed, std::vector<LowRank>& low_ranks) &&;
 

@@ -38,10 +38,14 @@ bool Gaussians::can_pack() const {
   return matrices_fit(parameters.features, size(classes()), structure());
 }
 
-Parameters Gaussians::packed(const char* purpose, const char* remedy, TaskRunner& runner) const {
+void Gaussians::check_packable(const char* purpose, const char* remedy) const {
   require<errors::matrix_limit>(can_pack(), purpose, features(), features(),
                                 structure().per_class ? phrases::for_each_class : "",
                                 max_full_features, max_statistics_bytes >> 30U, remedy);
+}
+
+Parameters Gaussians::packed(const char* purpose, const char* remedy, TaskRunner& runner) const {
+  check_packable(purpose, remedy);
   Parameters whole = parameters;
   for (const LowRank& covariance : low_ranks)
     whole.covariances.push_back(covariance.packed(runner));
@@ -49,11 +53,33 @@ Parameters Gaussians::packed(const char* purpose, const char* remedy, TaskRunner
 }
 
 void Gaussians::factor(TaskRunner& runner) {
+  if (const auto i = try_to_factor(runner))
+    fail<errors::not_definite>(covariance_named(parameters, *i));
+}
+
+std::optional<std::size_t> Gaussians::try_to_factor(TaskRunner& runner) {
   for (std::size_t i = 0; i < structure().count(size(classes())); ++i) {
     runner.checkpoint();
     auto whitener = Whitener::of(covariance(i), parameters.dropped, runner);
-    if (!whitener) fail<errors::not_definite>(covariance_named(parameters, i));
+    if (!whitener) return i;
     whiteners.push_back(std::move(*whitener));
+  }
+  return std::nullopt;
+}
+
+void Gaussians::adopt(std::vector<Covariance> covariances, TaskRunner& runner) {
+  const std::size_t d = parameters.features;
+  const std::size_t most_rank = can_pack() ? d / 2 : std::min(d, max_full_features);
+  const bool low_rank =
+      d > most_narrow_features &&
+      std::all_of(covariances.begin(), covariances.end(), [&](const Covariance& covariance) {
+        const LowRank* own = covariance.view().low_rank();
+        return own != nullptr && size(own->factor.rank()) <= most_rank;
+      });
+  if (!low_rank) check_packable(phrases::the_new_model, phrases::instead_of_new_model);
+  for (Covariance& covariance : covariances) {
+    if (!low_rank) covariance.pack(runner);
+    std::move(covariance).move_to(parameters.covariances, low_ranks);
   }
 }
 

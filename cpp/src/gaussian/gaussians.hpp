@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
+#include <optional>
 #include <vector>
 
 #include "gaussian/covariance.hpp"
@@ -23,19 +25,28 @@ struct Gaussians {
   /// Makes the whiteners, if the parts fit together. Throws `InputError` for a covariance that is
   /// not positive definite.
   void factor(TaskRunner& runner);
+  /// The same, but it returns the first such covariance.
+  std::optional<std::size_t> try_to_factor(TaskRunner& runner);
+  /// Takes these in place of none, all in the one form that suits them. Throws `InputError` if they
+  /// are too large for either.
+  void adopt(std::vector<Covariance> covariances, TaskRunner& runner);
   /// Gives class k the factored covariance of the other's class `sources[k]`.
   void take_covariances(const Gaussians& other, const std::vector<std::size_t>& sources);
 
   [[nodiscard]] bool is_low_rank() const { return !low_ranks.empty(); }
   /// Whether the covariances are small enough to be packed.
   [[nodiscard]] bool can_pack() const;
-  /// The parameters with packed covariances. Throws `InputError` unless `can_pack`, with a message
-  /// that says what needed them and what to do.
+  /// Throws `InputError` unless `can_pack`, with a message that says what needed it and what to do.
+  void check_packable(const char* purpose, const char* remedy) const;
+  /// The parameters with packed covariances, after that check.
   [[nodiscard]] Parameters packed(const char* purpose, const char* remedy,
                                   TaskRunner& runner) const;
 
   [[nodiscard]] Structure structure() const { return Structure::of(parameters.kind); }
   [[nodiscard]] bool has_density() const { return detail::has_density(parameters.kind); }
+  [[nodiscard]] bool is_dropped(std::size_t j) const {
+    return std::binary_search(parameters.dropped.begin(), parameters.dropped.end(), j);
+  }
   /// How many columns are kept.
   [[nodiscard]] std::size_t rank() const { return parameters.features - parameters.dropped.size(); }
   [[nodiscard]] Index features() const { return index(parameters.features); }

@@ -227,8 +227,8 @@ struct Kernels {
   /// The same for one dense row and a triangular map.
   std::int32_t (*screen_row)(const Screen& screen, const void* row, Precision precision);
 
-  /// Writes outputs [first, first + count) for one dense row; `first` is a multiple of `panel`.
-  /// False if a value is not finite.
+  /// Writes outputs [first, first + count) for one dense row. In a linear map, `first` is a
+  /// multiple of `panel`. False if a value is not finite.
   bool (*evaluate_row)(const Map& map, const void* row, Precision precision, std::size_t first,
                        std::size_t count, double* values);
   /// Turns one row's values into posteriors, in place.

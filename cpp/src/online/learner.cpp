@@ -1,5 +1,6 @@
 #include "discriminant/learner.hpp"
 
+#include <numeric>
 #include <utility>
 
 #include "online/learner_state.hpp"
@@ -31,6 +32,14 @@ void Learner::learn_one(const double* x, std::int32_t class_index) {
   state_->learn(x, class_index);
 }
 void Learner::learn_one(const float* x, std::int32_t class_index) { state_->learn(x, class_index); }
+
+std::int32_t Learner::add_class() {
+  std::vector<std::size_t> sources(classes());
+  std::iota(sources.begin(), sources.end(), 0);
+  sources.push_back(Statistics::new_class);
+  *this = Learner(statistics().select(sources), options());
+  return static_cast<std::int32_t>(classes() - 1);
+}
 
 Status Learner::predict_one(const double* x, std::int32_t* out) { return state_->predict(x, out); }
 Status Learner::predict_one(const float* x, std::int32_t* out) { return state_->predict(x, out); }

@@ -1,6 +1,7 @@
 #include "online/learner_state.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 #include <utility>
@@ -9,6 +10,7 @@
 #include "online/live_model.hpp"
 #include "online/lone_class.hpp"
 #include "online/row_adder.hpp"
+#include "solve/options.hpp"
 #include "support/table_access.hpp"
 #include "support/wordings.hpp"
 
@@ -19,12 +21,37 @@ double half_lives_in(std::size_t rows, const Options& options) {
   return options.half_life ? static_cast<double>(rows) / *options.half_life : 0;
 }
 
+Elapsed elapsed_in(const Batch& batch, std::size_t classes, const Options& options) {
+  Elapsed elapsed{batch.rows.rows, std::vector<std::size_t>(classes)};
+  std::array<std::int32_t, 1024> run;  // NOLINT(*-member-init): written before it is read
+  for (std::size_t first = 0; forgets_by_class(options) && first < elapsed.rows;
+       first += run.size()) {
+    const std::size_t count = std::min(run.size(), elapsed.rows - first);
+    batch.classes(first, count, run.data());
+    for (std::size_t i = 0; i < count; ++i) ++elapsed.by_class.at(static_cast<std::size_t>(run[i]));
+  }
+  return elapsed;
+}
+
+void merge_earlier(Statistics& later, const Statistics& earlier, const Elapsed& elapsed,
+                   const Options& options, const Execution& execution) {
+  if (!forgets_by_class(options))
+    return later.merge(earlier, half_lives_in(elapsed.rows, options), execution);
+  Statistics aged = earlier;
+  for (std::size_t k = 0; k < aged.classes(); ++k) {
+    aged.moments().age_class(k, std::exp2(-half_lives_in(elapsed.by_class.at(k), options)));
+  }
+  later.merge(aged, 0, execution);
+  later.moments().forget_quiet_columns();
+}
+
 }  // namespace
 
-Statistics gather(const Batch& batch, std::size_t classes, Scatter scatter,
-                  std::optional<double> half_life, const Execution& execution) {
-  return half_life ? Statistics::fading(batch, classes, scatter, *half_life, execution)
-                   : Statistics(batch, classes, scatter, execution);
+Statistics gather(const Batch& batch, std::size_t classes, Scatter scatter, const Options& options,
+                  const Execution& execution) {
+  if (!options.half_life) return {batch, classes, scatter, execution};
+  const auto fading = options.class_forgetting ? Statistics::fading_by_class : Statistics::fading;
+  return fading(batch, classes, scatter, *options.half_life, execution);
 }
 
 LearnerState::LearnerState(std::shared_ptr<Statistics> statistics, Options options)
@@ -45,21 +72,21 @@ void LearnerState::update(const Batch& batch, const Execution& execution) {
   const Statistics& earlier = *statistics();
   require<errors::stream_width>(batch.rows.columns == features(), batch.rows.columns, "learner has",
                                 features());
-  Statistics all = gather(batch, classes(), earlier.scatter(), options_.half_life, execution);
-  all.merge(earlier, half_lives_in(batch.rows.rows, options_), execution);
+  Statistics all = gather(batch, classes(), earlier.scatter(), options_, execution);
+  merge_earlier(all, earlier, elapsed_in(batch, classes(), options_), options_, execution);
   statistics_ = std::make_shared<Statistics>(std::move(all));
   solved_ = following_ = false;
 }
 
 std::unique_ptr<LearnerState> LearnerState::continued(
-    std::shared_ptr<Statistics> later, std::size_t rows, const Options& options,
+    std::shared_ptr<Statistics> later, const Elapsed& elapsed, const Options& options,
     const std::optional<std::vector<std::size_t>>& sources, const Execution& execution) {
   check_stream(options, later->classes(), later->scatter());
   const Statistics& earlier = *statistics();
   if (sources) {
-    later->merge(earlier.select(*sources), half_lives_in(rows, options), execution);
+    merge_earlier(*later, earlier.select(*sources), elapsed, options, execution);
   } else {
-    later->merge(earlier, half_lives_in(rows, options), execution);
+    merge_earlier(*later, earlier, elapsed, options, execution);
   }
   return std::make_unique<LearnerState>(std::move(later), options);
 }
@@ -76,7 +103,11 @@ void LearnerState::learn(const T* x, std::int32_t class_index) {
   if (!moments.can_hold(1)) moments.form_scatters();
   if (moments.holds_rows()) moments.held[moments.structure.index_of(k)].reserve(1);
   if (!adder_ || !adder_->suits(moments)) adder_ = std::make_unique<RowAdder>(moments);
-  if (survival_ < 1) moments.age(survival_);
+  if (options_.class_forgetting) {
+    moments.age_class(k, survival_);
+  } else if (survival_ < 1) {
+    moments.age(survival_);
+  }
   for (double& epsilon : moments.epsilons) {
     epsilon = std::max<double>(epsilon, std::numeric_limits<T>::epsilon());
   }
@@ -90,12 +121,20 @@ const Solution& LearnerState::solution(const Execution& execution) {
   if (solved_) return *solution_;
   following_ = false;
   solution_ = std::make_unique<Solution>(solve(*statistics(), options_, execution));
-  if (adder_ && LiveModel::can_follow(*solution_, options_)) {
-    live_ = std::make_unique<LiveModel>(solution_->model, statistics_->moments(), options_.ddof);
+  if (adder_ && LiveModel::can_follow(*solution_, statistics_->moments(), options_)) {
+    live_ = std::make_unique<LiveModel>(solution_->model, statistics_->moments(), options_);
     following_ = true;
   }
   solved_ = true;
   return *solution_;
+}
+
+bool LearnerState::is_following() {
+  if (following_ && live_->is_behind()) {
+    adder_->flush(statistics_->moments());
+    following_ = live_->catch_up(statistics_->moments());
+  }
+  return following_;
 }
 
 template <class Score>
@@ -108,13 +147,13 @@ Status LearnerState::with_model(const Score& score) {
 
 template <class T>
 Status LearnerState::predict(const T* x, std::int32_t* out) {
-  if (following_ && !solved_) return live_->predict(statistics_->moments(), load(x), out);
+  if (!solved_ && is_following()) return live_->predict(statistics_->moments(), load(x), out);
   return with_model([&](const Model& model) { return model.predict_one(x, out); });
 }
 
 template <class T>
 Status LearnerState::posterior(const T* x, double* out) {
-  if (following_ && !solved_) return live_->posterior(statistics_->moments(), load(x), out);
+  if (!solved_ && is_following()) return live_->posterior(statistics_->moments(), load(x), out);
   if (!has_density(options_.kind)) return Status::unsupported;
   return with_model([&](const Model& model) { return model.score_one(x, Output::posterior, out); });
 }

@@ -15,9 +15,16 @@ namespace discriminant::detail {
 class LiveModel;
 class RowAdder;
 
-/// The statistics of a batch, whose earlier rows weigh less if there is a half-life.
-Statistics gather(const Batch& batch, std::size_t classes, Scatter scatter,
-                  std::optional<double> half_life, const Execution& execution);
+/// The statistics of a batch, whose earlier rows weigh less if the options have a half-life.
+Statistics gather(const Batch& batch, std::size_t classes, Scatter scatter, const Options& options,
+                  const Execution& execution);
+
+/// The rows, with weight or without, by which earlier ones have aged.
+struct Elapsed {
+  std::size_t rows;
+  /// Needed only for `Options::class_forgetting`.
+  std::vector<std::size_t> by_class = {};
+};
 
 /// The state behind a `Learner`, whose header gives the contracts. Every Python estimator that has
 /// statistics holds one too, and uses what `Learner` does not offer: sharing them without a copy,
@@ -40,7 +47,7 @@ class LearnerState {
   /// A learner of these rows and some later ones, under new options. It takes over what `gather`
   /// made of the later rows. If the classes have changed, `sources` holds for each the earlier
   /// class that it continues, as for `Statistics::select`.
-  std::unique_ptr<LearnerState> continued(std::shared_ptr<Statistics> later, std::size_t rows,
+  std::unique_ptr<LearnerState> continued(std::shared_ptr<Statistics> later, const Elapsed& elapsed,
                                           const Options& options,
                                           const std::optional<std::vector<std::size_t>>& sources,
                                           const Execution& execution);
@@ -53,13 +60,15 @@ class LearnerState {
   void learn(const T* x, std::int32_t class_index);
 
   const Solution& solution(const Execution& execution);
-  [[nodiscard]] bool must_solve() const { return !solved_ && !following_; }
+  [[nodiscard]] bool must_solve() { return !solved_ && !is_following(); }
   template <class T>
   Status predict(const T* x, std::int32_t* out);
   template <class T>
   Status posterior(const T* x, double* out);
 
  private:
+  /// Whether the live model is that of the rows so far, once it has caught up with them.
+  bool is_following();
   template <class T>
   const double* load(const T* x);
   /// Scores with the solution, or with what stands in for it while just one class has rows.

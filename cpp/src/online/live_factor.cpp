@@ -69,6 +69,64 @@ double LiveFactor::squared_length(const VectorXd& x) const {
              : std::numeric_limits<double>::quiet_NaN();
 }
 
+void LiveFactor::find_log_determinant() {
+  log_determinant_ = 0;
+  for (std::size_t j = 0; j < size(features_); ++j) {
+    const double entry = matrix_[diagonal_ ? j : triangular_position(j, j)];
+    if (entry > 0) log_determinant_ -= 2 * std::log(entry);
+  }
+}
+
+bool LiveFactor::refactor(double* matrix, const std::vector<std::size_t>& dropped) {
+  const std::size_t step = diagonal_ ? 1 : row_stride(size(features_)) + 1;
+  for (std::size_t j = 0; j < size(features_); ++j) variances_[index(j)] = matrix[j * step];
+  // Their rows and columns are zero, and this makes those of W so too.
+  for (const std::size_t j : dropped) matrix[j * step] = std::numeric_limits<double>::infinity();
+  if (diagonal_) {
+    precisions_.head(features_) = VectorXd::Map(matrix, features_).cwiseInverse();
+    VectorXd::Map(matrix_.data(), precisions_.size()) = precisions_.cwiseSqrt();
+  } else {
+    precisions_.setZero();
+    for (Index top = 0; top < features_; top += height) {
+      if (!invert_band(matrix, top)) return false;
+    }
+  }
+  find_log_determinant();
+  return std::isfinite(inflation());
+}
+
+// Eliminating in [C | I] gives [U | W], with U'U = C. One square holds both: as row i is reached,
+// the rows above have W's entries to the left of column i, and U's from there on.
+bool LiveFactor::invert_band(double* square, Index top) {
+  const std::size_t stride = row_stride(size(features_));
+  const std::size_t width = padded(size(features_));
+  const auto at = [&](Index i, Index j) { return square + (size(i) * stride) + j; };
+  const Index end = std::min(top + height, features_);
+  for (Index i = top; i < end; ++i) std::fill_n(at(i, 0), top, 0.0);
+  Lookahead nothing;
+  if (top > 0)
+    kernels_->add_product({at(0, top), stride, square, stride, at(top, 0), stride, panel, width,
+                           size(top), -1, false},
+                          nothing);
+  for (Index i = 0; i < top; ++i) std::fill_n(at(i, top), panel, 0.0);
+
+  double* panel_rows = &matrix_[triangular_size(size(top) / panel)];
+  for (Index i = top; i < end; ++i) {
+    std::fill(at(i, top), at(i, i), 0.0);
+    kernels_->add_product_row(
+        {at(top, i), stride, at(top, 0), stride, at(i, 0), 0, 1, width, size(i - top), -1, false});
+    if (!(*at(i, i) > 0)) return false;
+    const double gain = 1 / std::sqrt(*at(i, i));
+    for (Index above = top; above < i; ++above) *at(above, i) = 0;
+    VectorXd::Map(at(i, 0), index(width)) *= gain;
+    *at(i, i) = gain;
+    for (Index j = 0; j <= i; ++j) panel_rows[(j * height) + i - top] = *at(i, j);
+  }
+  const Panel rows = rows_from(top);
+  for (Index j = 0; j < end; ++j) precisions_[j] += rows.col(j).squaredNorm();
+  return true;
+}
+
 void LiveFactor::add(const VectorXd& r, double scale, MatrixXd& riders) {
   apply(r, z_);
   variances_ = scale * (variances_ + r.cwiseAbs2());
@@ -77,11 +135,7 @@ void LiveFactor::add(const VectorXd& r, double scale, MatrixXd& riders) {
   } else {
     add_full(scale, riders);
   }
-  log_determinant_ = 0;
-  for (std::size_t j = 0; j < size(features_); ++j) {
-    const double entry = matrix_[diagonal_ ? j : triangular_position(j, j)];
-    if (entry > 0) log_determinant_ -= 2 * std::log(entry);
-  }
+  find_log_determinant();
   // An error in C fades as C's old rows do. This step's is a rounding of W's largest terms.
   error_ = (scale * error_) + (std::numeric_limits<double>::epsilon() * std::sqrt(inflation()) *
                                (1 + z_.squaredNorm()));

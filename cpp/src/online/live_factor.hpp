@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <vector>
 
 #include "gaussian/covariance.hpp"
 #include "gaussian/whitener.hpp"
@@ -9,14 +10,18 @@
 
 namespace discriminant::detail {
 
-/// A whitener W that follows its covariance through rank-one changes. Only its constructor
-/// allocates. Vectors have `padded(features)` entries.
+/// A whitener W that follows its covariance, through rank-one changes or by factoring it again.
+/// Only its constructor allocates. Vectors have `padded(features)` entries.
 class LiveFactor {
  public:
   LiveFactor(CovarianceView covariance, const Whitener& whitener);
 
   /// Follows C -> scale * (C + r r'), and moves the whitened vectors in `riders` with it.
   void add(const VectorXd& r, double scale, MatrixXd& riders);
+
+  /// Becomes that of a matrix from `LiveCovariances`, which it overwrites. The same columns stay
+  /// dropped. False if the others are not positive definite; the object is then useless.
+  [[nodiscard]] bool refactor(double* matrix, const std::vector<std::size_t>& dropped);
 
   void apply(const VectorXd& x, VectorXd& out) const;
   void apply_transposed(const VectorXd& z, VectorXd& out) const;
@@ -33,6 +38,8 @@ class LiveFactor {
  private:
   using Panel = Eigen::Map<const Eigen::Matrix<double, panel, Eigen::Dynamic>>;
   [[nodiscard]] Panel rows_from(Index first) const;
+  [[nodiscard]] bool invert_band(double* square, Index top);
+  void find_log_determinant();
   void add_full(double scale, MatrixXd& riders);
   void add_diagonal(double scale, MatrixXd& riders);
   [[nodiscard]] double inflation() const { return variances_.dot(precisions_); }

@@ -2,18 +2,36 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <utility>
 
 #include "gaussian/rank.hpp"
 #include "score/one_row.hpp"
+#include "score/rejection.hpp"
 #include "score/scorer.hpp"
 #include "solve/findings.hpp"
 #include "solve/options.hpp"
 
 namespace discriminant::detail {
 
-bool LiveModel::can_follow(const Solution& solution, const Options& options) {
-  if (!scales_one_scatter(options) || was_singular(solution.warnings)) return false;
+namespace {
+
+/// Past this width, factoring takes long enough to need threads and interrupts.
+constexpr std::size_t most_refactored_features = 1024;
+
+bool changes_by_rank_one(const Options& options) {
+  return scales_one_scatter(options) && (is_quadratic(options.kind) || !forgets_by_class(options));
+}
+
+}  // namespace
+
+bool LiveModel::can_follow(const Solution& solution, const Moments& moments,
+                           const Options& options) {
+  if (was_singular(solution.warnings)) return false;
+  if (!changes_by_rank_one(options) && !is_diagonal(options.kind) &&
+      (moments.holds_rows() || moments.features > most_refactored_features)) {
+    return false;
+  }
   const Gaussians& gaussians = gaussians_of(solution.model);
   if (gaussians.is_low_rank()) return false;
   // A constant column stays dropped until a row differs in it, which is cheap to see.
@@ -25,11 +43,11 @@ bool LiveModel::can_follow(const Solution& solution, const Options& options) {
   return true;
 }
 
-LiveModel::LiveModel(Model model, const Moments& moments, int ddof)
+LiveModel::LiveModel(Model model, const Moments& moments, const Options& options)
     : model_(std::move(model)),
       structure_(model_.scorer().gaussians->structure()),
       has_density_(model_.scorer().gaussians->has_density()),
-      lost_freedom_(ddof *
+      lost_freedom_(options.ddof *
                     static_cast<double>(
                         structure_.per_class ? 1 : seen_classes(gaussians_of(model_).parameters))),
       anchor_(VectorXd::Zero(index(padded(moments.features)))),
@@ -44,6 +62,10 @@ LiveModel::LiveModel(Model model, const Moments& moments, int ddof)
   for (std::size_t i = 0; i < gaussians.whiteners.size(); ++i) {
     factors_.emplace_back(gaussians.covariance(i), gaussians.whiteners[i]);
   }
+  if (!changes_by_rank_one(options)) {
+    covariances_.emplace(moments, options);
+    outdated_.resize(factors_.size());
+  }
   anchor_.head(gaussians.features()) = gaussians.centre(model_.priors());
   for (Index k = 0; k < whitened_means_.cols(); ++k) whiten_mean(moments, size(k));
 }
@@ -52,6 +74,11 @@ bool LiveModel::follow(const Moments& moments, std::size_t k, double earlier, co
   if (earlier == 0) return false;
   for (const std::size_t j : gaussians_of(model_).parameters.dropped) {
     if (r[j] != 0) return false;
+  }
+  if (covariances_) {
+    outdated_[structure_.index_of(k)] = true;
+    last_class_ = k;
+    return true;
   }
   double before = earlier - lost_freedom_;  // the scatter's divisor
   for (std::size_t other = 0; !structure_.per_class && other < moments.classes; ++other) {
@@ -68,6 +95,25 @@ bool LiveModel::follow(const Moments& moments, std::size_t k, double earlier, co
   if (++next_refresh_ == moments.classes) next_refresh_ = 0;
   whiten_mean(moments, next_refresh_);
   whiten_mean(moments, k);
+  return true;
+}
+
+bool LiveModel::catch_up(const Moments& moments) {
+  if (!covariances_ || !last_class_) return true;
+  covariances_->pool(moments);
+  for (std::size_t i = 0; i < factors_.size(); ++i) {
+    const std::size_t k = structure_.per_class ? i : *last_class_;
+    if (moments.weights[k] == 0 || !(outdated_[i] || covariances_->are_coupled())) continue;
+    LiveFactor& factor = factors_[i];
+    if (!factor.refactor(covariances_->estimate(moments, k),
+                         gaussians_of(model_).parameters.dropped) ||
+        !factor.is_accurate() || !is_regular(moments, k)) {
+      return false;
+    }
+    outdated_[i] = false;
+  }
+  for (Index k = 0; k < whitened_means_.cols(); ++k) whiten_mean(moments, size(k));
+  last_class_.reset();
   return true;
 }
 
@@ -170,7 +216,15 @@ bool LiveModel::has_finite_scores() const {
 Status LiveModel::predict(const Moments& moments, const double* row, std::int32_t* out) {
   const Rule rule = evaluate(moments, row);
   if (!has_finite_scores()) return Status::not_finite;
-  *out = choose_row(model_.scorer().kernels, rule, values_.data());
+  const Scorer& scorer = model_.scorer();
+  *out = choose_row(scorer.kernels, rule, values_.data());
+  const auto k = static_cast<std::size_t>(*out);
+  const auto distance = [&] {
+    if (moments.weights[k] == 0) return std::numeric_limits<double>::quiet_NaN();
+    mean_less(moments, k, row);
+    return factors_[structure_.index_of(k)].squared_length(vector_);
+  };
+  if (scorer.rejects && is_row_rejected(scorer, rule, values_.data(), k, distance)) *out = rejected;
   return Status::ok;
 }
 

@@ -2,9 +2,11 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "discriminant/solve.hpp"
+#include "online/live_covariances.hpp"
 #include "online/live_factor.hpp"
 #include "statistics/moments.hpp"
 
@@ -14,14 +16,17 @@ namespace discriminant::detail {
 /// Only its constructor allocates. Rows have `Moments::stride` entries.
 class LiveModel {
  public:
-  /// Whether each covariance of this solution changes by rank one with a row.
-  static bool can_follow(const Solution& solution, const Options& options);
+  static bool can_follow(const Solution& solution, const Moments& moments, const Options& options);
 
-  LiveModel(Model model, const Moments& moments, int ddof);
+  LiveModel(Model model, const Moments& moments, const Options& options);
 
   /// Follows moments that have just gained a row of class k, with residual r, after having had the
   /// weight `earlier` in that class. False if a fresh solve is needed; the object is then useless.
   [[nodiscard]] bool follow(const Moments& moments, std::size_t k, double earlier, const double* r);
+  /// A change of more than rank one waits until a score needs it.
+  [[nodiscard]] bool is_behind() const { return last_class_.has_value(); }
+  /// Factors what has changed, from moments whose scatters are current. False as for `follow`.
+  [[nodiscard]] bool catch_up(const Moments& moments);
 
   [[nodiscard]] Status predict(const Moments& moments, const double* row, std::int32_t* out);
   [[nodiscard]] Status posterior(const Moments& moments, const double* row, double* out);
@@ -46,6 +51,11 @@ class LiveModel {
   bool has_density_;
   double lost_freedom_;
   std::vector<LiveFactor> factors_;
+
+  // Only for changes of more than rank one.
+  std::optional<LiveCovariances> covariances_;
+  std::vector<bool> outdated_;             // of each factor
+  std::optional<std::size_t> last_class_;  // of the rows that wait
 
   // With one factor, the means are kept whitened about an anchor, so that scoring whitens once.
   VectorXd anchor_;

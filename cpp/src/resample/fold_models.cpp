@@ -114,12 +114,12 @@ class FoldWalk {
 
   [[nodiscard]] Solution refit(std::size_t fold, const Statistics& training, std::size_t candidate,
                                const Execution& execution) const {
-    if (training.moments().total_weight() == 0) fail<errors::fold_has_all_weight>(fold);
+    if (training.moments().total_weight() == 0) fail<errors::fold_has_all_weight>(fold_named(fold));
     if (std::optional<Model> lone = lone_class_model(training)) return {std::move(*lone), {}};
     try {
       return solve(training, refits_.candidates[candidate], execution);
     } catch (const Diagnosis& error) {
-      fail(error.cause(), say<phrases::without_fold>(fold, Message::of(error)));
+      fail(error.cause(), say<phrases::without>(fold_named(fold), Message::of(error)));
     }
   }
 
@@ -132,7 +132,8 @@ class FoldWalk {
       const auto known = findings_.warnings.find(warning.cause);
       if (known != findings_.warnings.end() && known->second.first <= fold) continue;
       findings_.warnings[warning.cause] = {
-          fold, warning_of(warning.cause, say<phrases::first_in_fold>(fold, message_of(warning)))};
+          fold, warning_of(warning.cause,
+                           say<phrases::first_in_fold>(fold_named(fold), message_of(warning)))};
     }
   }
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "score/scorer.hpp"
+#include "score/rejection.hpp"
 #include "score/tiles.hpp"
 #include "support/table_access.hpp"
 
@@ -17,13 +17,11 @@ void score_piece(const Scorer& scorer, const Piece& piece, std::int32_t* chosen,
   const std::size_t height = kernels.tile_rows;
   const std::size_t classes = scorer.rule.classes;
   const std::size_t width = decision_columns(classes);
-  const bool overwrites = scorer.rule.choice == Choice::cheapest;
   for_each_tile(
       scorer.map, piece.cells, execution,
       [&](std::size_t first, std::size_t count, double* values) {
         std::array<std::int32_t, most_tile_rows> best;  // NOLINT(*-member-init): written next
-        Buffer copy(values, values + (overwrites ? classes * height : 0));
-        kernels.choose_tiles(scorer.rule, 1, overwrites ? copy.data() : values, best.data());
+        judge_tiles(scorer, piece.cells, first, first + count, values, rejected, best.data());
         for (std::size_t i = 0; i < count; ++i) chosen[piece.row(first + i)] = best[i];
         if (decisions == nullptr) return;
         kernels.decide_tile(scorer.rule, values);

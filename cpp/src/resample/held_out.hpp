@@ -10,8 +10,9 @@ namespace discriminant::detail {
 /// Of `Output::decision`.
 constexpr std::size_t decision_columns(std::size_t classes) { return classes == 2 ? 1 : classes; }
 
-/// Writes each row's class and, unless that is null, its `Output::decision`, under the model of
-/// the other folds. One candidate's results follow another's. Rows in no fold are not written.
+/// Writes each row's class or `rejected` and, unless that is null, its `Output::decision`, under
+/// the model of the other folds. One candidate's results follow another's. Rows in no fold are not
+/// written.
 FoldFindings score_held_out(const FoldedRows& rows, const Refits& refits, std::int32_t* chosen,
                             double* decisions, const Execution& execution);
 

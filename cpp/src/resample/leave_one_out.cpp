@@ -103,7 +103,7 @@ class Refitter {
       const std::scoped_lock lock(mutex_);
       if (failure_ && failure_->row < row) return;
       failure_ = {row, error.cause(),
-                  say<phrases::without_row>(row_named(row), renumbered(Message::of(error), row))};
+                  say<phrases::without>(row_named(row), renumbered(Message::of(error), row))};
     }
   }
 

@@ -45,7 +45,8 @@ void tally_in_closed_form(const FoldedRows& rows, const Refits& refits, const Sh
 }
 
 std::size_t count_by_refitting(const FoldedRows& rows, Refits refits, const Shuffler& shuffler,
-                               std::size_t number, const Execution& execution) {
+                               std::size_t number, std::int32_t rejected_as,
+                               const Execution& execution) {
   std::vector<std::int32_t> labels;
   shuffler.shuffle(number, labels);
   refits.classes.indices = labels.data();
@@ -55,6 +56,7 @@ std::size_t count_by_refitting(const FoldedRows& rows, Refits refits, const Shuf
   } catch (const Diagnosis& error) {
     fail(error.cause(), say<phrases::when_shuffled>(Message::of(error)));
   }
+  std::replace(chosen.begin(), chosen.end(), rejected, rejected_as);
   return std::inner_product(labels.begin(), labels.end(), chosen.begin(), std::size_t{0},
                             std::plus<>(), std::equal_to<>());
 }
@@ -63,6 +65,7 @@ std::size_t count_by_refitting(const FoldedRows& rows, Refits refits, const Shuf
 
 std::vector<std::size_t> count_right_when_shuffled(const FoldedRows& rows, const Refits& refits,
                                                    const Shuffler& shuffler, std::size_t count,
+                                                   std::int32_t rejected_as,
                                                    const Execution& execution) {
   std::vector<ShuffleTally> tallies(count);
   if (RelabelledLda::pays(rows, refits))
@@ -75,7 +78,7 @@ std::vector<std::size_t> count_right_when_shuffled(const FoldedRows& rows, const
   }
   CallRunner(execution).run(
       open.size(), 8 * statistics_bytes(rows, refits), [&](std::size_t i, const Execution& own) {
-        right[open[i]] = count_by_refitting(rows, refits, shuffler, open[i], own);
+        right[open[i]] = count_by_refitting(rows, refits, shuffler, open[i], rejected_as, own);
       });
   return right;
 }

@@ -39,7 +39,8 @@ bool invert_definite(MatrixXd& a, double least) {
 
 bool RelabelledLda::pays(const FoldedRows& rows, const Refits& refits) {
   const Options& options = refits.candidates.front();
-  if (options.kind != Kind::lda || !scales_one_scatter(options) || options.decision.costs)
+  if (options.kind != Kind::lda || !scales_one_scatter(options) || options.decision.costs ||
+      options.decision.rejects())
     return false;
   // Rough cycles for one set of labels.
   const auto n = static_cast<double>(rows.table().rows);

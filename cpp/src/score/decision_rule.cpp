@@ -24,12 +24,21 @@ void check_priors(const std::vector<double>& priors, std::size_t classes) {
 }
 
 void check_costs(const std::vector<double>& costs, std::size_t classes) {
-  require<errors::cost_limit>(classes <= max_cost_classes, classes, max_cost_classes);
+  require<errors::cost_limit>(classes <= max_cost_classes, classes, max_cost_classes, "costs");
   require<errors::cost_shape>(costs.size() == classes * classes, classes, classes);
   for (std::size_t i = 0; i < costs.size(); ++i) {
     if (std::abs(costs[i]) < 1e300) continue;
     fail<errors::cost_value>(class_named(i % classes), class_named(i / classes), costs[i]);
   }
+}
+
+void check_rejection(Kind kind, std::size_t classes, const Decision& decision) {
+  require<errors::fisher_reject>(has_density(kind));
+  require<errors::cost_limit>(classes <= max_cost_classes, classes, max_cost_classes, "rejection");
+  const double posterior = decision.min_posterior.value_or(0);
+  require<errors::min_posterior>(posterior >= 0 && posterior <= 1, posterior);
+  const double distance = decision.max_distance.value_or(1);
+  require<errors::max_distance>(distance > 0 && std::isfinite(distance), distance);
 }
 
 /// Each true class's costs less the least of them, transposed. The cheapest prediction is the same,
@@ -61,6 +70,7 @@ void check_decision(Kind kind, std::size_t classes, const Decision& decision) {
   if (decision.priors) check_priors(*decision.priors, classes);
   require<errors::costs_and_threshold>(!decision.costs || !decision.threshold);
   if (decision.costs) check_costs(*decision.costs, classes);
+  if (decision.rejects()) check_rejection(kind, classes, decision);
   if (!decision.threshold) return;
   require<errors::threshold_nan>(!std::isnan(*decision.threshold));
   require<errors::threshold_classes>(classes == 2, classes);

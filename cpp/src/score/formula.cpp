@@ -26,20 +26,21 @@ void append(std::vector<double>& list, const VectorXd& values) {
 void add_linear(Formula& formula, const Scorer& scorer, Precision precision) {
   const Affine& function = scorer.linear.map().functions[0];
   const Index features = scorer.gaussians->features();
+  const double temperature = scorer.decision.temperature();
   const Eigen::Map<const VectorXd> exact(function.centre, features);
   const VectorXd centre = rounded(exact, precision);
-  append(formula.centres, centre);
-  formula.matrix_count = scorer.rule.classes;
-  formula.matrices = scorer.linear.linear_form().coefficients;
+  append(formula.centre, centre);
+  formula.coefficients = scorer.linear.linear_form().coefficients;
   for (std::size_t k = 0; k < scorer.rule.classes; ++k) {
-    const Eigen::Map<const VectorXd> row(&formula.matrices[k * size(features)], features);
-    formula.constants[k] +=
-        (function.offset[k] + row.dot(centre - exact)) / scorer.decision.temperature();
+    Eigen::Map<VectorXd> row(&formula.coefficients[k * size(features)], features);
+    formula.constants[k] += (function.offset[k] + row.dot(centre - exact)) / temperature;
+    row /= temperature;
   }
 }
 
-void add_distances(Formula& formula, const Gaussians& gaussians, Precision precision,
-                   TaskRunner& runner) {
+/// L is the squared distance over the temperature.
+void add_lengths(Formula& formula, const Gaussians& gaussians, double temperature,
+                 Precision precision, TaskRunner& runner) {
   for (Index k = 0; k < gaussians.classes(); ++k) {
     const VectorXd centre = rounded(gaussians.means().col(k), precision);
     append(formula.centres, centre);
@@ -47,8 +48,10 @@ void add_distances(Formula& formula, const Gaussians& gaussians, Precision preci
     append(formula.offsets, gaussians.whitener(k).apply(shift, runner));
   }
   for (const Whitener& whitener : gaussians.whiteners) whitener.append_entries(formula.matrices);
-  formula.shape = gaussians.structure().diagonal() ? Shape::diagonal : Shape::triangular;
-  formula.matrix_count = gaussians.whiteners.size();
+  formula.diagonal = gaussians.structure().diagonal();
+  for (std::vector<double>* part : {&formula.matrices, &formula.offsets}) {
+    for (double& value : *part) value /= std::sqrt(temperature);
+  }
 }
 
 /// Scaling by a power of two changes no choice, and brings them into the range of any precision.
@@ -63,7 +66,7 @@ std::vector<double> scaled_costs(const Rule& rule) {
 std::optional<std::size_t> coarse_in_float32(const Gaussians& gaussians) {
   const Parameters& parameters = gaussians.parameters;
   for (Index j = 0; j < gaussians.features(); ++j) {
-    if (std::binary_search(parameters.dropped.begin(), parameters.dropped.end(), size(j))) continue;
+    if (gaussians.is_dropped(size(j))) continue;
     for (Index k = 0; k < gaussians.classes(); ++k) {
       const double step = std::abs(gaussians.means()(j, k)) * std::numeric_limits<float>::epsilon();
       const double variance =
@@ -82,46 +85,58 @@ std::size_t farthest_column(const Gaussians& gaussians) {
   return size(column);
 }
 
-}  // namespace
-
-Formula formula_of(const Model& model, Precision precision, const Execution& execution) {
-  constexpr double most_narrow_cancellation = 1e3;
-  constexpr double most_wide_cancellation = 1e10;  // whose rounding is 1e-6
-  const Scorer& scorer = model.scorer();
+Formula decision_formula(const Scorer& scorer) {
   const Rule& rule = scorer.rule;
+  const Decision& decision = scorer.decision.decision();
   Formula formula;
-  const bool precise =
-      scorer.map.shape == Shape::linear &&
-      (precision == Precision::float64 || scorer.cancels_at_most(most_narrow_cancellation));
-  // Distances would take d^2 numbers, where the model has only n d.
-  const bool stays_linear =
-      scorer.gaussians->is_low_rank() && !scorer.gaussians->structure().per_class;
-  if (stays_linear && !precise &&
-      (precision == Precision::float32 || scorer.cancellation > most_wide_cancellation)) {
-    formula.far_column = farthest_column(*scorer.gaussians);
-  }
   formula.constants.assign(rule.constants, rule.constants + rule.classes);
   formula.has_density = scorer.gaussians->has_density();
   formula.choice = rule.choice;
   formula.threshold = rule.threshold;
   if (rule.choice == Choice::cheapest) formula.costs = scaled_costs(rule);
-  if (precision == Precision::float32) formula.coarse_column = coarse_in_float32(*scorer.gaussians);
+  formula.min_posterior = decision.min_posterior.value_or(0);
+  if (!decision.max_distance) return formula;
+  for (const double weight : scorer.gaussians->parameters.weights) {
+    formula.limits.push_back(weight > 0 ? *decision.max_distance / decision.temperature : -1);
+  }
+  return formula;
+}
+
+}  // namespace
+
+Formula linear_formula_of(const Model& model) {
+  Formula formula = decision_formula(model.scorer());
+  add_linear(formula, model.scorer(), Precision::float64);
+  return formula;
+}
+
+Formula formula_of(const Model& model, Precision precision, const Execution& execution) {
+  constexpr double most_narrow_cancellation = 1e3;
+  constexpr double most_wide_cancellation = 1e10;  // whose rounding is 1e-6
+  const Scorer& scorer = model.scorer();
+  const Gaussians& gaussians = *scorer.gaussians;
+  Formula formula = decision_formula(scorer);
+  const bool precise =
+      scorer.map.shape == Shape::linear &&
+      (precision == Precision::float64 || scorer.cancels_at_most(most_narrow_cancellation));
+  // Distances would take d^2 numbers, where the model has only n d.
+  const bool stays_linear = gaussians.is_low_rank() && !gaussians.structure().per_class;
+  if (stays_linear && !precise &&
+      (precision == Precision::float32 || scorer.cancellation > most_wide_cancellation)) {
+    formula.far_column = farthest_column(gaussians);
+  }
+  if (precision == Precision::float32) formula.coarse_column = coarse_in_float32(gaussians);
+  if (precise || stays_linear) add_linear(formula, scorer, precision);
+  if (!formula.coefficients.empty() && formula.limits.empty()) return formula;
+
   TaskRunner runner(execution);
-  if (precise || stays_linear) {
-    add_linear(formula, scorer, precision);
-  } else if (scorer.gaussians->is_low_rank()) {
-    Gaussians dense{
-        scorer.gaussians->packed(phrases::the_export, phrases::instead_of_export, runner)};
-    dense.factor(runner);
-    add_distances(formula, dense, precision, runner);
-  } else {
-    add_distances(formula, *scorer.gaussians, precision, runner);
+  std::optional<Gaussians> dense;
+  if (gaussians.is_low_rank()) {
+    dense = {gaussians.packed(phrases::the_export, phrases::instead_of_export, runner)};
+    dense->factor(runner);
   }
-  const double temperature = scorer.decision.temperature();
-  const double divisor = formula.shape == Shape::linear ? temperature : std::sqrt(temperature);
-  for (std::vector<double>* part : {&formula.matrices, &formula.offsets}) {
-    for (double& value : *part) value /= divisor;
-  }
+  add_lengths(formula, dense ? *dense : gaussians, scorer.decision.temperature(), precision,
+              runner);
   return formula;
 }
 

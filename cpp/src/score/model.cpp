@@ -8,6 +8,7 @@
 
 #include "score/inspection.hpp"
 #include "score/one_row.hpp"
+#include "score/rejection.hpp"
 #include "score/scorer.hpp"
 #include "score/screened_choice.hpp"
 #include "score/tiles.hpp"
@@ -34,27 +35,35 @@ void finish_tile(const Scorer& scorer, Output output, double* values) {
   }
 }
 
-/// Calls `write(row, class)` for every row. Returns how many the screen for tiles settled.
+/// Calls `write(row, class)` for every row, with `mark` as the class of a rejected one. Returns how
+/// many the screen for tiles settled.
 template <class Write>
 std::size_t choose_classes(const Scorer& scorer, const Table& rows, const Execution& execution,
-                           Write write) {
-  // A tile costs the same for one row as for two dozen.
-  if (const auto k = choose_clear_row(scorer, rows)) {
-    write(0, *k);
-    return 0;
-  }
+                           std::int32_t mark, Write write) {
   const auto write_run = [&](std::size_t first, std::size_t count, const std::int32_t* chosen) {
     const Write local = write;  // a copy cannot alias the output, so it stays in registers
 #pragma GCC unroll 4
     for (std::size_t i = 0; i < count; ++i) local(first + i, static_cast<std::size_t>(chosen[i]));
   };
-  if (const auto settled = choose_by_screening(scorer, rows, execution, write_run)) return *settled;
+  if (!scorer.rejects) {
+    // A tile costs the same for one row as for two dozen.
+    if (const auto k = choose_clear_row(scorer, rows)) {
+      write(0, *k);
+      return 0;
+    }
+    if (const auto settled = choose_by_screening(scorer, rows, execution, write_run))
+      return *settled;
+  }
   for_each_stretch(scorer.map, rows, execution,
                    [&](std::size_t first, std::size_t end, double* values) {
                      // NOLINTNEXTLINE(*-member-init): written next
                      std::array<std::int32_t, most_stretch_tiles * most_tile_rows> chosen;
-                     const std::size_t tiles = ((end - first - 1) / scorer.kernels.tile_rows) + 1;
-                     scorer.kernels.choose_tiles(scorer.rule, tiles, values, chosen.data());
+                     if (scorer.rejects) {
+                       judge_tiles(scorer, rows, first, end, values, mark, chosen.data());
+                     } else {
+                       const std::size_t tiles = ((end - first - 1) / scorer.kernels.tile_rows) + 1;
+                       scorer.kernels.choose_tiles(scorer.rule, tiles, values, chosen.data());
+                     }
                      write_run(first, end - first, chosen.data());
                    });
   return 0;
@@ -84,7 +93,8 @@ double cut_of(const Model& model) { return model.scorer().decision.cut(); }
 std::size_t count_screened(const Model& model, const Table& rows) {
   const Scorer& scorer = model.scorer();
   if (rows.rows == 1) return is_screened(scorer, rows) ? 1 : 0;
-  return choose_classes(scorer, rows, {1, {}}, [](std::size_t /*row*/, std::size_t /*k*/) {});
+  return choose_classes(scorer, rows, {1, {}}, rejected,
+                        [](std::size_t /*row*/, std::size_t /*k*/) {});
 }
 
 }  // namespace discriminant::detail
@@ -132,7 +142,7 @@ LinearForm Model::linear_form() const {
 }
 
 void Model::predict(const Table& rows, std::int32_t* out, const Execution& execution) const {
-  choose_classes(*scorer_, rows, execution, [out](std::size_t row, std::size_t k) {
+  choose_classes(*scorer_, rows, execution, rejected, [out](std::size_t row, std::size_t k) {
     out[row] = static_cast<std::int32_t>(k);
   });
 }
@@ -140,10 +150,11 @@ void Model::predict(const Table& rows, std::int32_t* out, const Execution& execu
 void Model::predict_labels(const Table& rows, const void* labels, std::size_t width, void* out,
                            const Execution& execution) const {
   const auto write_labels = [&](auto bytes) {
-    choose_classes(*scorer_, rows, execution, [=](std::size_t row, std::size_t k) {
-      std::memcpy(static_cast<char*>(out) + (row * bytes),
-                  static_cast<const char*>(labels) + (k * bytes), bytes);
-    });
+    choose_classes(*scorer_, rows, execution, static_cast<std::int32_t>(classes()),
+                   [=](std::size_t row, std::size_t k) {
+                     std::memcpy(static_cast<char*>(out) + (row * bytes),
+                                 static_cast<const char*>(labels) + (k * bytes), bytes);
+                   });
   };
   // A width known to the compiler makes the copy one instruction.
   if (width == 8) return write_labels(std::integral_constant<std::size_t, 8>{});

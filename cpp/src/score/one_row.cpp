@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "kernels/rule.hpp"
+#include "score/rejection.hpp"
 #include "score/scorer.hpp"
 #include "support/table_access.hpp"
 
@@ -51,8 +52,17 @@ std::int32_t screened(const Scorer& scorer, Row row) {
   return screen == nullptr ? -1 : scorer.kernels.screen_row(*screen, row.cells, row.precision);
 }
 
+/// NaN if the class has no rows, or the distance overflows.
+double distance_to(const Scorer& scorer, Row row, std::size_t k) {
+  double distance = 0;
+  const bool known = scorer.gaussians->parameters.weights[k] > 0 &&
+                     scorer.kernels.evaluate_row(scorer.distances.map(), row.cells, row.precision,
+                                                 k, 1, &distance);
+  return known ? distance : std::numeric_limits<double>::quiet_NaN();
+}
+
 Status predict_row(const Scorer& scorer, Row row, std::int32_t* out, bool* settled = nullptr) {
-  if (const std::int32_t k = screened(scorer, row); k >= 0) {
+  if (const std::int32_t k = scorer.rejects ? -1 : screened(scorer, row); k >= 0) {
     if (settled != nullptr) *settled = true;
     *out = k;
     return Status::ok;
@@ -62,6 +72,9 @@ Status predict_row(const Scorer& scorer, Row row, std::int32_t* out, bool* settl
     auto* values = static_cast<double*>(__builtin_alloca(rule.classes * sizeof(double)));
     if (!evaluate(scorer, scorer.map, row, values)) return Status::not_finite;
     *out = choose_row(scorer.kernels, rule, values);
+    const auto k = static_cast<std::size_t>(*out);
+    const auto distance = [&] { return distance_to(scorer, row, k); };
+    if (scorer.rejects && is_row_rejected(scorer, rule, values, k, distance)) *out = rejected;
     return Status::ok;
   }
   RowLeader leader;

@@ -21,6 +21,7 @@ struct Scorer {
 
   std::shared_ptr<const Gaussians> gaussians;
   DecisionRule decision;
+  bool rejects = decision.decision().rejects();
   std::vector<std::size_t> unseen;  ///< the classes without weight
   const Kernels& kernels = detail::kernels();
 

@@ -41,6 +41,11 @@ std::size_t largest_correction(const Map& map) {
 
 }  // namespace
 
+std::size_t scratch_entries(const Map& map) {
+  return map.features +
+         (map.corrections != nullptr ? correction_window + largest_correction(map) : 0);
+}
+
 std::size_t task_rows(const Map& map, std::size_t tile_rows) {
   constexpr std::size_t operations_per_task = 8'000'000;
   const std::size_t per_output = map.shape == Shape::triangular
@@ -66,8 +71,7 @@ void for_each_stretch(const Map& map, const Table& rows, const Execution& execut
     std::size_t refused = static_cast<std::size_t>(-1);  // start of the first bad stretch
   };
   std::vector<Workspace> spaces(runner.workers_for(rows.rows / rows_each));
-  const std::size_t scratch =
-      map.features + (map.corrections != nullptr ? correction_window + largest_correction(map) : 0);
+  const std::size_t scratch = scratch_entries(map);
   const auto values_of = [&](Workspace& space) {
     return space.tile.data() + (scratch * tile_rows);
   };

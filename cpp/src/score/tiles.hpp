@@ -14,6 +14,9 @@ namespace discriminant::detail {
 /// Whole tiles that take a fraction of a millisecond, several times the start of a thread.
 std::size_t task_rows(const Map& map, std::size_t tile_rows);
 
+/// The entries of the tile that `Kernels::evaluate_tiles` needs as scratch.
+std::size_t scratch_entries(const Map& map);
+
 /// A stretch is a few tiles that share the cost of a call.
 inline constexpr std::size_t most_stretch_tiles = 16;
 

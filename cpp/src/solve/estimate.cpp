@@ -79,6 +79,11 @@ double class_freedom(double class_weight, double within_freedom, double pooling)
               (q * (2 - q) / std::max(within_freedom, 1.0)));
 }
 
+void aim_shrinkage(VectorXd& variances, const Options& options) {
+  if (targets_diagonal(options)) return;
+  variances.setConstant((variances / static_cast<double>(variances.size())).sum());
+}
+
 double shrink(Covariance& covariance, double freedom, const Options& options, TaskRunner& runner) {
   if (options.auto_shrinkage) {
     const Correlations correlations = correlations_of(covariance.view(), runner);
@@ -88,9 +93,7 @@ double shrink(Covariance& covariance, double freedom, const Options& options, Ta
   }
   if (options.shrinkage == 0) return 0;
   VectorXd target = covariance.view().variances();
-  if (!options.diagonal_target) {
-    target.setConstant((target / static_cast<double>(target.size())).sum());
-  }
+  aim_shrinkage(target, options);
   covariance.blend(options.shrinkage, target);
   return options.shrinkage;
 }

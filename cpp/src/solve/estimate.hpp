@@ -28,6 +28,9 @@ Covariance class_covariance(const Moments& moments, std::size_t k, const Covaria
 /// many degrees of freedom.
 double class_freedom(double class_weight, double within_freedom, double pooling);
 
+/// Turns a covariance's variances into the diagonal that the options shrink it towards.
+void aim_shrinkage(VectorXd& variances, const Options& options);
+
 /// Applies the options' shrinkage to an estimate with these degrees of freedom. Returns the amount.
 double shrink(Covariance& covariance, double freedom, const Options& options, TaskRunner& runner);
 

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "gaussian/rank.hpp"
 #include "solve/estimate.hpp"
 #include "solve/options.hpp"
 #include "support/wordings.hpp"
@@ -125,11 +126,29 @@ std::optional<Message> small_sample_note(const Findings& findings, const Moments
               rows - 1);
 }
 
-}  // namespace
-
 std::vector<Warning> condition_warnings(const Findings& findings) {
   if (findings.condition <= condition_limit) return {};
   return {warning_of(Warning::Cause::ill_conditioned, condition_note(findings))};
+}
+
+}  // namespace
+
+Conditioning conditioning_of(const Gaussians& gaussians, const std::vector<double>& input_epsilons,
+                             TaskRunner& runner) {
+  const bool per_class = gaussians.structure().per_class;
+  Findings findings;
+  for (std::size_t i = 0; i < gaussians.whiteners.size(); ++i) {
+    const CovarianceView covariance = gaussians.covariance(i);
+    const Whitener& whitener = gaussians.whiteners[i];
+    const VectorXd mean_sizes = gaussians.means().col(index(i)).cwiseAbs();
+    if (!clears_noise(whitener, noise_levels(covariance, mean_sizes, input_epsilons)))
+      return {i, {}};
+    const double condition = condition_number(covariance, whitener, condition_limit, runner);
+    if (condition <= findings.condition) continue;
+    findings.condition = condition;
+    if (per_class) findings.worst_class = i;
+  }
+  return {std::nullopt, condition_warnings(findings)};
 }
 
 void refuse(const Findings& findings, const Moments& moments, const Options& options) {

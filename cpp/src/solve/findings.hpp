@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "discriminant/solve.hpp"
+#include "gaussian/gaussians.hpp"
 #include "statistics/moments.hpp"
 #include "support/message.hpp"
 
@@ -49,8 +50,14 @@ inline bool was_singular(const std::vector<Warning>& warnings) {
   });
 }
 
-/// The warning for `findings.condition`, if it is past the limit.
-std::vector<Warning> condition_warnings(const Findings& findings);
+/// Of factored distributions that no solve has judged: the first covariance that is singular to
+/// within rounding, if any, and otherwise the warning for one that is ill-conditioned.
+struct Conditioning {
+  std::optional<std::size_t> singular;
+  std::vector<Warning> warnings;
+};
+Conditioning conditioning_of(const Gaussians& gaussians, const std::vector<double>& input_epsilons,
+                             TaskRunner& runner);
 
 /// Throws `SingularError`.
 [[noreturn]] void refuse(const Findings& findings, const Moments& moments, const Options& options);

@@ -1,7 +1,6 @@
 #include <utility>
 
 #include "discriminant/solve.hpp"
-#include "gaussian/rank.hpp"
 #include "score/scorer.hpp"
 #include "solve/findings.hpp"
 #include "support/wordings.hpp"
@@ -14,24 +13,12 @@ using namespace detail;
 Solution from_parameters(Parameters parameters, const Decision& decision,
                          const Execution& execution) {
   Model model(std::move(parameters), decision, execution);
-  const Gaussians& gaussians = *model.scorer().gaussians;
-
-  const std::vector<double> exact(model.features());
+  const Gaussians& gaussians = gaussians_of(model);
   TaskRunner runner(execution);
-  Findings findings;
-  for (std::size_t k = 0; k < gaussians.whiteners.size(); ++k) {
-    const CovarianceView covariance = gaussians.covariance(k);
-    const Whitener& whitener = gaussians.whiteners[k];
-    if (!clears_noise(whitener,
-                      noise_levels(covariance, VectorXd::Zero(gaussians.features()), exact))) {
-      fail<errors::barely_definite>(covariance_named(gaussians.parameters, k));
-    }
-    const double condition = condition_number(covariance, whitener, condition_limit, runner);
-    if (condition <= findings.condition) continue;
-    findings.condition = condition;
-    if (gaussians.structure().per_class) findings.worst_class = k;
-  }
-  return {std::move(model), condition_warnings(findings)};
+  auto [singular, warnings] =
+      conditioning_of(gaussians, std::vector<double>(model.features()), runner);
+  if (singular) fail<errors::barely_definite>(covariance_named(gaussians.parameters, *singular));
+  return {std::move(model), std::move(warnings)};
 }
 
 }  // namespace DISCRIMINANT_ABI

@@ -18,7 +18,7 @@ namespace {
 
 Structure scatter_needed(const Options& options) {
   const Structure own = Structure::of(options.kind);
-  return {own.per_class || sums_covariances(options), own.form};
+  return {own.per_class || sums_covariances(options) || options.class_forgetting, own.form};
 }
 
 /// "LDA and QDA".
@@ -79,6 +79,7 @@ void check_options(const Options& options, std::size_t classes) {
 void check_stream(const Options& options, std::size_t classes, Scatter scatter) {
   check_options(options, std::max(classes, classes_implied(options.decision)));
   const Structure kept = Structure::of(scatter);
+  require<errors::pooled_forgetting>(kept.per_class || !options.class_forgetting);
   require<errors::scatter_too_small>(kept.gives(scatter_needed(options)),
                                      kept.diagonal() ? "diagonal" : "pooled");
 }

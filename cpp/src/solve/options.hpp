@@ -19,9 +19,14 @@ inline bool targets_diagonal(const Options& options) {
   return options.auto_shrinkage || options.diagonal_target;
 }
 
-/// Whether each covariance is one scatter over a number, so that a row changes it by rank one.
+/// Whether each covariance is one scatter over a number, so that a row changes it by rank one
+/// unless the classes age apart.
 inline bool scales_one_scatter(const Options& options) {
   return !is_regularized(options) && !sums_covariances(options);
+}
+
+inline bool forgets_by_class(const Options& options) {
+  return options.class_forgetting && options.half_life;
 }
 
 /// Whether a model of this kind has the option of this name.

@@ -59,7 +59,7 @@ Message Part::spelled() const {
     case Type::mention:
       break;
   }
-  constexpr std::array nouns = {"row ", "column ", "class "};
+  constexpr std::array nouns = {"row ", "column ", "class ", "", "fold "};
   return mention(subject_, static_cast<std::size_t>(count_),
                  nouns.at(static_cast<std::size_t>(subject_)) + std::to_string(count_));
 }

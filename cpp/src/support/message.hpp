@@ -61,10 +61,11 @@ class Part {
   std::uint64_t count_ = 0;
 };
 
-// These read "row 3", "column 3" and "class 3".
+// These read "row 3", "column 3", "class 3" and "fold 3".
 inline Part row_named(std::size_t i) { return {Subject::row, i}; }
 inline Part column_named(std::size_t j) { return {Subject::column, j}; }
 inline Part class_named(std::size_t k) { return {Subject::class_index, k}; }
+inline Part fold_named(std::size_t i) { return {Subject::fold, i}; }
 
 /// "column 1, column 4 and 20 more".
 Message list_of(Subject subject, const std::vector<std::size_t>& indices);

@@ -86,6 +86,10 @@ inline constexpr Wording scatter_too_small{
     Cause::option,
     "these statistics keep only the {} scatter, which this model cannot use; gather them with "
     "scatter=\"per_class\""};
+inline constexpr Wording pooled_forgetting{
+    Cause::option,
+    "`forgetting` by class needs each class's scatter, and these statistics are pooled; set it "
+    "before the first rows, or fit again"};
 inline constexpr Wording no_freedom{
     Cause::weight,
     "ddof=1 leaves no degrees of freedom for {}, because sample weights count as frequencies; "
@@ -115,7 +119,7 @@ inline constexpr Wording priors_twice{Cause::option,
                                       "priors are both listed and uniform; clear one of the two"};
 inline constexpr Wording priors_without_rows{
     Cause::label, "no class with a positive prior has rows yet; learn from some"};
-inline constexpr Wording cost_limit{Cause::limit, "{} classes are past the limit of {} for costs"};
+inline constexpr Wording cost_limit{Cause::limit, "{} classes are past the limit of {} for {}"};
 inline constexpr Wording cost_shape{
     Cause::option,
     "costs must be {} by {}, with true classes in rows, in the order of the sorted labels"};
@@ -128,6 +132,49 @@ inline constexpr Wording threshold_nan{
 inline constexpr Wording threshold_classes{Cause::option,
                                            "threshold needs two classes, but there are {}; leave "
                                            "it unset, and use priors or costs to favour a class"};
+inline constexpr Wording fisher_reject{
+    Cause::option, "Fisher's discriminant has no posteriors or distances to `reject` by; use LDA"};
+inline constexpr Wording min_posterior{Cause::option,
+                                       "`min_posterior` must be from 0 to 1, not {}"};
+inline constexpr Wording max_distance{
+    Cause::option, "`max_distance` must be a positive, finite squared distance, not {}"};
+
+// From one model to another.
+inline constexpr Wording fisher_derived{
+    Cause::unsupported,
+    "Fisher's discriminant has no density, and so no {}; fit again, or use LDA"};
+inline constexpr Wording no_marginal_features{Cause::shape,
+                                              "a marginal needs at least one feature to keep"};
+inline constexpr Wording unknown_feature{Cause::shape,
+                                         "there is no feature {}; positions are from 0 to {}"};
+inline constexpr Wording feature_twice{Cause::shape, "{} is listed twice; give each feature once"};
+inline constexpr Wording adapted_classes{
+    Cause::shape, "the new rows' statistics have {} classes, but must have {}"};
+inline constexpr Wording nothing_to_adapt_to{Cause::shape,
+                                             "there are no new rows; at least one is needed"};
+inline constexpr Wording nothing_to_adapt{
+    Cause::label, "{} has no rows in the model, and so no mean to adapt; learn it first"};
+inline constexpr Wording lone_new_row{
+    Cause::label,
+    "{} has only one new row, which has no covariance; add rows, or set `keep_covariance=1`"};
+inline constexpr Wording adapted_singular{
+    Cause::singular,
+    "after adapting, {} is singular, as the new rows are too few or do not vary in every "
+    "direction; raise `keep_covariance`, or add rows"};
+
+// Integer exports.
+inline constexpr Wording integer_rule{Cause::unsupported,
+                                      "an int16 export cannot honour {}; {}, or export as float32"};
+inline constexpr Wording integer_limit{
+    Cause::limit, "{} {} are past the limit of {} for an int16 export; export as float32"};
+inline constexpr Wording integer_range{
+    Cause::magnitude,
+    "16-bit integers cannot hold {}, whose mean is {} and deviation {} in {}; shift or scale it "
+    "to within -32768 and 32767 before fitting"};
+inline constexpr Wording integer_resolution{
+    Cause::magnitude,
+    "16-bit integers cannot resolve {}, whose deviation is {}; scale it to a deviation well above "
+    "1 before fitting"};
 
 // Models.
 inline constexpr Wording parameters_kind{Cause::argument,
@@ -216,7 +263,7 @@ inline constexpr Wording no_prior_left{Cause::option,
 
 // Folds.
 inline constexpr Wording fold_has_all_weight{Cause::weight,
-                                             "fold {} has all the weight, which leaves nothing to "
+                                             "{} has all the weight, which leaves nothing to "
                                              "train on; give weight to rows of other folds"};
 inline constexpr Wording rows_changed{
     Cause::shape,
@@ -279,6 +326,12 @@ inline constexpr Wording file_without_statistics{
     Cause::argument, "the file was saved without its statistics, so learning cannot resume"};
 inline constexpr Wording merged_half_life{
     Cause::option, "a half-life needs the rows in order, so such learners cannot be merged"};
+inline constexpr Wording unlabelled_covariance{
+    Cause::argument, "without class indices the covariances stay; give keep_covariance as 1"};
+inline constexpr Wording small_buffer{Cause::shape,
+                                      "the file has {} bytes, and the buffer only {}"};
+inline constexpr Wording new_label{
+    Cause::label, "a new class needs a label unlike the others', or null if they have none"};
 inline constexpr Wording merged_names{
     Cause::label, "the learners' labels or feature names differ; give both the same, in order"};
 
@@ -289,6 +342,9 @@ namespace discriminant::detail::phrases {
 
 inline constexpr const char* the_covariance = "the covariance";
 inline constexpr const char* the_export = "the export";
+inline constexpr const char* the_new_model = "the new model's covariance";
+inline constexpr const char* instead_of_new_model = "use fewer features or rows";
+inline constexpr const char* every_class = "each class";
 inline constexpr const char* for_each_class = " for each class";
 inline constexpr const char* instead_of_covariance = "the model works without it";
 inline constexpr const char* instead_of_export = "use save and the C library";
@@ -296,9 +352,8 @@ inline constexpr const char* class_covariance = "the covariance of {}";
 inline constexpr const char* pooled_covariance = "the pooled covariance";
 inline constexpr const char* declare_classes = ", or declare the classes to partial_fit";
 inline constexpr const char* at_most_rows = ", or give at most {} rows";
-inline constexpr const char* without_row = "without {}, {}";
-inline constexpr const char* without_fold = "without fold {}, {}";
-inline constexpr const char* first_in_fold = "Without fold {} (and perhaps others): {}";
+inline constexpr const char* without = "without {}, {}";
+inline constexpr const char* first_in_fold = "Without {} (and perhaps others): {}";
 inline constexpr const char* when_shuffled = "with shuffled labels and {}";
 inline constexpr const char* singular_refits =
     "{} row(s) leave a singular covariance when left out. Without {}: {}";

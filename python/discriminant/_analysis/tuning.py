@@ -92,7 +92,8 @@ class DiscriminantCV(Conventions):
         y : array-like of shape (n_rows,)
         groups : array-like of shape (n_rows,), optional
         sample_weight : array-like of shape (n_rows,), optional
-            Each as for `cross_validate`.
+            Each as for `cross_validate`. Unlike in the other models, weights are not third, so
+            pass both by name.
         """
         shared = {"priors": self.priors, "n_threads": self.n_threads}
         grid = Grid(self.poolings, self.shrinkages, self.criterion, self.calibrate, **shared)

@@ -116,7 +116,7 @@ def _add_data(command: argparse.ArgumentParser, labelled: bool) -> None:
 def _add_estimator_options(command: argparse.ArgumentParser) -> None:
     add = command.add_argument_group("model").add_argument
     add("--model", choices=MODELS, help="(default: lda)")
-    readers = {"vector": _numbers, "matrix": _matrix, "choice": str}
+    readers = {"vector": _numbers, "matrix": _matrix, "choice": str, "reject": str}
     for name, option in OPTIONS.items():
         metavar, summary = option.flag
         reader: Any = readers.get(option.form, int if option.form in ("bit", "count") else float)
@@ -124,6 +124,13 @@ def _add_estimator_options(command: argparse.ArgumentParser) -> None:
             reader = partial(_or_word, option.switch[1], reader)
         choices = {"choice": option.allowed, "bit": (0, 1)}.get(option.form)
         add(flag(name), type=reader, choices=choices, metavar=metavar, help=summary)
+    add("--min-posterior", type=float, metavar="P", help="with --reject: the least for the class")
+    add(
+        "--max-distance",
+        type=float,
+        metavar="D",
+        help="with --reject: the most, squared Mahalanobis",
+    )
 
 
 def _add_folds(command: argparse.ArgumentParser, title: str) -> None:
@@ -185,5 +192,10 @@ def parser() -> argparse.ArgumentParser:
     export.add_argument("--to", required=True, choices=["c", "onnx"])
     export.add_argument("-o", "--output", required=True, metavar="FILE", help="- prints it")
     export.add_argument("--name", help="the prefix of the C identifiers (default: from FILE)")
-    export.add_argument("--dtype", choices=["float64", "float32"], default="float64")
+    export.add_argument(
+        "--dtype",
+        choices=["float64", "float32", "int16"],
+        default="float64",
+        help="int16 is for linear models in C",
+    )
     return top

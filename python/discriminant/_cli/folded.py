@@ -63,8 +63,10 @@ class Survey:
 
     def _cut_groups(self, rows: Array) -> tuple[int, Array | None]:
         codes, texts = np.flatnonzero(rows), self.rows.groups
-        labels.warn_of_lookalikes([texts[code] for code in codes], "groups")
-        groups = labels.classes_of([texts[code] for code in codes])
+        seen = [texts[code] for code in codes]
+        labels.warn_of_lookalikes(seen, "groups", most=1)
+        suspects.warn_of_missing(seen, "group")
+        groups = labels.classes_of(seen)
         order = groups.argsort()
         cut = internals.cut_groups(groups[order], rows[codes[order]], self._options.folds)
         self._folds = _lookup(texts, codes[order], cut.folds)

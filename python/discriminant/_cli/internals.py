@@ -7,7 +7,7 @@ from .._analysis.validation.folds import cut_groups, fold_count
 from .._analysis.validation.grid import Grid
 from .._analysis.validation.in_memory import InMemory
 from .._analysis.validation.in_parts import InParts
-from .._analysis.validation.refits import Folded, scores_of, settings_of, warnings_of
+from .._analysis.validation.refits import Folded, matched, scores_of, settings_of, warnings_of
 from .._analysis.validation.scored import Census, Part, Scored
 from .._core import RunCutter, default_threads, max_classes, posteriors_of
 from .._estimators.models import OPTIONS, Estimator
@@ -15,6 +15,7 @@ from .._inputs.arguments import thread_count
 from .._model.named_model import choose
 from .._model.named_statistics import NamedStatistics
 from .._model.options import Settings
+from .._model.rejection import outcomes_of, rejected_as
 from .._model.schema import Schema
 from .._support.errors import Mention, naming, reworded, warn
 from .._support.optional import import_extra
@@ -35,12 +36,21 @@ def validated(rows: Folded, settings: Settings) -> tuple[Scored, Validation]:
     scores = scores_of(rows, settings)
     held = collected(scores)
     warn(*warnings_of(scores, rows.census, settings))
-    return held, Validation(held, rows.census, settings, None)
+    return held, Validation(held, rows.census, matched(settings, rows.census), None)
+
+
+def outcomes(model: Estimator) -> Array:
+    """The classes, and then the label of a rejected row if there is one."""
+    return model._model().outcomes
+
+
+def outcomes_under(settings: Settings, classes: Array) -> Array:
+    return outcomes_of(settings.matched(classes).options, classes)
 
 
 def predicted_positions(model: Estimator, features: Array) -> Array:
-    """`predict`, as positions in `classes_`."""
-    positions = np.arange(len(model.classes_), dtype=np.int32)
+    """`predict`, as positions in the `outcomes`."""
+    positions = np.arange(len(outcomes(model)), dtype=np.int32)
     return model._model().apply(choose, positions, features, thread_count(model.n_threads))
 
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from discriminant import ROC, Confusion, confusion, roc
 
-from .internals import Array, Label, aligned, import_extra, one_line, shown, shown_list
+from .internals import Array, Label, aligned, import_extra, one_line, rejected_as, shown, shown_list
 from .messages import CommandError, UsageError, warn
 from .output import print_json, writing
 from .reading.batches import Rows
@@ -34,8 +34,26 @@ class Scored(NamedTuple):
     labels: Array  # the model's classes, and then the labels that it lacks
     truth: Array  # positions in `labels`
     predicted: Array
+    rejected: Array | None  # if the model can reject a row
     scores: Array  # of two classes the decision function, or else the log posteriors wanted
     weights: Array | None
+
+
+def by_label(
+    outcomes: Array, classes: int, chosen: Array
+) -> tuple[list[Label], Array, Array | None]:
+    """The distinct outcomes, and the `predicted` and `rejected` of rows by those.
+
+    In `chosen`, any position but a class's is a rejected row.
+    """
+    if len(outcomes) == classes:
+        return outcomes.tolist(), chosen, None
+    rejected, position = (chosen < 0) | (chosen >= classes), rejected_as(outcomes, classes)
+    return (
+        outcomes[: max(classes, position + 1)].tolist(),
+        np.where(rejected, position, chosen),
+        rejected,
+    )
 
 
 @contextmanager
@@ -66,8 +84,15 @@ def present(
     areas, flat = _areas(curves, classes)
     mean = float(np.mean([area["auc"] for area in areas])) if areas else math.nan
     label = None if positive is None else scored.labels[positive]
+    if scored.rejected is not None:
+        more["rejected"] = float(np.average(scored.rejected, weights=scored.weights))
     if not options.json:
-        print(matrix, "", _area_table(areas, mean, flat), sep="\n")
+        print(
+            matrix,
+            *([f"\nrejected  {more['rejected']:.4f}"] if "rejected" in more else []),
+            sep="\n",
+        )
+        print("", _area_table(areas, mean, flat), sep="\n")
         return
     report = {
         "rows": rows.used,

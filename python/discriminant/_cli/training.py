@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from discriminant import Reject
+
 from . import internals
 from .arguments import MODELS
 from .internals import OPTIONS, Array, Estimator, shown, shown_list
@@ -15,13 +17,41 @@ from .reading.columns import Selection
 
 
 def given_options(options: Namespace) -> dict[str, Any]:
-    return {name: value for name in OPTIONS if (value := getattr(options, name)) is not None}
+    """All but --reject, whose label has the type of classes that are not known yet."""
+    given = {name: value for name in OPTIONS if (value := getattr(options, name)) is not None}
+    return {name: value for name, value in given.items() if name != "reject"}
+
+
+def with_reject(model: Estimator, options: Namespace, classes: Array) -> Estimator:
+    if options.reject is None:
+        return model
+    label = labels.classes_of([options.reject.strip()])[0].item()
+    if classes.dtype.kind == "U":
+        label = str(label)
+    elif isinstance(label, str):
+        raise UsageError(
+            f"--reject {shown(label)} is text, but the classes are integers; give one such as -1"
+        )
+    return model.set_params(reject=Reject(label, options.min_posterior, options.max_distance))
+
+
+def _check_reject(options: Namespace) -> None:
+    limits = options.min_posterior, options.max_distance
+    if (options.reject is None) != (limits == (None, None)):
+        raise UsageError(
+            "--reject LABEL and a limit, --min-posterior or --max-distance, go together; give both"
+        )
+    if options.reject is not None:
+        if not options.reject.strip():
+            raise UsageError("--reject needs a label, as an empty cell marks an incomplete row")
+        Reject(options.reject, *limits)
 
 
 def estimator(options: Namespace) -> Estimator:
     known = {name: cls().get_params() for name, cls in MODELS.items()}
     kind, given = options.model or "lda", given_options(options)
-    for option in given:
+    _check_reject(options)
+    for option in [*given, *["reject"] * (options.reject is not None)]:
         if option not in known[kind]:
             takers = ", ".join(name for name, params in known.items() if option in params)
             raise UsageError(f"{flag(option)} does not apply to --model {kind}, only to {takers}")

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 import numpy as np
 
 from .. import _core
-from .._inputs import arguments
 from .._inputs.arguments import thread_count
 from .._inputs.frames import are_text, check_names, column_names
 from .._inputs.rows import in_column_order, row_as_table
@@ -18,10 +17,12 @@ from .._model.known import KnownMeans
 from .._model.named_model import NamedModel, choose, score
 from .._model.named_statistics import NamedStatistics, gather
 from .._model.options import Option, Settings
+from .._model.rejection import Reject
 from .._model.state import State
 from .._support.errors import error, not_fitted, warn
 from .._support.types import Array, Data, Floats, Label, frozen
-from .conventions import UNCHANGED, Conventions, values_of
+from .conventions import UNCHANGED, Conventions
+from .settings import current_settings, settings_with
 from .statistics import ClassStatistics
 
 if TYPE_CHECKING:
@@ -59,10 +60,10 @@ class Discriminant(Conventions):
             Frequencies: a row of weight 2 counts as two rows.
         """
         settings = self._settings()
-        scatter, half_life = settings.options.scatter, settings.half_life
-        statistics, rows = gather((X, y, sample_weight), scatter, half_life, settings.threads)
+        scatter, forgetting = settings.options.scatter, settings.forgetting
+        statistics, elapsed = gather((X, y, sample_weight), scatter, forgetting, settings.threads)
         if len(statistics.schema.classes) == 0:
-            raise error("no_weight") if rows else error("no_rows", name="X")
+            raise error("no_weight") if elapsed.rows else error("no_rows", name="X")
         return self._solve(statistics, settings)
 
     def fit_statistics(self, statistics: ClassStatistics) -> Self:
@@ -95,7 +96,9 @@ class Discriminant(Conventions):
         if state is not None and type(X) is not np.ndarray:
             check_names(column_names(X), state.schema.names)
         scatter = settings.options.scatter if state is None else state.scatter()
-        chunk, rows = gather((X, y, sample_weight), scatter, settings.half_life, settings.threads)
+        chunk, elapsed = gather(
+            (X, y, sample_weight), scatter, settings.forgetting, settings.threads
+        )
         if classes is not None:
             chunk = chunk.declaring(classes)
         earlier = () if state is None else (state.schema.classes,)
@@ -106,11 +109,11 @@ class Discriminant(Conventions):
             state = vars(self).setdefault("_state", first)  # another thread may have been quicker
             if state is first:
                 return self
-        state.add(chunk, rows, settings)
+        state.add(chunk, elapsed, settings)
         return self
 
     def learn_one(self, x: Data, label: Label) -> Self:
-        """Add one row. Between calls of `predict_one`, this updates the factors in O(d^2).
+        """Add one row. Between calls of `predict_one`, the model follows without a fresh solve.
 
         Parameters
         ----------
@@ -153,11 +156,11 @@ class Discriminant(Conventions):
             The label of each row of `means`. By default 0, 1, and so on.
         """
         known = KnownMeans.of(means, classes)
-        fields = _settings_of(cls, priors=known.by_class(priors, "priors")).options.fields
-        priors = cls._options["priors"].from_core("priors", fields)
+        fields = settings_with(cls, priors=known.by_class(priors, "priors")).options.fields
+        priors = cls._options["priors"].from_core("priors", fields, known.schema.classes)
         if isinstance(priors, list) and len(priors) == len(known.order):
             priors = [priors[k] for k in known.order]
-        fitted = known.model(_settings_of(cls, priors=priors).options, covariance, cls.__name__)
+        fitted = known.model(settings_with(cls, priors=priors).options, covariance, cls.__name__)
         model = cls() if priors is None else cls().set_params(priors=priors)
         model._state = State(fitted.schema, model._settings(), None, fitted)
         return model
@@ -169,6 +172,7 @@ class Discriminant(Conventions):
         costs: Data = KEEP,
         threshold: float | None = KEEP,
         temperature: float | None = KEEP,
+        reject: Reject | None = KEEP,
     ) -> Self:
         """A fitted copy that decides differently. An omitted option is kept; None clears it.
 
@@ -178,20 +182,20 @@ class Discriminant(Conventions):
         costs : array-like of shape (n_classes, n_classes) or None, optional
         threshold : float or None, optional
         temperature : float or None, optional
+        reject : Reject or None, optional
             Each as in the constructor. `ROC.best` finds a threshold, and `cross_validate` a
             temperature.
         """
-        given = {"priors": priors, "costs": costs, "threshold": threshold}
+        given = {"priors": priors, "costs": costs, "threshold": threshold, "reject": reject}
         given["temperature"] = 1.0 if temperature is None else temperature
         changes = {name: value for name, value in given.items() if value is not KEEP}
         schema, settings, statistics, fitted = self._learned().snapshot(solve=True)
         assert fitted is not None
         fields = fitted.core.options.fields
-        kept = {name: self._options[name].from_core(name, fields) for name in given}
-        decision = _settings_of(type(self), **kept | changes).matched(schema.classes)
+        kept = {name: self._options[name].from_core(name, fields, schema.classes) for name in given}
+        decision = settings_with(type(self), **kept | changes).matched(schema.classes)
         fitted = fitted.with_decision(decision.options)
-        twin = self.__sklearn_clone__()
-        twin._state = State(schema, settings, statistics, fitted)
+        twin = self._twin(fitted, settings, statistics)
         return twin.set_params(**{k: v for k, v in changes.items() if k in twin.get_params()})
 
     def save(self, path: str | os.PathLike[str], *, statistics: bool = True) -> None:
@@ -207,15 +211,16 @@ class Discriminant(Conventions):
         """
         files.save(self._learned(), self._settings(), path, statistics)
 
-    def to_c(self, name: str, *, dtype: Literal["float64", "float32"] = "float64") -> str:
+    def to_c(self, name: str, *, dtype: Literal["float64", "float32", "int16"] = "float64") -> str:
         """The model as the text of a self-contained C99 header.
 
         Parameters
         ----------
         name : str
             What its identifiers begin with, as in `name_predict`.
-        dtype : {'float64', 'float32'}, default 'float64'
-            The type of its input, tables and arithmetic.
+        dtype : {'float64', 'float32', 'int16'}, default 'float64'
+            The type of its input and arithmetic. 'int16' is for a linear model on a processor
+            without floating point, and gives only the class.
         """
         from .._export.c_header import header
 
@@ -236,7 +241,7 @@ class Discriminant(Conventions):
     def predict(self, X: Data) -> Array:
         """The label of each row of X. A stream that has seen one class predicts that class."""
         model = self._predictor()
-        return model.apply(choose, model.classes, X, thread_count(self.n_threads))
+        return model.apply(choose, model.outcomes, X, thread_count(self.n_threads))
 
     def predict_one(self, x: Data) -> Label:
         """The label of one row. A dict or Series is matched by name; an array is quickest."""
@@ -342,19 +347,7 @@ class Discriminant(Conventions):
             raise error("no_statistics", AttributeError, owner=type(self).__name__)
         return ClassStatistics._of(NamedStatistics(statistics, schema, self._learned().rows))
 
-    def _settings(self) -> Settings:
-        cls: type = type(self)
-        values = values_of(cls)(self)
-        types = tuple(map(type, values))
-        remembers = _IMMUTABLE.issuperset(types)
-        if remembers and (known := _remembered.get((cls, values, types))) is not None:
-            return known
-        settings = _settings_of(type(self), **self.get_params())
-        if remembers:
-            if len(_remembered) > 32:
-                _remembered.clear()
-            _remembered[cls, values, types] = settings
-        return settings
+    _settings = current_settings
 
     def _solve(self, statistics: NamedStatistics, settings: Settings) -> Self:
         core, schema, rows = statistics
@@ -363,6 +356,13 @@ class Discriminant(Conventions):
             warn(*warnings)
         self._state = state
         return self
+
+    def _twin(
+        self, fitted: NamedModel, settings: Settings, statistics: _core.Statistics | None = None
+    ) -> Self:
+        twin = self.__sklearn_clone__()
+        twin._state = State(fitted.schema, settings, statistics, fitted)
+        return twin
 
     def _learned(self) -> State:
         if self._state is None:
@@ -385,7 +385,10 @@ class Discriminant(Conventions):
         estimator, state = cls(), files.state_in(file, cls.__name__)
         options, _, components, threads, *_ = state.settings
         fields = options.fields | {"n_components": components, "n_threads": threads or None}
-        params = {n: cls._options[n].from_core(n, fields) for n in estimator.get_params()}
+        params = {
+            n: cls._options[n].from_core(n, fields, state.schema.classes)
+            for n in estimator.get_params()
+        }
         estimator._state = state
         return estimator.set_params(**params)
 
@@ -402,26 +405,3 @@ class Discriminant(Conventions):
         vars(self).update(pickled["attributes"])
         if pickled["file"] is not None:
             self._state = files.state_in(_core.from_bytes(pickled["file"]), type(self).__name__)
-
-
-def _settings_of(cls: type[Discriminant], /, **params: Any) -> Settings:
-    """An option that is not given takes the core's default."""
-    components = arguments.count("n_components", params.get("n_components"))
-    threads, fields, labelled = thread_count(params.get("n_threads")), {}, []
-    for name, value in params.items():
-        if (option := cls._options.get(name)) is None:  # a subclass may have others
-            continue
-        if option.is_labelled(value):
-            labelled.append((name, option, value))
-        else:
-            fields.update(option.to_core(name, value))
-    counter = "shrinkage='auto'" if "auto_shrinkage" in fields else fields.get("ddof") and "ddof=1"
-    options, half_life = _core.Options(cls._kind, fields), fields.get("half_life")
-    return Settings(
-        options, half_life, components, threads, cls.__name__, counter or None, tuple(labelled)
-    )
-
-
-# Checking takes a sixth of a small fit, which a permutation test repeats thousands of times.
-_remembered: dict[object, Settings] = {}
-_IMMUTABLE = frozenset({type(None), int, float, str})

@@ -2,12 +2,19 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from .._core import Learner, Output
+from .._inputs.arguments import thread_count
+from .._model import derived
 from .._support.errors import error
 from .._support.types import Data, Floats
 from .base import Discriminant
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
 
 
 class Gaussian(Discriminant):
@@ -51,6 +58,40 @@ class Gaussian(Discriminant):
     def score_samples(self, X: Data) -> Floats:
         """The log density of each row of X under the mixture of the classes."""
         return self._scores(self._model(), X, Output.log_density)[:, 0]
+
+    def marginal(self, features: Data) -> Self:
+        """A fitted copy for only some of the columns, as when a channel has died.
+
+        It keeps the priors and the decision, and has no statistics.
+
+        Parameters
+        ----------
+        features : sequence of int, str or bool
+            Positions or names, in the order that the copy takes them, or a mask.
+        """
+        fitted = derived.marginal(self._model(), features, thread_count(self.n_threads))
+        return self._twin(fitted, self._learned().settings)
+
+    def adapt(
+        self, X: Data, y: Data = None, keep_means: float = 0.0, keep_covariance: float = 1.0
+    ) -> Self:
+        """A fitted copy that has moved towards new rows, as after a sensor is put on again.
+
+        It keeps the priors and the decision, and has no statistics.
+
+        Parameters
+        ----------
+        X : array-like, data frame or Dask collection of shape (n_rows, n_features)
+        y : array-like of shape (n_rows,), optional
+            Some or all of the classes; the others stay. Without labels, all means move alike, so X
+            should hold the classes in the proportions of `priors_`.
+        keep_means : float, default 0.0
+            The share of the old means, from 0 to 1. The rest is the new rows'.
+        keep_covariance : float, default 1.0
+            Likewise, with labels. At 1, one row of a class is enough.
+        """
+        fitted = derived.adapted(self._model(), self._settings(), X, y, keep_means, keep_covariance)
+        return self._twin(fitted, self._learned().settings)
 
     @property
     def priors_(self) -> Floats:

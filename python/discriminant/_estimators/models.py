@@ -6,6 +6,7 @@ from typing import Literal, TypeAlias
 from .._core import Kind
 from .._model import files
 from .._model.options import Option
+from .._model.rejection import Reject
 from .._support.types import Data, Floats
 from .declaration import declared
 from .gaussian import Gaussian
@@ -39,6 +40,12 @@ OPTIONS = {
         "Divides `decision_function`, before the posteriors, `threshold` and `costs`. Above 1 it "
         "makes the posteriors less sure. `cross_validate` finds the best one.",
         ("T", "divide the scores by this, to calibrate the posteriors"),
+    ),
+    "reject": Option(
+        "reject",
+        "None or a Reject",
+        "Gives a row another label if the class chosen for it is too improbable or too far away.",
+        ("LABEL", "predict this for a row that fails --min-posterior or --max-distance"),
     ),
     "ddof": Option(
         "bit",
@@ -97,6 +104,14 @@ OPTIONS = {
         "A row that is t rows old weighs 2 ** (-t / half_life). By default nothing is forgotten.",
         ("ROWS", "halve a row's weight at this age"),
     ),
+    "forgetting": Option(
+        "choice",
+        ("row", "class"),
+        "What ages a row under `half_life`: every later row, or only those of its own class, so "
+        "that a class is not forgotten while it is absent.",
+        (None, "which later rows age a row: all, or its class's (default: row)"),
+        switch=("class_forgetting", "class"),
+    ),
     "n_threads": Option(
         "count",
         None,
@@ -124,12 +139,14 @@ class LDA(Gaussian, Projecting):
     costs: Data = None
     threshold: float | None = None
     temperature: float = 1.0
+    reject: Reject | None = None
     ddof: int = 0
     shrinkage: float | Literal["auto"] | None = None
     shrinkage_target: Literal["identity", "diagonal"] = "identity"
     n_components: int | None = None
     on_singular: Literal["regularize", "raise"] = "regularize"
     half_life: float | None = None
+    forgetting: Literal["row", "class"] = "row"
     n_threads: int | None = None
 
     @property
@@ -163,12 +180,14 @@ class QDA(Gaussian):
     costs: Data = None
     threshold: float | None = None
     temperature: float = 1.0
+    reject: Reject | None = None
     ddof: int = 0
     shrinkage: float | Literal["auto"] | None = None
     shrinkage_target: Literal["identity", "diagonal"] = "identity"
     pooling: float = 0.0
     on_singular: Literal["regularize", "raise"] = "regularize"
     half_life: float | None = None
+    forgetting: Literal["row", "class"] = "row"
     n_threads: int | None = None
 
     @property
@@ -191,9 +210,11 @@ class NaiveLDA(Gaussian):
     costs: Data = None
     threshold: float | None = None
     temperature: float = 1.0
+    reject: Reject | None = None
     ddof: int = 0
     on_singular: Literal["regularize", "raise"] = "regularize"
     half_life: float | None = None
+    forgetting: Literal["row", "class"] = "row"
     n_threads: int | None = None
 
     coef_ = vars(Projecting)["coef_"]
@@ -214,10 +235,12 @@ class NaiveQDA(Gaussian):
     costs: Data = None
     threshold: float | None = None
     temperature: float = 1.0
+    reject: Reject | None = None
     ddof: int = 0
     pooling: float = 0.0
     on_singular: Literal["regularize", "raise"] = "regularize"
     half_life: float | None = None
+    forgetting: Literal["row", "class"] = "row"
     n_threads: int | None = None
 
 
@@ -236,6 +259,7 @@ class FisherDiscriminant(Projecting):
     threshold: float | None = None
     on_singular: Literal["regularize", "raise"] = "regularize"
     half_life: float | None = None
+    forgetting: Literal["row", "class"] = "row"
     n_threads: int | None = None
 
     @property

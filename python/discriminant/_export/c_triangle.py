@@ -15,18 +15,16 @@ from .._support.types import Array
 
 _BAND = 8
 
-_CLASS = """\
-  for (k = 0; k < ${n}_n_classes; ++k) {
-    const $real *entry = ${n}_matrices[$matrix], *offset = ${n}_offsets[k];
-    $real centred[${n}_n_features], z[%(padded)d], squares[%(sums)d] = {0};
-    size_t i = 0;
-    for (j = 0; j < ${n}_n_features; ++j) centred[j] = x[j] - ${n}_centres[k][j];
+_LENGTH = """\
+  const $real *entry = ${n}_matrices[$matrix], *offset = ${n}_offsets[k];
+  $real centred[${n}_n_features], z[%(padded)d], squares[%(sums)d] = {0};
+  size_t i = 0, j;
+  for (j = 0; j < ${n}_n_features; ++j) centred[j] = x[j] - $read(${n}_centres[k][j]);
 %(bands)s
-    for (j = 0; j < %(padded)d; j += %(sums)d) {
+  for (j = 0; j < %(padded)d; j += %(sums)d) {
 %(squares)s
-    }
-    scores[k] = -(%(total)s) / 2;
-  }"""
+  }
+  return %(total)s;"""
 
 
 def _corner(height: int) -> list[tuple[int, int]]:
@@ -50,21 +48,21 @@ def _band(height: int) -> str:
     rows, corner = range(height), _corner(height)
     lines = [
         "volatile size_t last = i; /* so that only the rows are vectorized */",
-        *(f"$real z{r} = offset[i + {r}];" for r in rows),
+        *(f"$real z{r} = $read(offset[i + {r}]);" for r in rows),
         "const $real *column = entry;",
         f"for (j = 0; j <= last; ++j, column += {height}) {{",
-        *(f"  z{r} += column[{r}] * centred[j];" for r in rows),
+        *(f"  z{r} += $read(column[{r}]) * centred[j];" for r in rows),
         "}",
         f"entry += {height} * (i + 1);" if corner else "",
-        *(f"z{r} += entry[{at}] * centred[i + {c}];" for at, (r, c) in enumerate(corner)),
+        *(f"z{r} += $read(entry[{at}]) * centred[i + {c}];" for at, (r, c) in enumerate(corner)),
         *(f"z[i + {r}] = z{r};" for r in rows),
         f"entry += {len(corner)};" if height == _BAND else "",
     ]
     return "{\n" + textwrap.indent("\n".join(filter(None, lines)), "  ") + "\n}"
 
 
-def values(features: int) -> str:
-    """The loop that writes each class's value."""
+def length(features: int) -> str:
+    """The body of the function that gives class k's squared length."""
     sums = min(features, 4)
     short, padding = features % _BAND, -features % sums
     blocks = [
@@ -72,12 +70,10 @@ def values(features: int) -> str:
         _band(short) if short else "",
         *(f"z[{features + r}] = 0;" for r in range(padding)),
     ]
-    return _CLASS % {
+    return _LENGTH % {
         "padded": features + padding,
-        "bands": textwrap.indent("\n".join(filter(None, blocks)), "    "),
+        "bands": textwrap.indent("\n".join(filter(None, blocks)), "  "),
         "sums": sums,
-        "squares": "\n".join(
-            f"      squares[{s}] += z[j + {s}] * z[j + {s}];" for s in range(sums)
-        ),
+        "squares": "\n".join(f"    squares[{s}] += z[j + {s}] * z[j + {s}];" for s in range(sums)),
         "total": " + ".join(f"squares[{s}]" for s in range(sums)),
     }

@@ -4,6 +4,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from .. import _core
 from .._inputs import arguments
 from .._model.named_model import NamedModel
 from .._support.errors import error, warn
@@ -11,41 +12,57 @@ from .._support.types import Array
 
 
 class Formula(NamedTuple):
-    """Class k scores `constants[k]`, plus by `shape`:
+    """Class k scores `constants[k] + coefficients[k] @ (x - centre)`, if there are coefficients.
 
-    "linear": `matrices[k] @ (x - centres[0])`;
-    "diagonal": `-|matrices[k] * (x - centres[k]) + offsets[k]|^2 / 2`;
-    "triangular": the same with a lower triangle, stored row after row.
+    Otherwise it scores `constants[k] - L / 2`, with `L = |M (x - centres[k]) + offsets[k]|^2`.
+    M is `matrices[k]`, or the only one: a diagonal, or a lower triangle stored row after row.
 
-    A matrix that the classes share is stored once. `choice` is the core's, as are what it uses:
-    `costs`, of predicting the row's class for the column's, and `threshold`.
+    `choice` is the core's, as are what it uses: `costs`, of predicting the row's class for the
+    column's, and `threshold`. The chosen class is rejected if its posterior is below
+    `min_posterior`, or if there are `limits` and its L is above its own.
     """
 
-    shape: Literal["linear", "diagonal", "triangular"]
     choice: Literal["highest", "threshold", "cheapest"]
     has_density: bool
+    diagonal: bool
+    centre: Array
+    coefficients: Array
     centres: Array
     matrices: Array
     offsets: Array
     constants: Array
     costs: Array
     threshold: Array
+    min_posterior: Array
+    limits: Array
+
+    @property
+    def is_linear(self) -> bool:
+        return len(self.coefficients) > 0
+
+
+def type_name(dtype: object, *allowed: str) -> str:
+    named = next((name for name in allowed if dtype == np.dtype(name).type), dtype)
+    return arguments.choice("dtype", named, *allowed)
+
+
+def warn_of_column(wording: str, model: NamedModel, j: int | None, **values: str) -> None:
+    if j is not None:
+        names = model.schema.names
+        warn(error(wording, UserWarning, column=names[j] if names else j, **values))
 
 
 def formula_of(model: NamedModel, dtype: object) -> Formula:
-    if dtype in (np.float64, np.float32):
-        dtype = np.dtype(dtype).name
-    precision = arguments.choice("dtype", dtype, "float64", "float32")
-    shape, choice, has_density, coarse, far, *exact = model.core.formula(precision == "float32")
+    precision = type_name(dtype, "float64", "float32")
+    coarse, far, choice, has_density, diagonal, *exact = _core.formula(
+        model.core, precision == "float32"
+    )
+    exact[-1] = np.minimum(exact[-1], np.finfo(precision).max)
     with np.errstate(over="ignore", under="ignore"):
         arrays = [values.astype(precision) for values in exact]
     if any((np.isinf(a) & np.isfinite(b)).any() for a, b in zip(arrays, exact, strict=True)):
         raise error("past_float32")
-    names = model.schema.names
-    if far is not None:
-        remedy = "dtype='float64'" if precision == "float32" else "save and the C library"
-        column = names[far] if names else far
-        warn(error("far_column", UserWarning, column=column, dtype=precision, remedy=remedy))
-    if coarse is not None:
-        warn(error("coarse_float32", UserWarning, column=names[coarse] if names else coarse))
-    return Formula(shape, choice, has_density, *arrays)
+    remedy = "dtype='float64'" if precision == "float32" else "save and the C library"
+    warn_of_column("far_column", model, far, dtype=precision, remedy=remedy)
+    warn_of_column("coarse_float32", model, coarse)
+    return Formula(choice, has_density, diagonal, *arrays)

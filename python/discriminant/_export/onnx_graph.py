@@ -18,9 +18,9 @@ OPSET, IR_VERSION = 17, 8
 MOST_BYTES = 2**31 - 2**24  # what one protocol buffer can hold, less room for the rest
 
 
-class _Builder:
-    def __init__(self) -> None:
-        self.onnx = import_extra("onnx", "onnx")
+class Builder:
+    def __init__(self, opset: int = OPSET) -> None:
+        self.onnx, self.opset = import_extra("onnx", "onnx"), opset
         self.nodes: list[Any] = []
         self.constants: list[Any] = []
 
@@ -36,24 +36,29 @@ class _Builder:
         self.constants.append(self.onnx.numpy_helper.from_array(values, name))
         return name
 
+    def squared_lengths(self, vectors: str, axis: int) -> str:
+        if self.opset < 18:
+            return self.node("ReduceSumSquare", vectors, axes=[axis], keepdims=0)
+        return self.node("ReduceSumSquare", vectors, np.array([axis], np.int64), keepdims=0)
+
     def port(self, name: str, dtype: np.dtype[Any], shape: list[int | str]) -> Any:
         helper = self.onnx.helper
         return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(dtype), shape)
 
 
-def _scores(build: _Builder, formula: Formula) -> str:
-    """Rows by classes."""
-    if formula.shape == "linear":
-        centred = build.node("Sub", "X", formula.centres)
-        products = build.node("MatMul", centred, formula.matrices.T)
-        return build.node("Add", products, formula.constants)
-    classes, d = formula.centres.shape
-    if formula.shape == "diagonal":
-        whiten, matrices = "Mul", formula.matrices[:, None]
-    else:
-        lower = np.zeros((len(formula.matrices), d, d), formula.matrices.dtype)
-        lower[:, np.tri(d, dtype=bool)] = formula.matrices
-        whiten, matrices = "MatMul", lower.transpose(0, 2, 1)
+def _whitening(formula: Formula) -> tuple[str, Array]:
+    """The operator that applies an M to rows, and its operand for each M."""
+    if formula.diagonal:
+        return "Mul", formula.matrices[:, None]
+    d = formula.centres.shape[1]
+    lower = np.zeros((len(formula.matrices), d, d), formula.matrices.dtype)
+    lower[:, np.tri(d, dtype=bool)] = formula.matrices
+    return "MatMul", lower.transpose(0, 2, 1)
+
+
+def _lengths(build: Builder, formula: Formula) -> str:
+    """L, rows by classes."""
+    (classes, d), (whiten, matrices) = formula.centres.shape, _whitening(formula)
     shared = build.constant(matrices) if len(matrices) == 1 else None
     # Classes go in groups, so that no tensor is larger than the input or the result.
     step, lengths = max(1, classes // d), []
@@ -61,13 +66,64 @@ def _scores(build: _Builder, formula: Formula) -> str:
         centred = build.node("Sub", "X", formula.centres[group, None])  # classes, rows, features
         whitened = build.node(whiten, centred, shared or matrices[group])
         whitened = build.node("Add", whitened, formula.offsets[group, None])
-        lengths.append(build.node("ReduceSumSquare", whitened, axes=[2], keepdims=0))
-    squares = build.node("Concat", *lengths, axis=0)
-    halves = build.node("Mul", squares, np.array(-0.5, formula.constants.dtype))
-    return build.node("Add", build.node("Transpose", halves, perm=[1, 0]), formula.constants)
+        lengths.append(build.squared_lengths(whitened, 2))
+    return build.node("Transpose", build.node("Concat", *lengths, axis=0), perm=[1, 0])
 
 
-def _labels(classes: Array) -> Array:
+def _shared_length(build: Builder, formula: Formula, chosen: str) -> str:
+    """The L of each row's chosen class, where there is one M."""
+    whiten, matrices = _whitening(formula)
+    centred = build.node("Sub", "X", build.node("Gather", formula.centres, chosen))
+    offsets = build.node("Gather", formula.offsets, chosen)
+    return build.squared_lengths(
+        build.node("Add", build.node(whiten, centred, matrices[0]), offsets), 1
+    )
+
+
+def _picked(build: Builder, by_class: str, chosen: str) -> str:
+    """Each row's entry for its chosen class."""
+    column = build.node("Reshape", chosen, np.array([-1, 1], np.int64))
+    entries = build.node("GatherElements", by_class, column, axis=1)
+    return build.node("Reshape", entries, np.array([-1], np.int64))
+
+
+def _choice(build: Builder, formula: Formula, scores: str) -> str:
+    if formula.choice == "cheapest":
+        costs = build.node("MatMul", "probabilities", formula.costs.T)
+        return build.node("ArgMin", costs, axis=1, keepdims=0)
+    if formula.choice == "highest":
+        return build.node("ArgMax", scores, axis=1, keepdims=0)
+    first, second = (build.node("Gather", scores, np.array(k, np.int64), axis=1) for k in (0, 1))
+    odds = build.node("Sub", second, first, name="" if formula.has_density else "probabilities")
+    above = build.node("Greater", odds, formula.threshold)
+    return build.node("Cast", above, to=build.onnx.TensorProto.INT64)
+
+
+def add_model(build: Builder, formula: Formula, labels: Array) -> None:
+    """From X to label and probabilities. `labels` has an entry for each outcome."""
+    lengths = None if formula.is_linear else _lengths(build, formula)
+    if lengths is None:
+        values = build.node(
+            "MatMul", build.node("Sub", "X", formula.centre), formula.coefficients.T
+        )
+    else:
+        values = build.node("Mul", lengths, np.array(-0.5, formula.constants.dtype))
+    scores = build.node("Add", values, formula.constants)
+    if formula.has_density:
+        build.node("Softmax", scores, axis=1, name="probabilities")
+    outcome = chosen = _choice(build, formula, scores)
+    rejected = np.array(len(formula.constants), np.int64)
+    if formula.min_posterior > 0:
+        unsure = build.node("Less", _picked(build, "probabilities", chosen), formula.min_posterior)
+        outcome = build.node("Where", unsure, rejected, outcome)
+    if len(formula.limits):
+        own = _picked(build, lengths, chosen) if lengths else _shared_length(build, formula, chosen)
+        near = build.node("LessOrEqual", own, build.node("Gather", formula.limits, chosen))
+        outcome = build.node("Where", near, outcome, rejected)
+    build.node("Gather", labels, outcome, name="label")
+
+
+def graph_labels(classes: Array) -> Array:
     kind = classes.dtype.kind
     if kind == "f":
         return classes.astype(np.float64)
@@ -79,35 +135,38 @@ def _labels(classes: Array) -> Array:
 def _graph_bytes(formula: Formula, fitted: NamedModel) -> int:
     """An upper bound. A triangle is stored as a square."""
     tables = sum(part.nbytes for part in formula if isinstance(part, np.ndarray))
-    corners = formula.matrices.nbytes if formula.shape == "triangular" else 0
-    texts = [*map(str, fitted.classes), *map(str, fitted.schema.names or ())]
-    return tables + corners + len(json.dumps(texts)) + 512 * len(fitted.classes)
+    corners = 0 if formula.diagonal else formula.matrices.nbytes
+    texts = [*map(str, fitted.outcomes), *map(str, fitted.schema.names or ())]
+    return tables + corners + 2 * len(json.dumps(texts)) + 512 * (len(fitted.classes) + 4)
+
+
+def checked_formula(fitted: NamedModel, dtype: object) -> Formula:
+    formula = formula_of(fitted, dtype)
+    if _graph_bytes(formula, fitted) > MOST_BYTES:
+        raise error("onnx_limit")
+    return formula
+
+
+def _metadata(fitted: NamedModel) -> dict[str, str]:
+    texts = [
+        text.decode(errors="backslashreplace") for text in label_text.to_texts(fitted.outcomes)[0]
+    ]
+    classes = len(fitted.classes)
+    metadata = {"class_names": json.dumps(texts[:classes])}
+    if len(texts) > classes:
+        metadata["reject_label"] = json.dumps(texts[classes])
+    if are_text(fitted.schema.names):
+        metadata["feature_names"] = json.dumps(fitted.schema.names)
+    return metadata
 
 
 def graph(fitted: NamedModel, dtype: object) -> Any:
-    build, formula = _Builder(), formula_of(fitted, dtype)
-    if _graph_bytes(formula, fitted) > MOST_BYTES:
-        raise error("onnx_limit")
-    scores = _scores(build, formula)
-    if formula.has_density:
-        build.node("Softmax", scores, axis=1, name="probabilities")
-    if formula.choice == "threshold":
-        first, second = (
-            build.node("Gather", scores, np.array(k, np.int64), axis=1) for k in (0, 1)
-        )
-        odds = build.node("Sub", second, first, name="" if formula.has_density else "probabilities")
-        above = build.node("Greater", odds, formula.threshold)
-        chosen = build.node("Cast", above, to=build.onnx.TensorProto.INT64)
-    elif formula.choice == "cheapest":
-        costs = build.node("MatMul", "probabilities", formula.costs.T)
-        chosen = build.node("ArgMin", costs, axis=1, keepdims=0)
-    else:
-        chosen = build.node("ArgMax", scores, axis=1, keepdims=0)
-    labels, real = _labels(fitted.classes), formula.constants.dtype
-    build.node("Gather", labels, chosen, name="label")
+    build, formula = Builder(), checked_formula(fitted, dtype)
+    labels, real = graph_labels(fitted.outcomes), formula.constants.dtype
+    add_model(build, formula, labels)
 
     helper = build.onnx.helper
-    shape: list[int | str] = ["rows", len(labels)] if formula.has_density else ["rows"]
+    shape: list[int | str] = ["rows", len(fitted.classes)] if formula.has_density else ["rows"]
     outputs = [
         build.port("label", labels.dtype, ["rows"]),
         build.port("probabilities", real, shape),
@@ -120,6 +179,5 @@ def graph(fitted: NamedModel, dtype: object) -> Any:
         producer_name="discriminant",
         producer_version=__version__,
     )
-    if are_text(fitted.schema.names):
-        helper.set_model_props(model, {"feature_names": json.dumps(fitted.schema.names)})
+    helper.set_model_props(model, _metadata(fitted))
     return model

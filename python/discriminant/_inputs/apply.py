@@ -45,20 +45,20 @@ def map_rows(work: Callable[[Table, int], Array], X: Data, features: int, thread
 
 
 def reduce_rows(
-    work: Callable[[Table, Data, Data, int], T],
+    work: Callable[..., T],
     merge: Callable[..., T],
-    labelled: tuple[Data, Data, Data],
+    inputs: tuple[Data, ...],
     threads: int,
     in_order: bool,
 ) -> T:
-    """`work(table, y, weights, threads)` for X, y and the weights, or `merge` of its results."""
-    X, y, weights = labelled
+    """`work(table, *columns, threads)` for X and any y and weights, or `merge` of its results."""
+    X, *columns = inputs
     if not is_lazy(X):
-        check_row_order(_FIT_NAMES, X, y, weights)
-        return work(Table(X), y, weights, threads)
+        check_row_order(_FIT_NAMES[: len(inputs)], *inputs)
+        return work(Table(X), *columns, threads)
     if in_order:
         raise error("unordered_dask", name="half_life")
-    return Partitions(X, y, weights).reduce(partial(_on_table, work, threads or 1), merge)
+    return Partitions(*inputs).reduce(partial(_on_table, work, threads or 1), merge)
 
 
 def in_memory(
@@ -85,8 +85,8 @@ def in_memory(
 class Partitions:
     """Dask collections, for passes that call `work(X, y, weights, *others)` on each partition."""
 
-    def __init__(self, X: Data, y: Data, weights: Data, **others: Data) -> None:
-        self._inputs = dict(zip(_FIT_NAMES, (X, y, weights), strict=True)) | others
+    def __init__(self, X: Data, *y_and_weights: Data, **others: Data) -> None:
+        self._inputs = dict(zip(_FIT_NAMES, (X, *y_and_weights), strict=False)) | others
         trusting = not is_instance(X, "dask.array", "Array") or np.isnan(X.shape[0])
         self._blocks = cut_alike(self._inputs, trusting)
 

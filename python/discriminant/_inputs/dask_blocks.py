@@ -77,13 +77,13 @@ def _recut(blocks: list[Any], lengths: list[int], wanted: list[int], name: str) 
 
 
 def cut_alike(inputs: dict[str, Data], trusting: bool) -> list[tuple[Any, ...]]:
-    """X, y and further columns by name, cut alike. One that is a scalar or None is repeated.
+    """X, any y and further columns by name, cut alike. One that is a scalar or None is repeated.
 
     Counting rows costs a pass, so if `trusting`, inputs with as many partitions are paired as is.
     """
     import dask
 
-    if inputs["y"] is None:
+    if "y" in inputs and inputs["y"] is None:
         raise error("no_labels", name="y")
     found = {
         name: blocks_of(values, name)

@@ -1,6 +1,7 @@
 """Class labels: integers, booleans or strings, in any container."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -58,8 +59,24 @@ def as_keys(column: Data, name: str, rows: int, threads: int = 0) -> Keys:
     else:
         _, first_rows, codes = np.unique(keys, return_index=True, return_inverse=True)
     distinct = keys[first_rows] if values is None else values[keys[first_rows]]
-    ordered, positions = np.unique(_present(distinct, first_rows, name), return_inverse=True)
+    for key, row in zip(distinct, first_rows, strict=True) if distinct.dtype == object else ():
+        if is_missing(key):
+            raise _missing(name, row)
+    if not _are_ordered_values(distinct):
+        distinct = _present(distinct, first_rows, name)
+    ordered, positions = np.unique(distinct, return_inverse=True)
     return Keys(ordered, positions.astype(np.int32)[codes])
+
+
+def _are_ordered_values(keys: Array) -> bool:
+    """Whether they are dates, periods, intervals or the like, which can be only groups."""
+    types = set(map(type, keys)) if keys.dtype == object else ()
+    if len(types) != 1 or family(keys[0]):
+        return False
+    try:
+        return all(first < second for first, second in pairwise(sorted(keys)))
+    except TypeError:
+        return False
 
 
 def _sorted(keys: Array, values: Array | None, name: str, threads: int, listed: bool) -> Labels:
@@ -141,7 +158,8 @@ def _checked(distinct: Array, rows: Sequence[int], name: str) -> Array:
     return distinct if distinct.dtype.isnative else distinct.astype(distinct.dtype.newbyteorder())
 
 
-def _family(label: Any) -> str | None:
+def family(label: Any) -> str | None:
+    """Labels of one family can be classes together."""
     if isinstance(label, str):
         return "text"
     if isinstance(label, bytes):
@@ -156,9 +174,9 @@ def _checked_objects(labels: Array, rows: Sequence[int], name: str) -> Array:
     for label, row in zip(labels, rows, strict=True):
         if is_missing(label):
             raise _missing(name, row)
-        if _family(label) is None:
+        if family(label) is None:
             raise error("label_type", name=name, label=label, row=row)
-        if _family(label) != _family(labels[0]):
+        if family(label) != family(labels[0]):
             raise error(
                 "mixed_labels", name=name, first=labels[0], start=rows[0], label=label, row=row
             )
@@ -169,7 +187,7 @@ def _checked_objects(labels: Array, rows: Sequence[int], name: str) -> Array:
 
 
 def check_comparable(classes: Array, others: Array, name: str, other_name: str) -> None:
-    if len(classes) and len(others) and _family(classes[0]) != _family(others[0]):
+    if len(classes) and len(others) and family(classes[0]) != family(others[0]):
         raise error("other_labels", name=name, label=classes[0], other=other_name, theirs=others[0])
 
 
@@ -183,7 +201,7 @@ def union_of(classes: Array, others: Array, name: str, other_name: str) -> Array
 
 
 def positions_in(known: Array, classes: Array) -> Array:
-    """Where each of `classes` stands in the sorted `known`, or -1."""
+    """Where each of `classes` last stands in `known`, or -1."""
     lookup = {label: k for k, label in enumerate(known.tolist())}
     return np.array([lookup.get(label, -1) for label in classes.tolist()], dtype=np.intp)
 
@@ -206,8 +224,8 @@ def positive_position(classes: Array, pos_label: Label) -> int:
         if not (seen <= {0, 1} or seen <= {-1, 1}):
             raise error("no_positive", classes=classes)
         pos_label = 1
-    if _family(pos_label) is not None:
+    if family(pos_label) is not None:
         position = int(positions_in(classes, np.array([pos_label]))[0])
-        if position >= 0 or (len(classes) == 1 and _family(pos_label) == _family(classes[0])):
+        if position >= 0 or (len(classes) == 1 and family(pos_label) == family(classes[0])):
             return position
     raise error("unknown_positive", label=pos_label, classes=classes)

@@ -25,14 +25,16 @@ from .named_model import NamedModel, choose, score
 
 
 def accuracy(model: NamedModel, X: Data, y: Data, weights: Data, threads: int) -> float:
-    positions = partial(model.apply, choose, np.arange(len(model.classes), dtype=np.uint16))
+    positions = partial(model.apply, choose, np.arange(len(model.outcomes), dtype=np.uint16))
     chosen, y, weights = in_memory(X, y, weights, positions, threads)
     predicted, truth = as_labels(chosen, "X", threads), as_labels(y, "y", threads)
     check_lengths(predicted.lookup.rows, "X", truth)
     check_comparable(truth.classes, model.classes, "y", "the model")
+    # A label that is both a class and that of a rejected row gets one position on both sides.
+    outcomes = model.outcomes
     return _core.accuracy(
-        truth.renumber(positions_in(model.classes, truth.classes)),
-        predicted.renumber(predicted.classes),
+        truth.renumber(positions_in(outcomes, truth.classes)),
+        predicted.renumber(positions_in(outcomes, outcomes[predicted.classes])),
         as_weights(weights, truth.lookup.rows),
     )
 

@@ -13,6 +13,7 @@ from .._inputs.table import Table
 from .._support.errors import UnavailableError, error, reworded
 from .._support.forks import cached
 from .._support.types import Array, Data, Floats, Label, frozen
+from .rejection import outcomes_of
 from .schema import Schema
 
 #: Takes a model, float rows, one more argument and a thread count.
@@ -61,9 +62,14 @@ class NamedModel:
         raise error("far_row")
 
     @cached
+    def outcomes(self) -> Array:
+        """The classes, and then the label of a rejected row if there is one."""
+        return outcomes_of(self.core.options, self.classes) if self.core.rejects else self.classes
+
+    @cached
     def predict_row(self) -> Callable[[Data], Label]:
         """Gives a dense float row's label, and None for anything else."""
-        return self.core.row_predictor(tuple(self.classes))
+        return self.core.row_predictor(tuple(self.outcomes))
 
     @cached
     def means(self) -> Floats:
@@ -86,7 +92,7 @@ class NamedModel:
 
 
 def choose(model: NamedModel, rows: Array, labels: Array, threads: int) -> Array:
-    """Each row's entry of `labels`, which has one for each class."""
+    """Each row's entry of `labels`, which has one for each of the model's `outcomes`."""
     if not labels.dtype.hasobject:
         return model.core.predict(rows, labels, threads)
     chosen: Array = labels[choose(model, rows, np.arange(len(labels), dtype=np.uint16), threads)]

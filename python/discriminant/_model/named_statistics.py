@@ -11,7 +11,7 @@ from .._inputs.labels import as_labels, check_lengths, positions_in
 from .._inputs.numbers import as_weights
 from .._inputs.table import Table
 from .._support.errors import error, naming, reworded
-from .._support.types import Array, Data
+from .._support.types import Array, Data, Label
 from .schema import Schema
 
 
@@ -51,22 +51,49 @@ class NamedStatistics(NamedTuple):
         return NamedStatistics(total, schema, self.rows + later.rows)
 
 
+class Elapsed(NamedTuple):
+    """The rows, with weight or without, by which earlier ones have aged."""
+
+    rows: int
+    #: By label, if each class ages by its own.
+    by_class: dict[Label, int] | None = None
+
+    def of_classes(self, classes: Array) -> list[int]:
+        """For the core, which has a class even while there are no labels."""
+        if self.by_class is None:
+            return []
+        return [self.by_class.get(label, 0) for label in classes.tolist()] or [0]
+
+
 def gather(
-    labelled: tuple[Data, Data, Data], scatter: _core.Scatter, half_life: float | None, threads: int
-) -> tuple[NamedStatistics, int]:
+    labelled: tuple[Data, Data, Data],
+    scatter: _core.Scatter,
+    forgetting: _core.Options | None,
+    threads: int,
+) -> tuple[NamedStatistics, Elapsed]:
     """From X, y and the weights: the statistics of the classes that have weight, and the rows."""
-    work = partial(_gather_table, scatter, half_life)
-    return reduce_rows(work, _total, labelled, threads, in_order=half_life is not None)
+    work = partial(_gather_table, scatter, forgetting)
+    return reduce_rows(work, _total, labelled, threads, in_order=forgetting is not None)
+
+
+def gather_unlabelled(X: Data, threads: int) -> NamedStatistics:
+    """The rows as one class."""
+    return reduce_rows(_gather_as_one, _total, (X,), threads, in_order=False)[0]
+
+
+def _gather_as_one(table: Table, threads: int) -> tuple[NamedStatistics, Elapsed]:
+    labels = np.zeros(table.count, dtype=np.uint8)
+    return _gather_table(_core.Scatter.diagonal, None, table, labels, None, threads)
 
 
 def _gather_table(
     scatter: _core.Scatter,
-    half_life: float | None,
+    forgetting: _core.Options | None,
     table: Table,
     y: Data,
     sample_weight: Data,
     threads: int,
-) -> tuple[NamedStatistics, int]:
+) -> tuple[NamedStatistics, Elapsed]:
     labels = as_labels(y, "y", threads)
     check_lengths(table.count, "X", labels, least=0)
     weights, classes = as_weights(sample_weight, table.count), labels.classes
@@ -78,17 +105,23 @@ def _gather_table(
         values, epsilons = table.convert()
         try:
             core = _core.gather(
-                values, labels.lookup, len(classes), weights, epsilons, scatter, half_life, threads
+                values, labels.lookup, len(classes), weights, epsilons, scatter, forgetting, threads
             )
         except ValueError as raised:
             raise reworded(raised, naming(classes, table.names)) from None
+    by_class = None
+    if forgetting is not None and forgetting.fields["class_forgetting"]:
+        by_class = dict(
+            zip(classes.tolist(), np.bincount(labels.lookup.read()).tolist(), strict=True)
+        )
     if weights is not None and len(kept := np.flatnonzero(core.weights)) < len(classes):
         core, classes = core.select(kept.tolist() or [-1]), classes[kept]
-    return NamedStatistics(core, Schema(classes, table.features, table.names), rows), table.count
+    schema = Schema(classes, table.features, table.names)
+    return NamedStatistics(core, schema, rows), Elapsed(table.count, by_class)
 
 
-def _total(*parts: tuple[NamedStatistics, int]) -> tuple[NamedStatistics, int]:
+def _total(*parts: tuple[NamedStatistics, Elapsed]) -> tuple[NamedStatistics, Elapsed]:
     total = parts[0][0]
     for statistics, _ in parts[1:]:
         total = total.plus(statistics, "the first partition")
-    return total, sum(rows for _, rows in parts)
+    return total, Elapsed(sum(elapsed.rows for _, elapsed in parts))

@@ -15,12 +15,13 @@ from .._inputs.matching import axis_labels, by_label
 from .._support.errors import error, refuse
 from .._support.text import amount
 from .._support.types import Array, Label
+from . import rejection
 
 
 class Option(NamedTuple):
     """All that the package knows of an option, apart from which estimators take it."""
 
-    form: Literal["number", "or_none", "bit", "vector", "matrix", "choice", "count"]
+    form: Literal["number", "or_none", "bit", "vector", "matrix", "choice", "count", "reject"]
     #: For an error, what the value must be. For a choice, the words.
     allowed: Any
     doc: str
@@ -36,6 +37,8 @@ class Option(NamedTuple):
             return {self.switch[0]: arguments.choice(name, value, *allowed) == self.switch[1]}
         if form == "count" or (value is None and form not in ("number", "bit")):
             return {}
+        if form == "reject":  # a `Reject` waits until it is `matched`
+            raise refuse(name, value, allowed)
         if self.switch[0] and isinstance(value, str) and value == self.switch[1]:
             return {self.switch[0]: True}
         if form == "bit":
@@ -50,9 +53,13 @@ class Option(NamedTuple):
         return {name: array.ravel().tolist()}
 
     def is_labelled(self, value: Any) -> bool:
+        if self.form == "reject":
+            return isinstance(value, rejection.Reject)
         return self.form in ("vector", "matrix") and bool(axis_labels(value))
 
-    def from_core(self, name: str, fields: Mapping[str, Any]) -> Any:
+    def from_core(self, name: str, fields: Mapping[str, Any], classes: Array) -> Any:
+        if self.form == "reject":
+            return rejection.from_fields(fields, classes)
         field, setting = self.switch
         if self.form == "choice":
             return next(word for word in self.allowed if (word == setting) == fields[field])
@@ -98,12 +105,20 @@ class Settings(NamedTuple):
             return self
         fields, known = self.options.fields, {k for part in classes for k in _plain(part)}
         for name, option, value in self.labelled:
+            if option.form == "reject":
+                fields |= rejection.to_fields(value, max(classes, key=len))
+                continue
             wanted = sorted(known)
             for own in axis_labels(value) if growing else ():
                 wanted = _with_later_classes(wanted, own)
             axes = [wanted] * (1 if option.form == "vector" else 2)
             fields |= option.to_core(name, by_label(value, name, *axes))
         return self._replace(options=_core.Options(self.options.kind, fields), labelled=())
+
+    @property
+    def forgetting(self) -> _core.Options | None:
+        """The options, if rows fade under them."""
+        return None if self.half_life is None else self.options
 
     def weight_warnings(self, weight: float, rows: int) -> list[Exception]:
         """For rows that weigh this much in all."""

@@ -9,8 +9,9 @@ from .._support.errors import error, naming, not_fitted, reworded, warn
 from .._support.forks import new_lock
 from .._support.types import Array, Data, Floats, Label
 from .named_model import NamedModel
-from .named_statistics import NamedStatistics
+from .named_statistics import Elapsed, NamedStatistics
 from .options import Settings
+from .rejection import outcomes_of
 from .schema import Schema
 
 
@@ -100,7 +101,7 @@ class State:
         with self._lock:
             return self._resumable().statistics().scatter
 
-    def add(self, chunk: NamedStatistics, rows: int, settings: Settings) -> None:
+    def add(self, chunk: NamedStatistics, elapsed: Elapsed, settings: Settings) -> None:
         """Takes the chunk over."""
         with self._lock:
             schema = self.schema.joined(chunk.schema, settings.owner)
@@ -111,7 +112,12 @@ class State:
                 settings.options.check_stream(len(schema.classes), later.scatter)
             with schema.naming():
                 learner = self._resumable().continued(
-                    later, rows, settings.options, sources, settings.threads
+                    later,
+                    elapsed.rows,
+                    elapsed.of_classes(schema.classes),
+                    settings.options,
+                    sources,
+                    settings.threads,
                 )
             self.fitted = self.row_params = None
             self.rows += chunk.rows
@@ -121,7 +127,9 @@ class State:
         with self._lock:
             statistics, labels = self._resumable().statistics(), tuple(self.schema.classes)
             settings.options.check_stream(len(labels), statistics.scatter)
-            self._labels, self._indices = labels, {label: k for k, label in enumerate(labels)}
+            self._indices = {label: k for k, label in enumerate(labels)}
+            # The learner gives -2 for a rejected row, and -1 for one that it declines.
+            self._answers = (*outcomes_of(settings.options, self.schema.classes), None)
             self._learner = _core.Learner(statistics, settings.options)
             self.settings, self.row_params = settings, params
 
@@ -155,8 +163,7 @@ class State:
     def predict_row(self, x: Data) -> Label:
         with self._lock:
             learner = None if self.fitted or self.row_params is None else self._learner
-            k = -1 if learner is None else learner.predict_one(x)
-            return None if k < 0 else self._labels[k]
+            return None if learner is None else self._answers[learner.predict_one(x)]
 
     def posterior_row(self, x: Data, out: Floats) -> bool:
         with self._lock:

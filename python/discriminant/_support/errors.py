@@ -49,7 +49,7 @@ class UnavailableError(ValueError, AttributeError):
 
 
 class Mention(NamedTuple):
-    """A "row", "column", "class" or "option" in a message."""
+    """A "row", "column", "class", "option" or "fold" in a message."""
 
     subject: str
     value: Any
@@ -131,15 +131,24 @@ def reworded(problem: Problem, change: Callable[[Mention], Mention]) -> Problem:
 class naming:
     """The user's names for the core's classes and columns. As a block, it gives them to errors."""
 
-    def __init__(self, classes: Array | None, columns: Sequence[object] | None = None) -> None:
-        self._classes, self._columns = classes, columns
+    def __init__(
+        self,
+        classes: Array | None,
+        columns: Sequence[object] | None = None,
+        groups: Array | None = None,
+    ) -> None:
+        """`groups` name the folds, if each is one."""
+        self._classes, self._columns, self._groups = classes, columns, groups
 
     def __call__(self, mention: Mention) -> Mention:
-        names = {"class": self._classes, "column": self._columns}.get(mention.subject)
+        names = {"class": self._classes, "column": self._columns, "fold": self._groups}.get(
+            mention.subject
+        )
         if names is None or not mention.by_position:
             return mention
         name = names[mention.value]
-        return Mention(mention.subject, name, f"{mention.subject} {shown(name)}")
+        noun = "group" if mention.subject == "fold" else mention.subject
+        return Mention(mention.subject, name, f"{noun} {shown(name)}")
 
     def __enter__(self) -> "naming":
         return self

@@ -75,6 +75,12 @@ WORDINGS = {
         "in_partition": "in partition {number}: {error:message}",
         "scatters": "statistics with scatter={first!r} and {second!r} cannot be merged; gather "
         "both with the same",
+        "mask_length": "features is a mask of {given} values, but the model has {features} "
+        "features",
+        "unknown_position": "features has {feature!r}, but the model's columns are the positions "
+        "from 0 to {last}",
+        "unknown_feature": "features has {feature!r}, which is not the name of one column; the "
+        "columns are {names!l}",
         "empty_statistics": "the statistics have no rows; update them with some",
     },
     "label": {
@@ -105,11 +111,17 @@ WORDINGS = {
         "label_spare": "{name} has the label {label:class} too; give it exactly {wanted!l}",
         "foreign_labels": "{name} has the labels {labels!l}, which are not {wanted!l}, so its "
         "values are taken in that order; rename its index or columns, or pass an array",
+        "reject_type": "the label of {name:option} is {label:class}, but the classes are such as "
+        "{theirs!r}; give it their type",
         "unsavable_label": "the label {label:class} cannot be saved; use integers or strings",
     },
     "option": {
         "value": "{name:option} must be {allowed}, not {value!r}",
         "unknown_option": "Invalid parameter {name!r} for {owner}; it has {known}",
+        "no_limit": "a Reject without a limit would reject nothing; give min_posterior, "
+        "max_distance or both",
+        "unlabelled_covariance": "without labels the covariances stay as they are, whatever "
+        "{name:option} says; give y, or leave it at 1",
         "exactly_one": "give exactly one of {names}",
         "prevalence": "prevalence only applies to costs; give both or neither",
         "positive_of_many": "with multi_class every class is positive in turn; leave pos_label out",
@@ -141,16 +153,23 @@ WORDINGS = {
         "each group in one fold, as a number for cv or GroupKFold does",
         "dask_folds": "with Dask, the folds must come from one column: give groups (and for cv a "
         "number or None), or give cv a fold number for each row",
-        "lone_fold": "class {label:class} lies wholly in fold {fold}{more}, so no model that tests "
+        "lone_fold": "class {label:class} lies wholly in {fold}{more}, so no model that tests "
         "its rows has seen it, and they all count as wrong; give it rows in other folds or groups",
-        "lone_fold_in_grid": "class {label:class} lies wholly in fold {fold}{more}, so the search "
+        "lone_fold_in_grid": "class {label:class} lies wholly in {fold}{more}, so the search "
         "could not count its rows; give it rows in other folds or groups",
+        "repaired_choice": "the best cell was judged on fits that had to be repaired, so the final "
+        "model may be much worse than its score; add rows to the smallest classes, or use pooling. "
+        "{warning:message}",
+        "no_splits": "cv gives no splits; if it is a generator that was used up, pass the splitter "
+        "itself or a list",
+        "few_movable": "only {movable} of {rows} rows share their {unit} with another class, so "
+        "shuffling changes little and the p-value is too high; {remedy}",
         "no_judge": "every class lies wholly in one fold, so no row can judge a model; give the "
         "classes rows in several folds or groups",
-        "fixed_in_folds": "each fold has one class, so no label can move within its fold; use "
-        "fewer folds, which each hold several classes",
-        "fixed_in_groups": "each group has one class, so no label can move within its group; test "
-        "one row for each group, such as its mean, without groups",
+        "none_movable": "each {unit} has one class, so no label can move within its {unit}; "
+        "{remedy}",
+        "mix_folds": "use fewer folds, which each hold several classes",
+        "mix_groups": "test one row for each group, such as its mean, without groups",
     },
     "index": {
         "index_order": "{first} and {second} hold the same index in different orders, but rows "
@@ -188,6 +207,8 @@ WORDINGS = {
         "far_column": "the classes lie so many deviations apart in {column:column} that the "
         "export, in {dtype}, may misjudge those that are close to each other; leave that column "
         "out, or use {remedy}",
+        "tight_int16": "{column:column} comes within 3 deviations of the limits of int16, so some "
+        "rows may not fit; clip them to the limits, or shift or scale it before fitting",
         "coarse_float32": "float32 can barely resolve the variation of {column:column} at its "
         "offset; subtract a constant before fitting, or export with dtype='float64'",
     },
@@ -219,6 +240,10 @@ WORDINGS = {
         "fisher_validation": "Fisher's discriminant has no density, and so no {name}; use LDA",
         "dask_permutations": "permutation_test needs the rows in memory; compute the Dask "
         "collections first",
+        "onnx_step": "{owner} can be exported only as the last step of a pipeline, not for its "
+        "transform; end the pipeline with it",
+        "onnx_input": "{owner} needs one input of floats, not {inputs}; join and convert the "
+        "columns in an earlier step, such as a ColumnTransformer",
         "no_projection": "{type} has no projection; use LDA or FisherDiscriminant",
         "no_axis": "the model has no axis to draw, because it dropped every column",
         "no_extra": "this needs {module}, which comes with the {extra} extra; install it with pip "

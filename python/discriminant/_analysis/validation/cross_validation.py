@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -17,11 +18,12 @@ from ..._metrics.confusion import MOST_PRINTED, Confusion
 from ..._metrics.roc import ROC
 from ..._model.evaluation import decision_curve, positive_of
 from ..._model.options import Settings
+from ..._model.rejection import outcomes_of, rejected_as
 from ..._support.errors import error, warn
 from ..._support.forks import cached
 from ..._support.text import aligned, amount, one_line
 from ..._support.types import Array, Data, Floats, Label, frozen
-from .refits import folded, scores_of, settings_of, warnings_of
+from .refits import folded, matched, scores_of, settings_of, warnings_of
 from .scored import Census, Scored, Scores, calibrated
 
 
@@ -34,7 +36,13 @@ class Validation:
 
     def __init__(self, scores: Scores, census: Census, settings: Settings, index: Any) -> None:
         self._scores, self._census, self._settings, self._index = scores, census, settings, index
-        self._wrong, self._weights = scores.reduce(partial(_by_fold, census.folds), _summed)
+        classes = census.schema.classes
+        self._outcomes = outcomes_of(settings.options, classes)
+        self._rejected_as = (
+            rejected_as(self._outcomes, len(classes)) if settings.options.rejects else None
+        )
+        by_fold = partial(_by_fold, census.folds, self._rejected_as)
+        self._wrong, self._weights = scores.reduce(by_fold, _summed)
 
     @property
     def classes(self) -> Array:
@@ -59,7 +67,7 @@ class Validation:
 
     @property
     def accuracy(self) -> float:
-        """The share of rows that are predicted rightly."""
+        """The share of rows that are predicted rightly. A rejected row counts by its label."""
         total = self._weights.sum()
         return float((total - self._wrong.sum()) / total)
 
@@ -96,10 +104,18 @@ class Validation:
         pos_label : int, bool or str, optional
             As for `discriminant.confusion`.
         """
+        classes = self.classes
         if pos_label is not None:
-            positive_position(self.classes, pos_label)
-        matrix = self._scores.reduce(partial(_confusion_matrix, len(self.classes)), _summed)
-        return Confusion(self.classes, matrix, pos_label)
+            positive_position(classes, pos_label)
+        labels = self._outcomes if self._rejected_as == len(classes) else classes
+        matrix = self._scores.reduce(
+            partial(_confusion_matrix, len(labels), self._rejected_as), _summed
+        )
+        if pos_label is None and len(labels) > len(classes):
+            with suppress(ValueError):  # the classes' default, which a further label would hide
+                pos_label = classes[positive_position(classes, None)]
+        order = labels.argsort()
+        return Confusion(labels[order], matrix[np.ix_(order, order)], pos_label)
 
     def roc(self, pos_label: Label = None) -> ROC:
         """With two classes, the ROC curve of the held-out `decision_function`.
@@ -118,8 +134,14 @@ class Validation:
     def __repr__(self) -> str:
         census = self._census
         figures = ["accuracy", *(["log_loss", "brier", "temperature"] * self._has_density())]
-        tables = [aligned([[name, f"{getattr(self, name):.4f}"] for name in figures])]
-        weights = self._scores.reduce(partial(_by_class, len(self.classes)), _summed)
+        lines = [[name, f"{getattr(self, name):.4f}"] for name in figures]
+        if self._rejected_as is not None:
+            share = self._scores.reduce(_rejected_weight, _summed) / census.weight
+            lines.insert(1, ["rejected", f"{share:.4f}"])
+        tables = [aligned(lines)]
+        weights = self._scores.reduce(
+            partial(_by_class, len(self.classes), self._rejected_as), _summed
+        )
         tables.append(_accuracy_table("class", self.classes, *weights))
         if census.fold_names is None:
             tables.append(
@@ -138,7 +160,9 @@ class Validation:
 
     @cached
     def _predictions(self) -> Array:
-        return self._scores.column(partial(_labels, self.classes), self.classes[:0])
+        return self._scores.column(
+            partial(_labels, self._outcomes, self._rejected_as), self._outcomes[:0]
+        )
 
     @cached
     def _posteriors(self) -> Floats:
@@ -176,25 +200,33 @@ def _folds(rows: Scored) -> Array:
     return frozen(rows.folds)
 
 
-def _labels(classes: Array, rows: Scored) -> Array:
-    return frozen(classes.take(rows.chosen[0]))
+def _labels(outcomes: Array, rejected_as: int | None, rows: Scored) -> Array:
+    return frozen(outcomes.take(rows.counted(rejected_as)))
+
+
+def _rejected_weight(rows: Scored) -> Array:
+    return np.asarray(np.sum((rows.chosen[0] < 0) * (1 if rows.weights is None else rows.weights)))
 
 
 def _posteriors(rows: Scored) -> Floats:
     return frozen(_core.posteriors_of(rows.decisions[0], False, rows.threads))
 
 
-def _by_fold(count: int, rows: Scored) -> Floats:
-    return _core.weigh_errors(rows.chosen[0], rows.truth, rows.weights, rows.folds, count)
+def _by_fold(count: int, rejected_as: int | None, rows: Scored) -> Floats:
+    return _core.weigh_errors(
+        rows.counted(rejected_as), rows.truth, rows.weights, rows.folds, count
+    )
 
 
-def _by_class(count: int, rows: Scored) -> Floats:
-    return _core.weigh_errors(rows.chosen[0], rows.truth, rows.weights, rows.truth, count)
+def _by_class(count: int, rejected_as: int | None, rows: Scored) -> Floats:
+    return _core.weigh_errors(
+        rows.counted(rejected_as), rows.truth, rows.weights, rows.truth, count
+    )
 
 
-def _confusion_matrix(count: int, rows: Scored) -> Array:
+def _confusion_matrix(count: int, rejected_as: int | None, rows: Scored) -> Array:
     truth, chosen = (
-        own.renumber(own.classes) for own in map(as_labels, (rows.truth, rows.chosen[0]))
+        own.renumber(own.classes) for own in map(as_labels, (rows.truth, rows.counted(rejected_as)))
     )
     matrix = _core.confusion_matrix(truth, chosen, rows.weights, count).reshape(count, count)
     return matrix.astype(np.int64) if rows.weights is None else matrix
@@ -253,6 +285,6 @@ def cross_validate(
     settings = settings_of(estimator, "cross_validate", "cross_val_score")
     rows = folded(X, y, sample_weight, cv, groups, settings)
     scores = scores_of(rows, settings)
-    result = Validation(scores, rows.census, settings._replace(labelled=()), row_names(X, y))
+    result = Validation(scores, rows.census, matched(settings, rows.census), row_names(X, y))
     warn(*warnings_of(scores, rows.census, settings))
     return result

@@ -105,6 +105,8 @@ def _cut_as_split(splits: Iterable[Any], rows: int) -> Cut:
         folds[test] = size - 1
         for row in np.flatnonzero(np.bincount(np.r_[train, test], minlength=rows) != 1):
             raise _no_partition("split_training", number=size - 1, row=row)
+    if size == 0:
+        raise error("no_splits")
     for row in np.flatnonzero(folds < 0):
         raise _no_partition("split_never", row=row)
     if size < 2:

@@ -8,10 +8,10 @@ import numpy as np
 from ... import _core
 from ..._estimators.models import LDA, QDA
 from ..._inputs import arguments
-from ..._support.errors import error, refuse
+from ..._support.errors import SingularCovarianceWarning, error, refuse
 from ..._support.types import Data, Floats
 from .refits import Folded, matched
-from .scored import calibrated
+from .scored import Findings, calibrated
 
 _POOLINGS = (0, 0.25, 0.5, 0.75, 0.9, 1)
 _SHRINKAGES = (1e-4, 1e-3, 0.01, 0.03, 0.1, 0.2, 0.4, 0.6, 0.8, 1)
@@ -68,10 +68,11 @@ class Grid:
             )
             for pooling, shrinkage in self.cells
         ]
-        judged = []
+        judged, repaired = [], False
         for count, scores in rows.scores(shared.scatter, candidates, every_row=False):
             judged += calibrated(scores, count, self._calibrate)
             findings = scores.findings
+            repaired = repaired or bool(_repairs(findings, rows))
             del scores  # before the next are made
             progress(count)
         if judged[0][1].share == 0:
@@ -85,12 +86,24 @@ class Grid:
         losses = results[self._criterion]
         best = max(np.flatnonzero(losses <= losses.min() * (1 + _TIE)), key=self.cells.__getitem__)
         pooling, shrinkage = self.cells[best]
+        warnings = findings.of_classes(rows.census, "lone_fold_in_grid")
+        if repaired:  # in some cell, but perhaps not in this one
+            ((_, scores),) = rows.scores(shared.scatter, [candidates[best]], every_row=False)
+            scores.losses([(0, 1.0)])
+            for repair in _repairs(scores.findings, rows):
+                warnings.append(error("repaired_choice", type(repair), warning=repair))
         return Choice(
             self._estimator(pooling, shrinkage, judged[best][0]),
             {"pooling": pooling, "shrinkage": shrinkage},
             results,
-            findings.of_classes(rows.census.schema, "lone_fold_in_grid"),
+            warnings,
         )
+
+
+def _repairs(findings: Findings, rows: Folded) -> list[Exception]:
+    return [
+        own for own in findings.of_fits(rows.census) if isinstance(own, SingularCovarianceWarning)
+    ]
 
 
 def _axis(name: str, values: Data, default: tuple[float, ...]) -> list[float]:

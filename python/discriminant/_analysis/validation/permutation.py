@@ -9,8 +9,9 @@ import numpy as np
 
 from ..._estimators.base import Discriminant
 from ..._inputs.dask_blocks import is_lazy
+from ..._model.rejection import outcomes_of, rejected_as
 from ..._support.errors import error, refuse, warn
-from ..._support.types import Data, Floats
+from ..._support.types import Array, Data, Floats
 from .cross_validation import collected
 from .in_memory import InMemory
 from .refits import matched, scores_of, settings_of, warnings_of
@@ -72,14 +73,28 @@ def permutation_test(
     census, part, threads, own_groups = rows
     scored = collected(scores_of(rows, settings))
     options, cells = matched(settings, census).options, part.folds if groups is None else own_groups
-    with census.schema.naming():
-        counts = part.in_core(census).shuffled_counts(options, cells, n_permutations, seed, threads)
+    counts_as = rejected_as(outcomes_of(options, census.schema.classes), len(census.schema.classes))
+    with census.naming():
+        counts = part.in_core(census).shuffled_counts(
+            options, cells, n_permutations, seed, counts_as, threads
+        )
+    unit, remedy = ("fold", "mix_folds") if groups is None else ("group", "mix_groups")
+    advice = {"unit": unit, "remedy": error(remedy)}
     if counts is None:
-        raise error("fixed_in_folds" if groups is None else "fixed_in_groups")
+        raise error("none_movable", **advice)
     warn(*warnings_of(scored, census, settings))
-    right, null = int(np.count_nonzero(scored.chosen[0] == part.truth)), np.array(counts)
+    if 2 * (movable := _count_movable(cells, part.truth)) < census.rows:
+        warn(error("few_movable", UserWarning, movable=movable, rows=census.rows, **advice))
+    right, null = int(np.count_nonzero(scored.counted(counts_as) == part.truth)), np.array(counts)
     p_value = (1 + int(np.count_nonzero(null >= right))) / (1 + len(null))
     return PermutationTest(right / census.rows, p_value, null / census.rows)
+
+
+def _count_movable(cells: Any, labels: Array) -> int:
+    """The rows whose cell holds several classes."""
+    last = np.empty(cells.max() + 1, labels.dtype)
+    last[cells] = labels
+    return int(np.count_nonzero(np.bincount(cells, last[cells] != labels)[cells]))
 
 
 def _is_integer(value: object) -> bool:

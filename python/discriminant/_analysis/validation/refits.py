@@ -49,7 +49,7 @@ def scores_of(rows: Folded, settings: Settings) -> Scores:
 
 def warnings_of(scores: Scores, census: Census, settings: Settings) -> list[Exception]:
     return [
-        *scores.findings.of_fits(census.schema),
-        *scores.findings.of_classes(census.schema, "lone_fold"),
+        *scores.findings.of_fits(census),
+        *scores.findings.of_classes(census, "lone_fold"),
         *settings.weight_warnings(census.weight, census.rows),
     ]

@@ -7,7 +7,8 @@ import numpy as np
 
 from ... import _core
 from ..._model.schema import Schema
-from ..._support.errors import error
+from ..._support.errors import error, naming
+from ..._support.text import shown
 from ..._support.types import Array, Floats
 
 T = TypeVar("T")
@@ -28,6 +29,9 @@ class Census(NamedTuple):
     weight: float
     rows: int  # that have weight
 
+    def naming(self) -> naming:
+        return naming(self.schema.classes, self.schema.names, self.fold_names)
+
 
 class Findings(NamedTuple):
     #: The core's warnings, each after its fold.
@@ -38,17 +42,22 @@ class Findings(NamedTuple):
     def plus(self, other: "Findings") -> "Findings":
         return Findings(self.warnings + other.warnings, self.lone_folds | other.lone_folds)
 
-    def of_fits(self, schema: Schema) -> list[Exception]:
+    def of_fits(self, census: Census) -> list[Exception]:
         """One warning of each cause."""
         first = {own[0]: own for _, own in sorted(self.warnings, key=lambda w: -w[0])}
-        return schema.naming().warnings(first.values())
+        return census.naming().warnings(first.values())
 
-    def of_classes(self, schema: Schema, wording: str) -> list[Exception]:
+    def of_classes(self, census: Census, wording: str) -> list[Exception]:
         if not self.lone_folds:
             return []
         k, fold = min(self.lone_folds.items())
         more = f" (as do {len(self.lone_folds) - 1} more)" if len(self.lone_folds) > 1 else ""
-        return [error(wording, UserWarning, label=schema.classes[k], fold=fold, more=more)]
+        place = (
+            f"fold {fold}"
+            if census.fold_names is None
+            else f"group {shown(census.fold_names[fold])}"
+        )
+        return [error(wording, UserWarning, label=census.schema.classes[k], fold=place, more=more)]
 
 
 class Part(NamedTuple):
@@ -83,7 +92,7 @@ class Part(NamedTuple):
         whole_folds: Sequence[_core.Statistics],
         threads: int,
     ) -> "Scored":
-        with census.schema.naming():
+        with census.naming():
             chosen, decisions, warnings, lone_folds = self.in_core(census).held_out(
                 scatter, candidates, whole_folds, threads
             )
@@ -118,7 +127,7 @@ class Scores(Protocol):
 class Scored(NamedTuple):
     """The `Scores` of one part."""
 
-    chosen: Array  # candidates by rows
+    chosen: Array  # candidates by rows, and negative for a rejected row
     decisions: Floats  # candidates by rows by columns
     truth: Array
     weights: Array | None
@@ -126,6 +135,11 @@ class Scored(NamedTuple):
     findings: Findings
     total_weight: float  # of all parts
     threads: int
+
+    def counted(self, rejected_as: int | None) -> Array:
+        """The first candidate's choices, with this for a rejected row if there can be one."""
+        chosen: Array = self.chosen[0]
+        return chosen if rejected_as is None else np.where(chosen < 0, rejected_as, chosen)
 
     def losses(self, trials: Trials) -> list[_core.Losses]:
         return _core.losses(

@@ -12,7 +12,7 @@ from ..messages import CommandError, counted, warn
 from ..reading import columns, sources
 from ..reading.batches import Rows
 from ..reading.labels import ClassFinder
-from ..scorecard import Scored, plotting, positive_class, present
+from ..scorecard import Scored, by_label, plotting, positive_class, present
 
 
 def run(options: Namespace) -> None:
@@ -27,7 +27,9 @@ def run(options: Namespace) -> None:
 
 
 def _scored(model: Estimator, rows: Rows, positive: int | None) -> Scored:
-    classes, finder = model.classes_, ClassFinder(model.classes_)
+    classes, outcomes = model.classes_, internals.outcomes(model)
+    known = outcomes[: len(set(outcomes.tolist()))]
+    finder = ClassFinder(known)
     score = model.decision_function
     if len(classes) > 2 and not isinstance(model, FisherDiscriminant):
         score = model.predict_log_proba
@@ -41,7 +43,7 @@ def _scored(model: Estimator, rows: Rows, positive: int | None) -> Scored:
             position = finder.position(texts[code])
             if position is None:
                 first_unknown = first_unknown or batch.place(int((batch.codes == code).argmax()))
-                position = unknown.setdefault(texts[code], len(classes) + len(unknown))
+                position = unknown.setdefault(texts[code], len(known) + len(unknown))
             positions[code] = position
         truth.append(positions[batch.codes])
         with batch.explaining():
@@ -52,17 +54,19 @@ def _scored(model: Estimator, rows: Rows, positive: int | None) -> Scored:
         if batch.weights is not None:
             weights.append(batch.weights.copy())
 
+    labels, chosen, rejected = by_label(outcomes, len(classes), np.concatenate(predicted))
     scored = Scored(
-        np.array([*classes.tolist(), *unknown], dtype=object),
+        np.array([*labels, *unknown], dtype=object),
         np.concatenate(truth),
-        np.concatenate(predicted),
+        chosen,
+        rejected,
         np.concatenate(scores),
         np.concatenate(weights) if weights else None,
     )
     if scored.weights is not None and not scored.weights.any():
         raise CommandError("every weight is 0; give some rows a positive weight")
     if unknown:
-        strangers = int((scored.truth >= len(classes)).sum())
+        strangers = int((scored.truth >= len(known)).sum())
         fault = (
             f"{first_unknown}: the model has no class {shown_list(list(unknown))}, only "
             f"{shown_list(classes)}"

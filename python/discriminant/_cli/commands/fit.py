@@ -38,7 +38,9 @@ def run(options: Namespace) -> None:
             counts = _learn(model, rows, names, listed=bool(options.features))
         classes, order = training.sorted_classes(model.classes_, rows, options.label)
         counts = counts[model.classes_[order]]
-        internals.solve_renamed(model, classes, order, names)
+        internals.solve_renamed(
+            training.with_reject(model, options, classes), classes, order, names
+        )
         with scratch_folder() as scratch:
             model.save(saved := scratch / "model.dsc")
             output.write(saved.read_bytes())

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from discriminant import FisherDiscriminant, load
 
-from ..internals import Estimator, predicted_positions
+from ..internals import Estimator, outcomes, predicted_positions
 from ..messages import CommandError, UsageError, warn
 from ..output import writing
 from ..reading import columns, sources
@@ -39,7 +39,7 @@ def run(options: Namespace) -> None:
     texts = [text_of(label) for label in model.classes_]
     titles = ["prediction", *(f"p_{text}" for text in texts if options.proba)]
     header = (delimiter.join(map(_cell, titles)) + "\n").encode()
-    cells = pa.array([_cell(text) for text in texts])
+    cells = pa.array([_cell(text) for text in map(text_of, outcomes(model))])
 
     with ExitStack() as stack:
         output: Any = stack.enter_context(
@@ -71,17 +71,18 @@ def _lines(
     model: Estimator, batch: Batch, cells: pa.Array, proba: bool, delimiter: str
 ) -> pa.Buffer:
     """An incomplete row gets empty cells, so that the lines stay in step with the input."""
+    classes = len(model.classes_)
     with batch.explaining():
         fields = [cells.take(predicted_positions(model, batch.features))]
         if proba:
             assert not isinstance(model, FisherDiscriminant)
             posteriors = model.predict_proba(batch.features)
-            starts = np.arange(0, posteriors.size + 1, len(cells), dtype=np.int32)
+            starts = np.arange(0, posteriors.size + 1, classes, dtype=np.int32)
             by_row = pa.ListArray.from_arrays(starts, pc.cast(posteriors.ravel(), pa.string()))
             fields.append(pc.binary_join(by_row, delimiter))
     lines = pc.binary_join_element_wise(*fields, delimiter)
     if batch.complete is not None:
         places = pa.array(np.cumsum(batch.complete) - 1, mask=~batch.complete)
-        lines = lines.take(places).fill_null(delimiter * len(cells) if proba else '""')
+        lines = lines.take(places).fill_null(delimiter * classes if proba else '""')
     ended = pc.binary_join_element_wise(lines, "", "\n")
     return pc.binary_join(pa.ListArray.from_arrays([0, len(ended)], ended), "")[0].as_buffer()

@@ -31,7 +31,7 @@ def run(options: Namespace) -> None:
     names = _feature_names(model)
     report: dict[str, Any] = {
         "model": next(name for name, cls in MODELS.items() if type(model) is cls),
-        "options": model.get_params(),
+        "options": _options(model),
         "classes": model.classes_,
         "counts": model.statistics_.counts if hasattr(model, "statistics_") else None,
         "features": getattr(model, "feature_names_in_", None),
@@ -63,12 +63,20 @@ def run(options: Namespace) -> None:
     print("", aligned([["mean", *classes], *means]), "", *feature_lines(model), sep="\n")
 
 
+def _options(model: Estimator) -> dict[str, Any]:
+    """As the flags have them."""
+    options = model.get_params()
+    if reject := options.get("reject"):
+        limits = {"min_posterior": reject.min_posterior, "max_distance": reject.max_distance}
+        options |= {"reject": reject.label, **limits}
+    return options
+
+
 def flags_of(model: Estimator) -> list[str]:
     """Its options that are not the defaults."""
-    defaults = type(model)().get_params()
-    options = model.get_params().items()
+    defaults, options = type(model)().get_params(), _options(model).items()
     return [
-        f"{flag(name)} {_as_typed(value)}" for name, value in options if value != defaults[name]
+        f"{flag(name)} {_as_typed(value)}" for name, value in options if value != defaults.get(name)
     ]
 
 
@@ -96,4 +104,4 @@ def _as_typed(value: Any) -> str:
         return repr(";".join(map(_as_typed, value)))
     if np.ndim(value) == 1:
         return ",".join(map(_as_typed, value))
-    return f"{value:g}" if isinstance(value, float) else str(value)
+    return f"{value:g}" if isinstance(value, float) else one_line(value)

@@ -34,12 +34,12 @@ def classes_of(texts: Sequence[str]) -> Array:
     return np.array(texts)
 
 
-def warn_of_lookalikes(texts: Sequence[str], kind: str = "classes") -> None:
+def warn_of_lookalikes(texts: Sequence[str], kind: str = "classes", most: int = 10) -> None:
     groups: dict[str, list[str]] = {}
     for text in sorted(texts):
         plain = re.sub(r"^(-?\d+)[.,]0+$", r"\1", folded(text)).rstrip(".")
         groups.setdefault(plain, []).append(text)
-    for group in [group for group in groups.values() if len(group) > 1][:10]:
+    for group in [group for group in groups.values() if len(group) > 1][:most]:
         warn(
             f"the labels {shown_list(group)} differ only in letter case, Unicode form or spelling, "
             f"but are separate {kind}; if they are one, write them alike"

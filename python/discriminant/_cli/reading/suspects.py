@@ -25,9 +25,24 @@ _ROW_NAME = re.compile(
 _FEWEST_CONSECUTIVE, _FEWEST_ASCENDING = 6, 30
 
 
+def _warn_of_marks(found: Sequence[str], unit: str, meaning: str) -> None:
+    if found:
+        warn(
+            f"{shown_list(found)} became a {unit}; if it marks {meaning}, skip those rows with "
+            f"--drop-incomplete --missing-label {shown(found[0])}"
+        )
+
+
+def warn_of_missing(texts: Sequence[str], unit: str) -> list[str]:
+    """Returns the texts that it warns of."""
+    missing = [t for t in texts if _MISSING.fullmatch(t) or (t == "-" and "+" not in texts)]
+    _warn_of_marks(missing, unit, "a missing label")
+    return missing
+
+
 def warn_of_labels(texts: Sequence[str], counts: Array) -> None:
     """`counts` has each label's number of rows."""
-    missing = [t for t in texts if _MISSING.fullmatch(t) or (t == "-" and "+" not in texts)]
+    missing = warn_of_missing(texts, "class")
     few = counts.sum() / 4
     summaries = [
         text
@@ -35,12 +50,7 @@ def warn_of_labels(texts: Sequence[str], counts: Array) -> None:
         if count <= few
         and re.search(rf"{_TOTAL}\W*$" if count > len(texts) else f"{_TOTAL}|{_STATISTIC}", text)
     ]
-    for found, meaning in [(missing, "a missing label"), (summaries, "a row of totals")]:
-        if found:
-            warn(
-                f"{shown_list(found)} became a class; if it marks {meaning}, skip those rows with "
-                f"--drop-incomplete --missing-label {shown(found[0])}"
-            )
+    _warn_of_marks(summaries, "class", "a row of totals")
     comments = [text for text in texts if text.startswith("#") and text not in missing]
     if 0 < len(comments) < len(texts) - len(missing):
         warn(f"{shown_list(comments)} became a class; if it begins a comment, use --comment '#'")

@@ -1,0 +1,61 @@
+#include "c/description.hpp"
+
+#include <string_view>
+#include <utility>
+
+#include "file/utf8.hpp"
+
+namespace discriminant::detail {
+
+std::vector<std::string> texts_in(const char* const* texts, std::size_t count, std::size_t expected,
+                                  Subject subject) {
+  if (count > 0) check_count(count, expected, "texts");
+  std::vector<std::string> copies;
+  copies.reserve(count);
+  for (std::size_t i = 0; i < count; ++i) copies.emplace_back(not_null(not_null(texts)[i]));
+  check_utf8(copies, subject);
+  return copies;
+}
+
+const char* text_at(const std::vector<std::string>& texts, std::size_t i) {
+  return i < texts.size() ? texts[i].c_str() : nullptr;
+}
+
+const char* label_at(const ModelFile& description, const Decision& decision, std::int32_t index) {
+  if (index == rejected && decision.reject_label) return decision.reject_label->c_str();
+  return text_at(description.labels, static_cast<std::size_t>(index));
+}
+
+void set_rejection(Decision& decision, const char* label, double min_posterior,
+                   double max_distance) {
+  decision.min_posterior = min_posterior == 0 ? std::nullopt : std::optional(min_posterior);
+  decision.max_distance = max_distance == 0 ? std::nullopt : std::optional(max_distance);
+  decision.reject_label.reset();
+  if (label == nullptr || !decision.rejects()) return;
+  require<errors::not_utf8>(is_utf8(label), "a rejected row");
+  decision.reject_label = label;
+}
+
+std::string label_type_in(const std::string& metadata) {
+  constexpr std::string_view key = R"("label_type": ")";
+  const std::size_t start = metadata.find(key);
+  const std::size_t end =
+      start == std::string::npos ? start : metadata.find('"', start + key.size());
+  return end == std::string::npos ? "" : "{" + metadata.substr(start, end + 1 - start) + "}";
+}
+
+discriminant_model handle_of(const Solution& solution, ModelFile description) {
+  std::string warnings;
+  for (const Warning& warning : solution.warnings) warnings += warning.message + "\n";
+  return {solution.model, std::move(description), std::move(warnings)};
+}
+
+void save_to_memory(const ModelFile& file, void* bytes, std::size_t capacity, std::size_t* size) {
+  const std::string content = to_bytes(file);
+  *not_null(size) = content.size();
+  if (bytes == nullptr) return;
+  require<errors::small_buffer>(content.size() <= capacity, content.size(), capacity);
+  content.copy(static_cast<char*>(bytes), content.size());
+}
+
+}  // namespace discriminant::detail

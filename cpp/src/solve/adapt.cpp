@@ -1,0 +1,164 @@
+#include "discriminant/adapt.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "score/scorer.hpp"
+#include "solve/estimate.hpp"
+#include "solve/findings.hpp"
+#include "support/wordings.hpp"
+
+namespace discriminant::detail {
+namespace {
+
+void check_adaptation(const Model& model, const Statistics& rows, std::size_t classes, Keep keep) {
+  require<errors::fisher_derived>(gaussians_of(model).has_density(), "adaptation");
+  require<errors::share>(keep.means >= 0 && keep.means <= 1, "keep_means", keep.means);
+  require<errors::share>(keep.covariance >= 0 && keep.covariance <= 1, "keep_covariance",
+                         keep.covariance);
+  require<errors::model_width>(rows.features() == model.features(), rows.features(),
+                               model.features());
+  require<errors::adapted_classes>(rows.classes() == classes, rows.classes(), classes);
+  require<errors::nothing_to_adapt_to>(rows.moments().total_weight() > 0);
+}
+
+/// Sets entry i of the means to `large + small`, with what rounding takes as its remainder.
+void set_mean(Parameters& parameters, std::size_t i, double large, double small) {
+  const double sum = large + small;
+  const double taken = sum - large;
+  parameters.means[i] = sum;
+  parameters.mean_remainders[i] = (large - (sum - taken)) + (small - taken);
+}
+
+/// It starts from the end with the larger share, so that keeping all or nothing is exact.
+void blend_mean(Parameters& parameters, const Moments& fresh, std::size_t k, double keep) {
+  for (std::size_t j = 0; j < fresh.features; ++j) {
+    const std::size_t i = (k * fresh.features) + j;
+    std::pair from(parameters.means[i], parameters.mean_remainders[i]);
+    std::pair to(fresh.means[(k * fresh.stride) + j],
+                 fresh.mean_remainders[(k * fresh.stride) + j]);
+    if (keep < 0.5) std::swap(from, to);
+    const double gap = (to.first - from.first) + (to.second - from.second);
+    set_mean(parameters, i, from.first, from.second + (std::min(keep, 1 - keep) * gap));
+  }
+}
+
+/// Gives `next` the old covariances with those of the new rows blended in. Class i of `fresh` is
+/// the model's class `seen[i]`.
+void blend_covariances(Gaussians& next, const Gaussians& old, const Moments& fresh,
+                       const std::vector<std::size_t>& seen, const Options& options, double keep,
+                       TaskRunner& runner) {
+  const Structure structure = old.structure();
+  const double freedom = pooled_freedom(fresh);
+  require<errors::lone_new_row>(
+      freedom > 0, seen.size() == 1 ? class_named(seen[0]) : Part(phrases::every_class));
+  check_moments(fresh);
+  std::vector<Covariance> covariances;
+  covariances.reserve(old.whiteners.size());
+  for (std::size_t i = 0; i < old.whiteners.size(); ++i)
+    covariances.emplace_back(old.covariance(i));
+  next.shrinkages = old.shrinkages;
+  const Covariance within = within_covariance(fresh, options);
+  for (std::size_t i = 0; i < structure.count(seen.size()); ++i) {
+    const double weight = fresh.weights[i];
+    require<errors::lone_new_row>(!structure.per_class || weight > 1 || options.pooling > 0,
+                                  class_named(seen[i]));
+    Covariance own = structure.per_class ? class_covariance(fresh, i, within, options) : within;
+    const double amount =
+        shrink(own, structure.per_class ? class_freedom(weight, freedom, options.pooling) : freedom,
+               options, runner);
+    const std::size_t s = structure.index_of(seen[i]);
+    if (!old.is_low_rank() || own.view().low_rank() == nullptr) {
+      own.pack(runner);
+      covariances[s].pack(runner);
+    }
+    covariances[s].blend(1 - keep, own);
+    if (!next.shrinkages.empty())
+      next.shrinkages[s] = (keep * next.shrinkages[s]) + ((1 - keep) * amount);
+  }
+  next.adopt(std::move(covariances), runner);
+}
+
+/// Factors blended covariances, and returns their warnings.
+std::vector<Warning> factor_blends(Gaussians& next, const Moments& fresh, TaskRunner& runner) {
+  next.check();
+  std::optional<std::size_t> singular = next.try_to_factor(runner);
+  if (!singular) {
+    Conditioning conditioning = conditioning_of(next, fresh.epsilons, runner);
+    if (!conditioning.singular) return std::move(conditioning.warnings);
+    singular = conditioning.singular;
+  }
+  fail<errors::adapted_singular>(covariance_named(next.parameters, *singular));
+}
+
+}  // namespace
+}  // namespace discriminant::detail
+
+namespace discriminant {
+inline namespace DISCRIMINANT_ABI {
+
+using namespace detail;
+
+Solution adapt(const Model& model, const Statistics& rows, const Options& options, Keep keep,
+               const Execution& execution) {
+  check_adaptation(model, rows, model.classes(), keep);
+  const Gaussians& old = gaussians_of(model);
+  Gaussians next = old;
+  std::vector<std::size_t> seen;
+  for (std::size_t k = 0; k < model.classes(); ++k) {
+    if (rows.weights()[k] == 0) continue;
+    require<errors::nothing_to_adapt>(old.parameters.weights[k] > 0, class_named(k));
+    blend_mean(next.parameters, rows.moments(), k, keep.means);
+    seen.push_back(k);
+  }
+  TaskRunner runner(execution);
+  if (keep.covariance == 1) return {model_of(std::move(next), model.decision(), runner), {}};
+
+  Options estimate = options;
+  estimate.kind = old.parameters.kind;
+  estimate.decision = {};
+  estimate.class_forgetting = false;
+  check_stream(estimate, model.classes(), rows.scatter());
+  next.parameters.covariances.clear();
+  next = {std::move(next.parameters)};
+  blend_covariances(next, old, rows.select(seen).moments(), seen, estimate, keep.covariance,
+                    runner);
+  std::vector<Warning> warnings = factor_blends(next, rows.moments(), runner);
+  return {model_of(std::move(next), model.decision(), runner), std::move(warnings)};
+}
+
+Model recentre(const Model& model, const Statistics& rows, double keep_means,
+               const Execution& execution) {
+  check_adaptation(model, rows, 1, {keep_means});
+  Gaussians next = gaussians_of(model);
+  Parameters& parameters = next.parameters;
+  const Moments& fresh = rows.moments();
+  const std::size_t d = parameters.features;
+  for (std::size_t j = 0; j < d; ++j) {
+    double gap = fresh.mean_remainders[j];
+    for (std::size_t k = 0; k < model.classes(); ++k) {
+      const std::size_t i = (k * d) + j;
+      gap += model.priors()[k] *
+             ((fresh.means[j] - parameters.means[i]) - parameters.mean_remainders[i]);
+    }
+    for (std::size_t i = j; i < parameters.means.size(); i += d) {
+      set_mean(parameters, i, parameters.means[i],
+               parameters.mean_remainders[i] + ((1 - keep_means) * gap));
+    }
+  }
+  TaskRunner runner(execution);
+  return model_of(std::move(next), model.decision(), runner);
+}
+
+Model recentre(const Model& model, const Table& rows, double keep_means,
+               const Execution& execution) {
+  require<errors::model_width>(rows.columns == model.features(), rows.columns, model.features());
+  const auto one_class = [](std::size_t /*first*/, std::size_t count, std::int32_t* out) {
+    std::fill_n(out, count, 0);
+  };
+  return recentre(model, Statistics({rows, one_class}, 1, Scatter::diagonal, execution), keep_means,
+                  execution);
+}
+
+}  // namespace DISCRIMINANT_ABI
+}  // namespace discriminant

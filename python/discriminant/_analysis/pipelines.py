@@ -1,0 +1,33 @@
+"""Our estimators in other packages' pipelines."""
+
+from typing import get_args
+
+from .._estimators.models import Estimator
+from .._model.named_model import NamedModel
+from .._support.optional import import_extra
+from .tuning import DiscriminantCV
+
+
+def register_onnx_converters() -> None:
+    """Let skl2onnx export a `Pipeline` that ends in one of the five models or a `DiscriminantCV`.
+
+    The step computes what `to_onnx` does, in the precision of its input. As for scikit-learn's
+    classifiers, `options={"zipmap": False}` gives the posteriors as a tensor.
+    """
+    skl2onnx = import_extra("skl2onnx", "onnx")
+    from .._export.onnx_step import OPTIONS, Converter
+
+    converter = Converter(_model_of)
+    for cls in (*get_args(Estimator), DiscriminantCV):
+        skl2onnx.update_registered_converter(
+            cls,
+            f"Discriminant{cls.__name__}",
+            converter.set_shapes,
+            converter.convert,
+            parser=converter.parse,
+            options=OPTIONS,
+        )
+
+
+def _model_of(estimator: Estimator | DiscriminantCV) -> NamedModel:
+    return (estimator._best() if isinstance(estimator, DiscriminantCV) else estimator)._model()

@@ -1,0 +1,78 @@
+"""The C of a linear model in integers. cpp/src/score/integer_formula.hpp explains the numbers."""
+
+from .. import _core
+from .._model.named_model import NamedModel
+from .c_code import Code
+from .formula import warn_of_column
+
+_USAGE = """\
+ * Needs C99, and neither floating point nor a library.
+ *
+ * ${n}_predict(x)             the class index, for x in the units of the fit"""
+
+# Unsigned sums may wrap on the way, and end in range. The weights are stored with 2^15 added, and
+# the features go two at a time: on a Cortex-M0 that loads quickest, and still fits the registers.
+_PREDICT = """
+static inline int ${n}_predict(const int16_t *x) {
+  const int16_t *cell;
+  uint32_t excess = 0, best_high = 0, best_low = 0;
+  int k, best = 0;
+  for (cell = x; cell != x + ${n}_n_features; ++cell) excess = excess + (uint32_t)*cell;
+  excess <<= 15;
+  for (k = 0; k < ${n}_n_classes; ++k) {
+%(starts)s
+    uint32_t low = 0;
+    if (k > 0) {
+      const uint16_t *weight = ${n}_weights[k - 1];
+      cell = x;
+%(products)s    }
+%(carries)s    if (digit0 > best_high || (digit0 == best_high && low > best_low)) {
+      best_high = digit0;
+      best_low = low;
+      best = k;
+    }
+  }
+  return best;
+}
+"""
+
+
+def _products(features: int, places: int) -> str:
+    def lines(count: int, indent: str) -> str:
+        return "".join(
+            f"{indent}digit{p} += (uint32_t)((int32_t)cell[{j}] * "
+            f"${{n}}_READ(word, weight[{j * places + p}]));\n"
+            for j in range(count)
+            for p in range(places)
+        )
+
+    pairs = (
+        f"      do {{\n{lines(2, ' ' * 8)}        weight += {2 * places};\n"
+        f"      }} while ((cell += 2) != x + {features // 2 * 2});\n"
+    )
+    corrections = "".join(f"      digit{p} -= excess;\n" for p in range(places))
+    return corrections + pairs * (features > 1) + lines(features % 2, " " * 6)
+
+
+def code(fitted: NamedModel) -> Code:
+    with fitted.schema.naming():
+        tight, bits, starts, weights = _core.integer_formula(fitted.core)
+    warn_of_column("tight_int16", fitted, tight)
+    places = range(starts.shape[1])
+    parts = {
+        "starts": "\n".join(
+            f"    uint32_t digit{p} = ${{n}}_READ(dword, ${{n}}_starts[k][{p}]);" for p in places
+        ),
+        "products": _products(fitted.schema.features, len(places)),
+        "carries": "".join(
+            f"    low |= (digit{p} & {2**bits - 1}u) << {bits * (places[-1] - p)};\n"
+            f"    digit{p - 1} += digit{p} >> {bits};\n"
+            for p in places[:0:-1]
+        ),
+    }
+    return Code(
+        _USAGE,
+        "",
+        {"starts": starts, "weights": (weights.astype(int) + 2**15).astype("uint16")},
+        _PREDICT % parts,
+    )

@@ -1,0 +1,127 @@
+"""`Reject`, and its label among a model's classes."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .. import _core
+from .._inputs import arguments
+from .._inputs.labels import as_labels, family
+from .._support.errors import error, refuse
+from .._support.types import Array, Label
+from . import label_text
+
+#: The core's class index for a rejected row.
+REJECTED = -2
+_LIMITS = ("min_posterior", "max_distance")
+
+
+@dataclass(frozen=True)
+class Reject:
+    """When a model answers "none of these". Give it as the option `reject`.
+
+    The usual rule picks a class, and the row gets `label` instead if that class fails a limit.
+    Scores and posteriors do not change.
+
+    Parameters
+    ----------
+    label : int, bool or str
+        Of the classes' type. It may be one of them, such as a resting state.
+    min_posterior : float, optional
+        From 0 to 1. It catches rows that lie between the classes.
+    max_distance : float, optional
+        A **squared** Mahalanobis distance, as `mahalanobis` gives. It catches rows that lie far
+        from them all. A class's own rows are at about the number of features.
+
+    Examples
+    --------
+    >>> model = LDA(reject=Reject("none", min_posterior=0.9, max_distance=16))
+    >>> model = model.fit([[0], [2], [8], [10]], ["low", "low", "high", "high"])
+    >>> model.predict([[1], [5], [30]]).tolist()
+    ['low', 'none', 'none']
+    """
+
+    label: Label
+    min_posterior: float | None = None
+    max_distance: float | None = None
+
+    def __post_init__(self) -> None:
+        try:
+            _as_class(self.label)
+        except (ValueError, TypeError):
+            raise refuse("label", self.label, "an integer, a boolean or a string") from None
+        limits = _limits_of(self)
+        if not limits:
+            raise error("no_limit")
+        _core.Options(_core.Kind.lda, limits).check(2)
+
+
+def _limits_of(reject: Reject) -> dict[str, Any]:
+    given = {name: getattr(reject, name) for name in _LIMITS}
+    return {name: arguments.number(name, x) for name, x in given.items() if x is not None}
+
+
+def _as_class(label: Label) -> Array:
+    return as_labels([label] if np.ndim(label) == 0 else None).classes
+
+
+def _with_label(classes: Array, label: Label) -> Array:
+    """The classes' type grows only if it cannot hold the label."""
+    own = _as_class(label)
+    if len(classes) == 0:
+        return own
+    kind, fitting = classes.dtype.kind, False
+    if kind in "biufmM" and family(label) == family(classes[0]):
+        with suppress(OverflowError, TypeError), np.errstate(all="ignore"):
+            narrowed = own.astype(classes.dtype)
+            fitting = narrowed[0] == own[0] if kind in "mM" else narrowed.tolist() == own.tolist()
+            own = narrowed if fitting else own
+    if family(label) != family(classes[0]) or (kind in "mM" and not fitting):
+        raise error("reject_type", name="reject", label=label, theirs=classes[0])
+    if {kind, own.dtype.kind} == {"i", "u"} and np.result_type(classes, own).kind == "f":
+        classes = classes.astype(object)
+    return np.concatenate([classes, own])
+
+
+def to_fields(reject: Reject, classes: Array) -> dict[str, Any]:
+    """Of the core's `Options`, where the label is spelled as the classes are in a file."""
+    texts, _ = label_text.to_texts(_with_label(classes[:1], reject.label))
+    return _limits_of(reject) | {"reject_label": texts[-1]}
+
+
+def from_fields(fields: Mapping[str, Any], classes: Array) -> Reject | None:
+    limits = [fields[name] for name in _LIMITS]
+    if limits == [None, None]:
+        return None
+    return Reject(_label_in(fields["reject_label"], classes), *limits)
+
+
+def _label_in(text: bytes | None, classes: Array) -> Label:
+    """A file from C may have no label, or one that is not of the classes' type."""
+    if len(classes) == 0 or family(classes[0]) != "numbers":
+        _, type_name = label_text.to_texts(classes[:1])
+        label = label_text.from_texts([b"rejected" if text is None else text], type_name)[0]
+        return label.item() if isinstance(label, np.str_ | np.bytes_) else label
+    if text in (b"False", b"True"):
+        return text == b"True"
+    with suppress(ValueError):
+        return int(text or b"")
+    with suppress(ValueError):
+        if (number := float(text or b"")).is_integer():
+            return int(number)
+    return REJECTED
+
+
+def outcomes_of(options: _core.Options, classes: Array) -> Array:
+    """What `predict` can give: the classes, and then any label of a rejected row."""
+    reject = from_fields(options.fields, classes) if options.rejects else None
+    return classes if reject is None else _with_label(classes, reject.label)
+
+
+def rejected_as(outcomes: Array, classes: int) -> int:
+    """The position in `outcomes` that a rejected row counts as: its label's first."""
+    labels = outcomes.tolist()
+    return labels.index(labels[-1]) if len(labels) > classes else classes
