@@ -55,6 +55,7 @@ sanitize: .venv/ready
 # The aarch64 build is also the one that uses add_subdirectory and the static library.
 emulate: export DISCRIMINANT_EMULATED = 1
 emulate: installed
+	$(PYTEST) -m avr tests/export
 	cd build/release && qemu-x86_64 -cpu Nehalem cpp/tests/core_tests baseline
 	cd build/release && qemu-x86_64 -cpu Haswell cpp/tests/core_tests avx2 2>/dev/null
 	$(call configure,aarch64,examples/embedding) -DDISCRIMINANT_SOURCE=$(CURDIR) \

@@ -11,6 +11,7 @@ import numpy as np
 import discriminant as da
 import peers
 from case import QUICK_TURNS, US, Call, Case, Shape, data, words
+from device_cases import device_cases
 from peers import Array
 from validation_cases import validation_cases
 from wide_cases import wide_cases
@@ -286,5 +287,6 @@ CASES = [
     *other_cases(),
     *wide_cases(),
     *validation_cases(),
+    *device_cases(),
     *self_cases(),
 ]

@@ -8,6 +8,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import discriminant as da
+
 NATIVE = Path(__file__).parent / "native"
 
 
@@ -40,6 +42,17 @@ def let_threads_sleep() -> None:
         time.sleep(0.02)
         if time.process_time() - before < 0.002:
             return
+
+
+def library_flags() -> list[str]:
+    """To compile and link with the installed package's library."""
+    package = Path(da.get_cmake_dir()).parents[2]
+    return [
+        f"-I{package}/include",
+        f"-L{package}/lib",
+        "-ldiscriminant",
+        f"-Wl,-rpath,{package}/lib",
+    ]
 
 
 def run_native(name: str, folder: Path, flags: list[str], *arguments: object) -> str:

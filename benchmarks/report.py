@@ -150,6 +150,39 @@ def latency_table(run: Run) -> str:
     return table("One row without Python, 32 features and 10 classes", header, rows)
 
 
+def step_table(run: Run) -> str:
+    steps = run.notes("steps")[0]
+    rows = (
+        [
+            step["name"],
+            duration(step["median"]),
+            duration(step["p99"]),
+            f"{step['median'] / steps[0]['median']:.2f}",
+            f"{step['solves']:,} of {step['steps']:,}",
+        ]
+        for step in steps
+    )
+    header = ["Model", "Median", "99th percentile", "Time over plain LDA's", "Steps that solve"]
+    return table("The online step in C++", header, rows)
+
+
+def cortex_table(run: Run) -> str:
+    rows = (
+        [
+            note["dtype"],
+            f"{note['instructions']:,.0f}",
+            f"{note['agreement']:.2%}",
+            f"{note['bytes']:,}",
+        ]
+        for note in run.notes("cortex")
+    )
+    return table(
+        "Generated C on a Cortex-M0",
+        ["Type", "Instructions a row", "Agrees with predict", "Bytes of flash"],
+        rows,
+    )
+
+
 def self_table(run: Run) -> str:
     cells: dict[str, dict[str, str]] = {}
     for case in section("self"):
@@ -185,6 +218,15 @@ def missed_targets(run: Run) -> Iterator[str]:
     for name, target in RELEASE_TARGETS.items():
         if not (ratio := run.gains().get(name, np.nan)) >= target:
             yield f"{name}: {ratio:.2f}x against release {RELEASE}, target {target}x"
+    plain, *others = run.notes("steps")[0]
+    for step in others:
+        if step["name"].startswith("LDA") and (cost := step["median"] / plain["median"]) > 3:
+            yield f"{step['name']}: {cost:.2f} times the plain step's time, target 3"
+    real, integer = run.notes("cortex")
+    if (gain := real["instructions"] / integer["instructions"]) < 15 or integer[
+        "agreement"
+    ] < 0.995:
+        yield f"int16: {gain:.1f}x and {integer['agreement']:.2%} agreement, targets 15x and 99.5%"
     for result in run.notes("latency")[0]:
         if result["name"] == "C interface":
             ratio, target = run.native_ratio(result), C_INTERFACE_TARGETS[result["kind"]]
@@ -223,6 +265,9 @@ def main(main_json: str, avx2_json: str, docs: str) -> None:
         peer_table(run, "Other calls", "other"),
         wide_table(run),
         validation_table(run),
+        peer_table(run, "Rejection, marginals and adaptation", "device"),
+        step_table(run),
+        cortex_table(run),
         release_table(run),
         self_table(run),
         memory_table(run),

@@ -12,7 +12,7 @@ import pytest
 import discriminant as da
 from case import US, data
 from cases import CASES, SMALL
-from measure import calls_per_round, let_threads_sleep, peak_growth, run_native
+from measure import calls_per_round, let_threads_sleep, library_flags, peak_growth, run_native
 
 OUR_OUTCOMES = {}
 
@@ -108,10 +108,8 @@ def test_latency_without_python(benchmark, tmp_path):
         model.save(tmp_path / f"{kind}.dsc")
         (tmp_path / f"{kind}.h").write_text(model.to_c(kind))
         checksums[kind] = model.predict(X[:1000]) @ np.arange(1000)
-    package = Path(da.get_cmake_dir()).parents[2]
     eigen = Path(site.getsitepackages()[0]) / "cmeel.prefix" / "include" / "eigen3"
-    flags = [f"-I{tmp_path}", f"-I{package}/include", f"-isystem{eigen}"]
-    flags += [f"{package}/lib/libdiscriminant.so.0", f"-Wl,-rpath,{package}/lib"]
+    flags = [f"-I{tmp_path}", f"-isystem{eigen}", *library_flags()]
     printed = benchmark.pedantic(run_native, ("latency", tmp_path, flags))
     results = list(map(json.loads, printed.splitlines()))
     assert {(r["kind"], r["name"]): r["checksum"] for r in results if r["kind"]} == {

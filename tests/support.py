@@ -87,6 +87,15 @@ def public_data(name, part="train"):
     return X.to_numpy(float), np.array(y.tolist())
 
 
+def compiled(folder, source, *flags):
+    """C99 that must give no warning, as a loaded library."""
+    (folder / "use.c").write_text(source, encoding="ascii")
+    strict = ["-std=c99", "-Wall", "-Wextra", "-Wconversion", "-pedantic", "-Werror"]
+    command = ["cc", *strict, "-shared", "-fPIC", *flags, "use.c", "-lm", "-o", "use.so"]
+    subprocess.run(command, cwd=folder, check=True)
+    return ctypes.CDLL(str(folder / "use.so"))
+
+
 PRELUDE = "import numpy as np, discriminant as da\nfrom support import clouds\n"
 
 

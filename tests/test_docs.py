@@ -111,6 +111,10 @@ def test_links_lead_somewhere():
     [
         ("demo.py", r"(\n\w+ +0\.0\d+ +0\.9\d+ +\d\.\de-(0[7-9]|1\d)){5}\n"),
         ("drifting_sensor.py", r"500: accuracy 0\.9\d\n.*None: accuracy 0\.6"),
+        (
+            "emg_controller.py",
+            r"rejected +0\.0\d\n.*rejected +0\.9\d\n(.* 0\.\d\d\n(  .* 1\.00\n)+){2}",
+        ),
         ("parquet_with_dask.py", r"weight 400000(.|\n)*accuracy 0\.89"),
     ],
 )

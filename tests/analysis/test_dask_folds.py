@@ -73,7 +73,7 @@ def test_only_statistics_and_sums_leave_a_partition():
 
 
 def test_a_warning_comes_once_and_faults_are_named():
-    with pytest.warns(da.CollinearityWarning, match="fold 0.*'gain'") as caught:
+    with pytest.warns(da.CollinearityWarning, match="group 'a'.*'gain'") as caught:
         da.cross_validate(da.LDA(), FRAME[["a", "b"]].assign(gain=1), y, groups=FRAME["site"])
     assert len(caught) == 1
     for cv, groups in [(None, None), (5, None), (FOLDS, SITES), (GroupKFold(), SITES)]:

@@ -93,3 +93,25 @@ def test_bad_folds_name_their_cause(cv, groups, message):
 def test_groups_in_another_order_get_a_warning():
     with pytest.warns(UserWarning, match="X and groups hold the same index"):
         folds(None, pd.Series(GROUPS)[::-1], (pd.DataFrame(X), y))
+
+
+@pytest.mark.parametrize(
+    "spelled",
+    [
+        lambda days: days.dt.date,
+        lambda days: days.dt.to_period("D"),
+        lambda days: days.dt.tz_localize("UTC"),
+        lambda days: pd.cut(days.dt.day, 4),
+    ],
+)
+def test_dates_periods_and_intervals_are_groups(spelled):
+    numbers = np.arange(len(y))[::-1] % 4
+    days = pd.Series(pd.date_range("2020", periods=4)[numbers])
+    same(da.cross_validate(da.LDA(), X, y, groups=spelled(days)).folds, numbers)
+    with pytest.raises(ValueError, match="missing .* row 3"):
+        da.cross_validate(da.LDA(), X, y, groups=spelled(days.mask(days.index == 3)))
+
+
+def test_a_generator_that_is_used_up_is_named():
+    with pytest.raises(ValueError, match="no splits.*used up"):
+        da.cross_validate(da.LDA(), X, y, cv=iter([]))

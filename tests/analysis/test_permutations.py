@@ -50,7 +50,8 @@ def test_the_null_is_that_of_the_shuffles_within_groups():
     for swapped in ([], [0], [1], [0, 1]):
         labels = y ^ np.isin(groups, swapped)
         exact.append(da.cross_validate(da.LDA(), X, labels, groups=groups).accuracy)
-    result = da.permutation_test(da.LDA(), X, y, None, groups, 2000, random_state=0)
+    with pytest.warns(UserWarning, match="only 4 of 12 rows share their group.*its mean"):
+        result = da.permutation_test(da.LDA(), X, y, None, groups, 2000, random_state=0)
     values, counts = np.unique(result.null, return_counts=True)
     expected, shares = np.unique(exact, return_counts=True)
     assert len(values) > 1

@@ -57,7 +57,7 @@ def test_a_tie_goes_to_more_pooling_and_then_more_shrinkage():
 
 def test_rows_that_cannot_judge_are_not_counted():
     groups = np.where(y == 2, 0, GROUPS)
-    with pytest.warns(UserWarning, match="class 2 lies wholly in fold 0"):
+    with pytest.warns(UserWarning, match="class 2 lies wholly in group 0"):
         search = da.DiscriminantCV(poolings=[1], shrinkages=[1], calibrate=False).fit(X, y, groups)
     with pytest.warns(UserWarning, match="wholly"):
         own = da.cross_validate(da.NaiveLDA(), X, y, groups=groups)
@@ -138,3 +138,11 @@ def test_the_plot_marks_the_least_cell(grid, ax):
     assert cells[row, column] == search.cv_results_["brier"].min()
     assert float(ax.get_xticklabels()[column].get_text()) == search.best_params_["shrinkage"]
     assert float(ax.get_yticklabels()[row].get_text()) == search.best_params_["pooling"]
+
+
+def test_a_choice_that_rests_on_repaired_fits_is_doubted():
+    rare = np.r_[np.flatnonzero(y < 2), np.flatnonzero(y == 2)[:2]]
+    with pytest.warns(da.SingularCovarianceWarning, match="judged on .* repaired.* class 2"):
+        da.DiscriminantCV(poolings=[0]).fit(X[rare], y[rare])
+    search = da.DiscriminantCV(poolings=[0, 1], shrinkages=[1], criterion="error")
+    assert search.fit(X[rare] + 99 * y[rare, None], y[rare]).best_params_["pooling"] == 1

@@ -113,3 +113,8 @@ def test_each_pass_shows_its_progress(run, monkeypatch):
 )
 def test_a_fault_is_one_line(refuse, words, message):
     assert message in refuse(*words)
+
+
+def test_a_group_that_looks_missing_is_doubted(run):
+    write(as_csv(site=np.where(SITES == "9", "NA", SITES)))
+    assert "'NA' became a group" in run(*VALIDATE, "--group", "site").err

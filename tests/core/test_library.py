@@ -1,7 +1,9 @@
 """The C and C++ library that the installed package carries."""
 
+import re
 import subprocess
 from pathlib import Path
+from string import Template
 
 import pytest
 
@@ -42,6 +44,20 @@ def test_a_project_with_only_c_scores_a_model_from_python(tmp_path):
     for x in X[:9]:
         printed = run("build/classify", "m.dsc", *map(repr, x.tolist()), folder=tmp_path)
         assert int(printed) == model.predict_one(x)
+
+
+def test_the_linker_and_pkg_config_find_the_library(tmp_path):
+    """The file is read as pkg-config would, so that the tests need no such program."""
+    folder = LIBRARY.parent / "pkgconfig"
+    values = {"pcfiledir": folder}
+    for name, text in re.findall(r"(?m)^(\w+)[=:](.*)", (folder / "discriminant.pc").read_text()):
+        values[name] = Template(text.strip()).substitute(values)
+    (tmp_path / "main.c").write_text(
+        "#include <discriminant/discriminant.h>\n#include <stdio.h>\n"
+        "int main(void) { puts(discriminant_version()); }\n"
+    )
+    run("cc", "main.c", *values["Cflags"].split(), *values["Libs"].split(), folder=tmp_path)
+    assert run("./a.out", folder=tmp_path).strip() == values["Version"] == da.__version__
 
 
 def test_python_resumes_a_model_from_cpp(programs):

@@ -137,6 +137,8 @@ BAD_OPTIONS = {
     "costs": [[0, 1], [[0, 1, 1, 0]], np.ones((3, 3)), [[0, np.nan], [1, 0]], "equal"],
     "threshold": [np.nan, "high", [0.5], True],
     "temperature": [0, -1, np.nan, np.inf, 1e-13, None, "hot", True],
+    "reject": ["none", 0.9, da.Reject("none", 0.9)],
+    "forgetting": ["Class", None, True],
     "ddof": [2, -1, 0.5, None, 10**30],
     "shrinkage": [-0.1, 1.1, np.nan, "Auto", True],
     "shrinkage_target": ["Diagonal", None, True],

@@ -1,6 +1,8 @@
 """Generated C and ONNX, against the model that they came from."""
 
 import ctypes
+import json
+import re
 import subprocess
 import warnings
 
@@ -12,7 +14,7 @@ import pytest
 
 import discriminant as da
 from discriminant._export import onnx_graph
-from support import GAUSSIANS, close, clouds, same
+from support import GAUSSIANS, close, clouds, compiled, same
 
 X3, y3 = clouds([60, 50, 40], 5, gap=0.6)
 X2, y2 = clouds([70, 50], 5, gap=0.6)
@@ -43,6 +45,11 @@ def cases():
     yield fitted(da.FisherDiscriminant(threshold=0.3), X2 + 1e4, y2)
     yield fitted(da.LDA(shrinkage="auto", priors="uniform"), *clouds([7, 5, 6], 300))
     yield da.QDA().partial_fit(X2, y2, classes=[0, 1, 2]), X2
+    yield fitted(da.LDA(threshold=np.inf), X2, y2)
+    for Model in GAUSSIANS.values():
+        yield fitted(Model(reject=da.Reject(-1, 0.5, 7), temperature=1.3), X3 + 100, y3)
+    yield fitted(da.LDA(reject=da.Reject(-1, None, 7), threshold=0.4), X2, y2)
+    yield fitted(da.QDA(reject=da.Reject(-1, 0.4), costs=[[0, 1], [3, 0]]), X2, y2)
 
 
 CASES = list(cases())
@@ -55,8 +62,8 @@ def expected(model, X):
     return getattr(model, "predict_proba", model.decision_function)(X)
 
 
-@pytest.fixture(scope="module")
-def library(tmp_path_factory):
+@pytest.fixture(scope="module", params=["-O0", "-O1 -ffast-math"])
+def library(tmp_path_factory, request):
     """Every header in one translation unit."""
     folder, source = tmp_path_factory.mktemp("generated"), ""
     for number, (model, _) in enumerate(CASES):
@@ -72,7 +79,8 @@ def library(tmp_path_factory):
     (folder / "use.c").write_text(source)
     strict = ["-Wall", "-Wextra", "-Wconversion", "-Wdouble-promotion", "-pedantic", "-Werror"]
     for command in (
-        ["cc", "-std=c99", *strict, "-shared", "-fPIC", "use.c", "-lm", "-o", "use.so"],
+        ["cc", "-std=c99", *strict, *request.param.split(), "-fPIC", "-c", "use.c"],
+        ["cc", "-shared", "use.o", "-lm", "-o", "use.so"],  # fast-math here would reach the process
         ["c++", *strict, "-fsyntax-only", "-x", "c++", "use.c"],
     ):
         subprocess.run(command, cwd=folder, check=True)
@@ -87,7 +95,7 @@ def test_generated_c(library, number, dtype):
     want = expected(model, rows).reshape(len(rows), -1)
     out = np.full(want.shape, np.nan, dtype)
     chosen = [run(x.ctypes, p.ctypes) for x, p in zip(rows, out, strict=True)]
-    same(model.classes_[chosen], model.predict(rows))
+    same([-1 if k == -2 else model.classes_[k] for k in chosen], model.predict(rows))
     close(out, want, TOLERANCES[dtype])
     for bad in (np.nan, np.inf):
         x = np.r_[rows[0, :-1], bad].astype(dtype)
@@ -115,6 +123,31 @@ def test_onnx(number, dtype):
         labels, values = session.run(["label", "probabilities"], {"X": part})
         assert labels.tolist() == model.predict(part).tolist()
         close(values, expected(model, part), TOLERANCES[dtype])
+
+
+def test_a_header_states_its_size_and_names_a_rejected_row(tmp_path):
+    model = da.QDA(reject=da.Reject(AWKWARD[1], 0.9)).fit(X3, AWKWARD[y3])
+    header = model.to_c("m", dtype="float32")
+    tables = re.findall(r"static const float (\w+)\[", header)
+    sizes = " + ".join(f"sizeof {table}" for table in tables)
+    body = (
+        f"int bytes(void) {{ return {sizes}; }} const char *label(int k) {{ return m_label(k); }}"
+    )
+    library = compiled(tmp_path, header + body)
+    library.label.restype = ctypes.c_char_p
+    assert library.label(-2).decode() == AWKWARD[1]
+    assert f"take {library.bytes()} bytes" in header
+    assert f"#define m_table_bytes {library.bytes()}\n" in header
+
+
+def test_a_graph_carries_its_names():
+    rows = pd.DataFrame(X3[:, :3], columns=AWKWARD[::-1])
+    graph = da.LDA(reject=da.Reject("none", 0.9)).fit(rows, AWKWARD[y3]).to_onnx()
+    assert {entry.key: json.loads(entry.value) for entry in graph.metadata_props} == {
+        "class_names": AWKWARD.tolist(),
+        "reject_label": "none",
+        "feature_names": AWKWARD[::-1].tolist(),
+    }
 
 
 def test_bad_exports_are_refused():

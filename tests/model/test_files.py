@@ -1,5 +1,6 @@
 """Model files."""
 
+import dataclasses
 import json
 import os
 import pickle
@@ -265,11 +266,13 @@ def test_files_of_every_format_version_open_whole(folder, kind, suffix):
     expected = record | record[kind]
     rows = np.array(expected["rows"])
     assert type(model) is ESTIMATORS[kind]
-    assert model.get_params().items() >= expected["params"].items()
+    params = json.loads(json.dumps(model.get_params(), default=dataclasses.asdict))
+    assert params.items() >= expected["params"].items()
     same(model.feature_names_in_, expected["names"])
     same(model.predict(rows), expected["labels"])
     close(model.decision_function(rows), expected["scores"])
-    close(model.partial_fit(rows, expected["labels"]).decision_function(rows), expected["resumed"])
+    taught = expected.get("taught", expected["labels"])
+    close(model.partial_fit(rows, taught).decision_function(rows), expected["resumed"])
 
 
 @pytest.mark.parametrize("folder", sorted(DATA.glob("format_*")), ids=lambda folder: folder.name)

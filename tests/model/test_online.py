@@ -2,13 +2,15 @@
 
 import pickle
 import warnings
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
 
 import discriminant as da
-from support import close, clouds, each_gaussian, same
+from support import GAUSSIANS, close, clouds, each_estimator, each_gaussian, same
 
 X, y = clouds([150, 130, 120], 11)
 X2, y2 = clouds([220, 180], 3)
@@ -161,7 +163,9 @@ def test_rows_without_weight_only_pass_the_time(Model):
 
 @each_way
 @pytest.mark.parametrize("level", [0, 2.5])
-@each_gaussian
+@pytest.mark.parametrize(
+    "Model", [*GAUSSIANS.values(), partial(da.LDA, shrinkage=0.2, shrinkage_target="diagonal")]
+)
 def test_a_channel_that_dies_is_dropped_and_one_that_revives_returns(Model, level, how):
     rows, labels = np.tile(X2, (30, 1)), np.tile(y2, 30)
     rows[400:, 1] = level
@@ -217,3 +221,80 @@ def test_options_changed_between_rows_take_effect():
 @each_gaussian
 def test_the_reference_checks_forgetting(Model):
     assert da.reference.compare(Model(half_life=90), X, y).max_posterior_error < 1e-9
+
+
+def class_decay(labels, half_life):
+    return 2.0 ** (
+        -np.array([np.sum(labels[i + 1 :] == k) for i, k in enumerate(labels)]) / half_life
+    )
+
+
+@each_way
+@each_estimator
+def test_each_class_can_age_by_its_own_rows(Model, how):
+    rows, labels = np.r_[X2, np.tile(X2[y2 == 1], (9, 1))], np.r_[y2, np.ones(9 * 180, int)]
+    model = feed(
+        Model(half_life=9, forgetting="class").fit(rows[:50], labels[:50]),
+        how,
+        rows[50:],
+        labels[50:],
+    )
+    batch = Model().fit(rows, labels, sample_weight=class_decay(labels, 9))
+    same([model.predict_one(x) for x in X2], batch.predict(X2))
+    close(model.decision_function(X2), batch.decision_function(X2))
+    close(model.statistics_.counts, batch.statistics_.counts)
+    assert da.reference.compare(model, rows, labels).max_posterior_error < 1e-9
+
+
+def test_rows_without_weight_age_their_own_class(tmp_path):
+    model = da.LDA(half_life=10, forgetting="class").fit(X2, y2)
+    counts = model.statistics_.counts
+    model.save(tmp_path / "m.dsc")
+    model = da.load(tmp_path / "m.dsc").partial_fit(X2[:21], [1] * 20 + [5], sample_weight=0)
+    close(model.statistics_.counts, counts * [1, 0.25])
+    whole = clone(model).fit(np.r_[X2, X2[:20]], np.r_[y2, [1] * 20], np.r_[[1] * 400, [0] * 20])
+    close(whole.statistics_.counts, counts * [1, 0.25])
+
+
+def test_a_pooled_scatter_cannot_start_to_age_by_class():
+    model = da.LDA(half_life=10).fit(X2, y2).set_params(forgetting="class")
+    for learn in (lambda: model.partial_fit(X2, y2), lambda: model.learn_one(X2[0], 0)):
+        with pytest.raises(ValueError, match="forgetting by class.*fit again"):
+            learn()
+
+
+@pytest.mark.kernel
+@pytest.mark.filterwarnings("ignore::discriminant.CollinearityWarning")
+@pytest.mark.parametrize("features", [1, 8, 21, 70])
+@pytest.mark.parametrize(
+    "model",
+    [
+        da.LDA(shrinkage=0.3, ddof=1),
+        da.LDA(shrinkage="auto", half_life=200),
+        da.LDA(shrinkage=1.0, shrinkage_target="diagonal"),
+        da.LDA(half_life=300, forgetting="class"),
+        da.QDA(shrinkage="auto", half_life=200),
+        da.QDA(shrinkage="auto", half_life=200, forgetting="class"),
+        da.QDA(shrinkage=0.1, pooling=0.3, ddof=1),
+        da.QDA(pooling=1.0),
+        da.NaiveLDA(half_life=30, forgetting="class"),
+        da.NaiveQDA(pooling=0.4, half_life=99),
+    ],
+    ids=repr,
+)
+def test_a_step_of_more_than_rank_one_equals_a_solve(model, features):
+    rows, labels = clouds([150, 130, 120], features)
+    rows = np.insert(rows * np.geomspace(0.1, 10, features) + 1e6, features // 2, 0.1, axis=1)
+    stream = clone(model).partial_fit(rows[:300], labels[:300], classes=range(4))
+    step_through(stream, rows[300:390], labels[300:390])
+    for x, label in zip(rows[390:], labels[390:], strict=True):  # several rows between two scores
+        stream.learn_one(x, label)
+    followed = one_by_one(stream, rows)
+    assert stream._state.fitted is None, "the steps should not have needed a solve"
+    close(followed[:, :3], clone(model).fit(rows, labels).predict_proba(rows))
+
+
+def test_a_naive_model_follows_full_scatters():
+    model = da.NaiveQDA(pooling=0.5).fit_statistics(da.ClassStatistics().update(X[:300], y[:300]))
+    step_through(model, X[300:], y[300:])
+    close(one_by_one(model, X), da.NaiveQDA(pooling=0.5).fit(X, y).predict_proba(X))
