@@ -81,3 +81,22 @@ TEST(a_learner_with_one_class_predicts_it) {
   CHECK(out == std::vector<double>({0, 0, 1}));
   CHECK_THROWS(InputError, "at least 2", learner.solution());
 }
+
+TEST(a_channel_stuck_at_its_rail_needs_few_solves) {
+  Sample data(check::is_slow() ? 3000 : 20'000, 4, 2);
+  for (std::size_t i = 100; i < data.rows; ++i) data.cells[(i * 4) + 2] = 1023;
+  for (Options options :
+       {Options{Kind::lda}, {Kind::naive_qda}, {Kind::qda, {}, 0, 0.5, 0, true}}) {
+    options.half_life = 20;
+    Learner learner(4, 2, options);
+    learner.update(data.batch(0, 100));
+    for (std::size_t i = 100; i < data.rows; ++i) {
+      learner.learn_one(data.row(i), data.labels[i]);
+      CHECK(i < 2500 || !learner.must_solve());
+      const std::vector<double> followed = posteriors(learner, data, 1);
+      if (i != 2600 && i + 1 != data.rows) continue;
+      CHECK(learner.solution().model.parameters().dropped == std::vector<std::size_t>{2});
+      CHECK(near(followed, posteriors(learner, data, 1)));
+    }
+  }
+}

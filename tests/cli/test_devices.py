@@ -74,3 +74,10 @@ def test_the_integer_export(run, refuse):
     run(*export, "c")
     same(Path("m.h").read_text(), model.to_c("m", dtype="int16"))
     assert "not 'int16'" in refuse(*export, "onnx")
+
+
+def test_booleans_stay_readable_beside_an_integer_label(run):
+    model = da.LDA(reject=da.Reject(-1, 0.7)).fit(X, CODES > 0)
+    model.save("m.dsc")
+    write(as_csv(CODES > 0))
+    close(json.loads(run(*EVALUATE, "--json").out)["accuracy"], model.score(X, CODES > 0))

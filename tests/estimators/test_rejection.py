@@ -2,6 +2,7 @@
 
 import dataclasses
 import pickle
+import zlib
 
 import dask.array
 import numpy as np
@@ -164,3 +165,11 @@ def test_a_rule_is_a_value_for_models_with_a_density():
         da.FisherDiscriminant().fit(X, y > 0).with_decision(reject=RULE)
     with pytest.raises(ValueError, match="label of reject is -1.* such as '0'"):
         da.LDA(reject=RULE).fit(X, y.astype(str))
+
+
+def test_a_label_from_c_that_is_not_of_the_classes_type_is_replaced_aloud(tmp_path):
+    model = da.LDA(reject=dataclasses.replace(RULE, label=-1234)).fit(X, y)
+    content = model.__getstate__()["file"][:-8].replace(b"-1234", b"other")
+    (tmp_path / "m.dsc").write_bytes(content + zlib.crc32(content).to_bytes(8, "little"))
+    with pytest.warns(UserWarning, match="rejected row 'other'.* is -2"):
+        assert da.load(tmp_path / "m.dsc").predict_one(99 * X[0]) == -2

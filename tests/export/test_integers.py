@@ -117,3 +117,11 @@ def test_a_column_near_the_limits_gets_a_warning():
     X = np.random.default_rng(0).uniform(-32000, 32000, (4000, 1))
     with pytest.warns(UserWarning, match="column 0 comes within 3 deviations"):
         da.LDA().fit(X, np.arange(4000) % 2).to_c("m", dtype="int16")
+
+
+def test_classes_too_far_apart_for_the_digits_are_refused():
+    covariance = 4 * np.array([[1, 1 - 1e-8], [1 - 1e-8, 1]])
+    with pytest.raises(ValueError, match="apart in column . that an int16"):
+        da.LDA.from_parameters([[3, 3], [0, 0], [1e4, -1e4]], covariance).to_c("m", dtype="int16")
+    twins = da.LDA.from_parameters([[3, 3], [3, 3 + 1e-13], [9, 0]], 4 * np.eye(2))
+    assert "m_predict" in twins.to_c("m", dtype="int16")

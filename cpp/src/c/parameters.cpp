@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <set>
 #include <utility>
 
 #include "c/description.hpp"
@@ -15,8 +16,8 @@ using namespace discriminant::detail;
 
 namespace {
 
-void copy_out(const std::vector<double>& values, double* out, std::size_t count) {
-  check_count(count, values.size(), "values");
+void copy_out(const std::vector<double>& values, double* out, std::size_t count, const char* what) {
+  check_count(count, values.size(), what);
   std::copy(values.begin(), values.end(), not_null(out));
 }
 
@@ -45,7 +46,7 @@ discriminant_status adapted(const discriminant_model* handle, const T* x, std::s
 discriminant_status discriminant_means(const discriminant_model* model, double* out, size_t count) {
   return guarded([&] {
     const Parameters& parameters = parameters_of(not_null(model)->model);
-    copy_out(parameters.means, out, count);
+    copy_out(parameters.means, out, count, "means");
     for (std::size_t i = 0; i < count; ++i) {
       if (parameters.weights[i / parameters.features] == 0)
         out[i] = std::numeric_limits<double>::quiet_NaN();
@@ -55,15 +56,15 @@ discriminant_status discriminant_means(const discriminant_model* model, double* 
 
 discriminant_status discriminant_priors(const discriminant_model* model, double* out,
                                         size_t count) {
-  return guarded([&] { copy_out(not_null(model)->model.priors(), out, count); });
+  return guarded([&] { copy_out(not_null(model)->model.priors(), out, count, "priors"); });
 }
 
 discriminant_status discriminant_coefficients(const discriminant_model* model, double* coefficients,
                                               size_t count, double* intercepts, size_t columns) {
   return guarded([&] {
     const LinearForm form = not_null(model)->model.linear_form();
-    copy_out(form.coefficients, coefficients, count);
-    copy_out(form.intercepts, intercepts, columns);
+    copy_out(form.coefficients, coefficients, count, "coefficients");
+    copy_out(form.intercepts, intercepts, columns, "intercepts");
   });
 }
 
@@ -82,6 +83,8 @@ discriminant_status discriminant_from_parameters(discriminant_kind kind, size_t 
     if (priors != nullptr) options.decision.priors.emplace(priors, priors + classes);
     if (labels != nullptr)
       description.labels = texts_in(labels, classes, classes, Subject::class_index);
+    const std::set<std::string> distinct(description.labels.begin(), description.labels.end());
+    require<errors::file_labels>(distinct.size() == description.labels.size());
     const std::size_t cells = classes * features;
     Parameters parameters{options.kind,
                           features,

@@ -125,7 +125,7 @@ enum class Shape {
 
 /// A map from a row to `outputs` values.
 template <class Real>
-struct MapOf {
+struct MapOf {  // NOLINT(*-member-init): always built whole
   Shape shape;
   std::size_t features;
   std::size_t outputs;
@@ -162,7 +162,7 @@ inline constexpr std::size_t most_outputs_along_rows = 12;
 /// a row's class only where the bound proves that double precision would choose the same.
 ///
 /// Class k's loss is `scale * value[k] + handicaps[k]`, and the least loss wins.
-struct Screen {
+struct Screen {         // NOLINT(*-member-init): always built whole
   MapOf<float> map;     ///< linear or triangular, with one centre; takes r = (x - centre) * units
   const double* units;  ///< bring every column into the range of a float
   float scale;

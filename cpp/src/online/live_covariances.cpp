@@ -77,8 +77,9 @@ double LiveCovariances::automatic_share(double freedom) {
   double columns = 0;
   for (Index j = 0; j < features_; ++j) {
     const double variance = matrix_[size(j * (stride_ + 1))];
-    scales_[j] = variance > 0 ? 1 / std::sqrt(variance) : 0;
-    columns += variance > 0 ? 1 : 0;
+    const bool varies = variance >= Moments::quiet_variance;
+    scales_[j] = varies ? 1 / std::sqrt(variance) : 0;
+    columns += varies ? 1 : 0;
   }
   double squares = 0;
   for (Index i = 0; i + 1 < features_; ++i) {

@@ -80,7 +80,7 @@ void LiveFactor::find_log_determinant() {
 bool LiveFactor::refactor(double* matrix, const std::vector<std::size_t>& dropped) {
   const std::size_t step = diagonal_ ? 1 : row_stride(size(features_)) + 1;
   for (std::size_t j = 0; j < size(features_); ++j) variances_[index(j)] = matrix[j * step];
-  // Their rows and columns are zero, and this makes those of W so too.
+  // This makes their rows and columns of W zero.
   for (const std::size_t j : dropped) matrix[j * step] = std::numeric_limits<double>::infinity();
   if (diagonal_) {
     precisions_.head(features_) = VectorXd::Map(matrix, features_).cwiseInverse();

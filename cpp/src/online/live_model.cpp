@@ -19,6 +19,10 @@ namespace {
 /// Past this width, factoring takes long enough to need threads and interrupts.
 constexpr std::size_t most_refactored_features = 1024;
 
+bool is_rounding(double square, double mean, double input_epsilon) {
+  return square <= noise_variance(0, mean, input_epsilon, 0);
+}
+
 bool changes_by_rank_one(const Options& options) {
   return scales_one_scatter(options) && (is_quadratic(options.kind) || !forgets_by_class(options));
 }
@@ -34,10 +38,13 @@ bool LiveModel::can_follow(const Solution& solution, const Moments& moments,
   }
   const Gaussians& gaussians = gaussians_of(solution.model);
   if (gaussians.is_low_rank()) return false;
-  // A constant column stays dropped until a row differs in it, which is cheap to see.
+  // A column that is constant to within rounding stays dropped until a row differs in it by more,
+  // which is cheap to see.
   for (const std::size_t j : gaussians.parameters.dropped) {
     for (std::size_t i = 0; i < gaussians.whiteners.size(); ++i) {
-      if (gaussians.covariance(i).variance(index(j)) > 0) return false;
+      const double mean = gaussians.means()(index(j), index(i));
+      if (!is_rounding(gaussians.covariance(i).variance(index(j)), mean, moments.epsilons[j]))
+        return false;
     }
   }
   return true;
@@ -73,7 +80,9 @@ LiveModel::LiveModel(Model model, const Moments& moments, const Options& options
 bool LiveModel::follow(const Moments& moments, std::size_t k, double earlier, const double* r) {
   if (earlier == 0) return false;
   for (const std::size_t j : gaussians_of(model_).parameters.dropped) {
-    if (r[j] != 0) return false;
+    if (r[j] != 0 &&
+        !is_rounding(r[j] * r[j], moments.means[(k * moments.stride) + j], moments.epsilons[j]))
+      return false;
   }
   if (covariances_) {
     outdated_[structure_.index_of(k)] = true;

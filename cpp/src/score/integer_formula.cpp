@@ -15,6 +15,9 @@ constexpr double largest_input = 32768;
 /// Past these, a digit has under 3 bits, and comparing all pairs of classes takes long.
 constexpr std::size_t most_integer_features = 8192;
 constexpr std::size_t most_integer_classes = 1024;
+/// Below the highest digit: those that a double gives a weight, and those that it gives a start.
+constexpr int most_lower_bits = 45;
+constexpr int start_bits = 21;
 
 void check_rule(const Model& model) {
   const Decision& decision = model.decision();
@@ -85,17 +88,21 @@ Scores scores_of(const Model& model) {
   return scores;
 }
 
+/// How far the rows of the fit lie from the centre, in each column that counts.
+VectorXd typical_reaches(const Gaussians& gaussians, const VectorXd& centre) {
+  VectorXd reaches = (gaussians.covariance(0).variances() +
+                      gaussians.means_about(centre).cwiseAbs2().rowwise().maxCoeff())
+                         .cwiseSqrt();
+  for (const std::size_t j : gaussians.parameters.dropped) reaches[index(j)] = 0;
+  return reaches;
+}
+
 /// The largest error in a weight that leaves each difference of two scores good to a small share of
 /// its spread: over rows like those of the fit, and over the whole range.
-double tolerated_step(const Model& model, const Scores& scores) {
+double tolerated_step(const Model& model, const Scores& scores, double reach) {
   constexpr double share = 2e-4;
   const Gaussians& gaussians = gaussians_of(model);
   const MatrixXd means = gaussians.means_about(scores.centre);
-  double squared_reach = 0;
-  for (Index j = 0; j < gaussians.features(); ++j) {
-    if (gaussians.is_dropped(size(j))) continue;
-    squared_reach += gaussians.covariance(0).variance(j) + means.row(j).cwiseAbs2().maxCoeff();
-  }
   double step = std::numeric_limits<double>::infinity();
   for (auto a = scores.possible.begin(); a != scores.possible.end(); ++a) {
     for (auto b = scores.possible.begin(); b != a; ++b) {
@@ -105,7 +112,7 @@ double tolerated_step(const Model& model, const Scores& scores) {
       if (!(gap > 0)) continue;
       const double spread = gaussians.has_density() ? std::sqrt(gap / model.decision().temperature)
                                                     : gap / std::sqrt(model.criterion());
-      step = std::min({step, spread / std::sqrt(squared_reach),
+      step = std::min({step, spread / reach,
                        contrast.norm() / std::sqrt(static_cast<double>(gaussians.rank()))});
     }
   }
@@ -137,10 +144,20 @@ IntegerFormula integer_formula_of(const Model& model) {
   const double unit = std::max({std::ldexp((scores.biases + reaches).maxCoeff() - lowest, -31),
                                 scores.weights.cwiseAbs().maxCoeff() / (largest_input - 1),
                                 std::numeric_limits<double>::min()});
-  const double step = tolerated_step(model, scores);
-  for (int bits = 0; std::ldexp(unit, -bits) > step && bits + formula.bits <= 32;
+  const VectorXd typical = typical_reaches(gaussians_of(model), scores.centre);
+  const double step = tolerated_step(model, scores, typical.norm());
+  for (int bits = 0; std::ldexp(unit, -bits) > step && bits + formula.bits <= most_lower_bits;
        bits += formula.bits)
     ++formula.places;
+  // Classes that all but coincide ask for any number of digits, but only tie.
+  constexpr double harmless_log_odds = 1e-3;
+  const double last = std::ldexp(unit, -formula.bits * static_cast<int>(formula.places - 1));
+  const double error = std::max(last * typical.norm(), std::ldexp(unit, -start_bits));
+  if (error > step * typical.norm() && error * model.decision().temperature > harmless_log_odds) {
+    Index column = 0;
+    scores.weights.cwiseAbs().rowwise().maxCoeff().cwiseProduct(typical).maxCoeff(&column);
+    fail<errors::integer_precision>(column_named(size(column)));
+  }
 
   for (Index k = 0; k < scores.biases.size(); ++k) {
     double start = (scores.biases[k] - lowest) / unit;

@@ -14,8 +14,8 @@ namespace discriminant::detail {
 /// A score is a fixed-point number with `places` digits in base 2^`bits`, the highest first. Digit
 /// p of class k's is `starts[k][p]` plus the sum of `weights[k - 1][j][p] * x[j]`, plus the carry
 /// from the next. The first class has no weights. For any row, each such sum is from 0 to below
-/// 2^32, and all digits but the highest fit in 32 bits together. The highest score wins, or the
-/// first of them.
+/// 2^32. The highest score wins, or the first of them; digits past 32 bits below the highest need
+/// only carry.
 struct IntegerFormula {
   std::size_t places = 0;
   int bits = 0;

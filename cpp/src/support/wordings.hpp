@@ -171,6 +171,10 @@ inline constexpr Wording integer_range{
     Cause::magnitude,
     "16-bit integers cannot hold {}, whose mean is {} and deviation {} in {}; shift or scale it "
     "to within -32768 and 32767 before fitting"};
+inline constexpr Wording integer_precision{
+    Cause::magnitude,
+    "some classes lie so many deviations apart in {} that an int16 export could not tell the close "
+    "ones apart; leave that column out, or set shrinkage"};
 inline constexpr Wording integer_resolution{
     Cause::magnitude,
     "16-bit integers cannot resolve {}, whose deviation is {}; scale it to a deviation well above "

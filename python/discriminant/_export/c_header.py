@@ -35,8 +35,8 @@ $includes
 
 #ifdef __AVR__
 #include <avr/pgmspace.h>
-#if ${n}_table_bytes > 60000
-#error "the tables would pass the first 64 KB of flash; use fewer features, or a linear model"
+#if ${n}_table_bytes > 32767
+#error "the tables pass the 32,767 bytes of an AVR array; use fewer features, or a linear model"
 #endif
 #define ${n}_IN_FLASH PROGMEM
 #define ${n}_READ(size, entry) pgm_read_##size(&(entry))

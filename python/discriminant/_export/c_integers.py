@@ -17,7 +17,10 @@ static inline int ${n}_predict(const int16_t *x) {
   const int16_t *cell;
   uint32_t excess = 0, best_high = 0, best_low = 0;
   int k, best = 0;
-  for (cell = x; cell != x + ${n}_n_features; ++cell) excess = excess + (uint32_t)*cell;
+  for (cell = x; cell != x + ${n}_n_features; ++cell) {
+    const int32_t value = *cell;
+    excess += (uint32_t)value;
+  }
   excess <<= 15;
   for (k = 0; k < ${n}_n_classes; ++k) {
 %(starts)s
@@ -65,8 +68,8 @@ def code(fitted: NamedModel) -> Code:
         ),
         "products": _products(fitted.schema.features, len(places)),
         "carries": "".join(
-            f"    low |= (digit{p} & {2**bits - 1}u) << {bits * (places[-1] - p)};\n"
-            f"    digit{p - 1} += digit{p} >> {bits};\n"
+            f"    low |= (digit{p} & {2**bits - 1}u) << {32 - bits * p};\n" * (bits * p <= 32)
+            + f"    digit{p - 1} += digit{p} >> {bits};\n"
             for p in places[:0:-1]
         ),
     }

@@ -10,6 +10,9 @@ from .._model.named_model import NamedModel
 from .._support.errors import error, warn
 from .._support.types import Array
 
+#: Past this, the rounding of a posterior decides whether it is rejected.
+_SUREST_FLOAT32 = 1 - 5e-7
+
 
 class Formula(NamedTuple):
     """Class k scores `constants[k] + coefficients[k] @ (x - centre)`, if there are coefficients.
@@ -65,4 +68,7 @@ def formula_of(model: NamedModel, dtype: object) -> Formula:
     remedy = "dtype='float64'" if precision == "float32" else "save and the C library"
     warn_of_column("far_column", model, far, dtype=precision, remedy=remedy)
     warn_of_column("coarse_float32", model, coarse)
-    return Formula(choice, has_density, diagonal, *arrays)
+    formula = Formula(choice, has_density, diagonal, *arrays)
+    if precision == "float32" and formula.min_posterior > _SUREST_FLOAT32:
+        warn(error("sure_float32", UserWarning, name="min_posterior"))
+    return formula

@@ -14,7 +14,7 @@ from .._support.types import Names
 from . import label_text
 from .named_model import NamedModel
 from .options import Settings
-from .rejection import outcomes_of
+from .rejection import check_file_label
 from .schema import Schema
 from .state import State
 
@@ -63,7 +63,7 @@ def state_in(file: _core.ModelFile, owner: str) -> State:
     try:
         metadata = json.loads(file.metadata or "{}")
         schema = _schema_in(file, metadata)
-        outcomes_of(file.options, schema.classes)
+        check_file_label(file.options, schema.classes)
         counts = ("n_components", "n_threads", "axes")
         components, threads, axes = (arguments.count(name, metadata.get(name)) for name in counts)
     except (ValueError, TypeError, AttributeError, OverflowError, RecursionError) as raised:

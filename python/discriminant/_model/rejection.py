@@ -10,7 +10,7 @@ import numpy as np
 from .. import _core
 from .._inputs import arguments
 from .._inputs.labels import as_labels, family
-from .._support.errors import error, refuse
+from .._support.errors import error, refuse, warn
 from .._support.types import Array, Label
 from . import label_text
 
@@ -113,6 +113,17 @@ def _label_in(text: bytes | None, classes: Array) -> Label:
         if (number := float(text or b"")).is_integer():
             return int(number)
     return REJECTED
+
+
+def check_file_label(options: _core.Options, classes: Array) -> None:
+    """Raises `ValueError` if it cannot be read, and warns if another stands in for it."""
+    text = options.fields["reject_label"] if options.rejects else None
+    if (
+        text is not None
+        and outcomes_of(options, classes)[-1:].tolist() == [REJECTED]
+        and text not in (b"-2", b"-2.0")
+    ):
+        warn(error("replaced_reject", UserWarning, text=text.decode(errors="replace")))
 
 
 def outcomes_of(options: _core.Options, classes: Array) -> Array:

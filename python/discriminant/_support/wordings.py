@@ -98,7 +98,8 @@ WORDINGS = {
         "all labels one type",
         "undeclared": "y has {label:class}, which is not in classes ({classes!l}); add it there, "
         "or leave classes out",
-        "unknown_label": "y has {label:class}, but the classes are {classes!l}",
+        "unknown_label": "y has {label:class}, but the classes are {classes!l}; leave "
+        "those rows out",
         "classes": "classes must hold {count} distinct labels, one for each row of means",
         "no_positive": "the labels are {classes!l}; name the positive one with pos_label",
         "unknown_positive": "pos_label={label:class} is not among the labels {classes!l}",
@@ -113,6 +114,8 @@ WORDINGS = {
         "values are taken in that order; rename its index or columns, or pass an array",
         "reject_type": "the label of {name:option} is {label:class}, but the classes are such as "
         "{theirs!r}; give it their type",
+        "replaced_reject": "the file calls a rejected row {text!r}, but its classes are numbers, "
+        "so the label here is -2; choose another with with_decision",
         "unsavable_label": "the label {label:class} cannot be saved; use integers or strings",
     },
     "option": {
@@ -207,6 +210,8 @@ WORDINGS = {
         "far_column": "the classes lie so many deviations apart in {column:column} that the "
         "export, in {dtype}, may misjudge those that are close to each other; leave that column "
         "out, or use {remedy}",
+        "sure_float32": "float32 cannot tell posteriors as near 1 as {name:option}, so the export "
+        "will reject other rows; lower it, or export with dtype='float64'",
         "tight_int16": "{column:column} comes within 3 deviations of the limits of int16, so some "
         "rows may not fit; clip them to the limits, or shift or scale it before fitting",
         "coarse_float32": "float32 can barely resolve the variation of {column:column} at its "

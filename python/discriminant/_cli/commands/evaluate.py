@@ -29,7 +29,7 @@ def run(options: Namespace) -> None:
 def _scored(model: Estimator, rows: Rows, positive: int | None) -> Scored:
     classes, outcomes = model.classes_, internals.outcomes(model)
     known = outcomes[: len(set(outcomes.tolist()))]
-    finder = ClassFinder(known)
+    finder = ClassFinder(known, truths=classes.dtype.kind == "b")
     score = model.decision_function
     if len(classes) > 2 and not isinstance(model, FisherDiscriminant):
         score = model.predict_log_proba
