@@ -28,6 +28,9 @@ if(DISCRIMINANT_SANITIZE)
   add_link_options(-fsanitize=${DISCRIMINANT_SANITIZE})
 endif()
 
+# Clang's analyzer looks into the files that a unit includes only if it is named so.
+set(DISCRIMINANT_UNIT_PREFIX UnifiedSource)
+
 add_subdirectory(cpp)
 if(DISCRIMINANT_PYTHON)
   add_subdirectory(cpp/bindings)

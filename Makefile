@@ -39,8 +39,8 @@ lint: installed
 	.venv/bin/python .ci/check_layers.py
 	.venv/bin/clang-format --dry-run --Werror $(C_FILES)
 	$(call configure,tidy) -DDISCRIMINANT_PYTHON=ON -DPython_EXECUTABLE=$(CURDIR)/.venv/bin/python \
-		-DCMAKE_EXPORT_COMPILE_COMMANDS=ON -DDISCRIMINANT_UNITY=OFF
-	find cpp/src cpp/bindings -name '*.cpp' | \
+		-DCMAKE_EXPORT_COMPILE_COMMANDS=ON
+	ls $(foreach in,cpp/bindings cpp,build/tidy/$(in)/CMakeFiles/*/Unity/*.cxx) cpp/src/kernels/kernels.cpp | \
 		xargs -n 1 -P $$(getconf _NPROCESSORS_ONLN) .venv/bin/clang-tidy -p build/tidy --quiet
 
 # ThreadSanitizer needs a fixed address layout on recent kernels.

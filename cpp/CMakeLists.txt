@@ -36,7 +36,8 @@ set_source_files_properties(${cold} PROPERTIES UNITY_GROUP cold)
 set(objects)
 # The linker keeps the first copy of a template, so the small and slow ones come last.
 foreach(part discriminant_eigen discriminant_objects discriminant_cold)
-  set_target_properties(${part} PROPERTIES UNITY_BUILD ${DISCRIMINANT_UNITY} UNITY_BUILD_MODE GROUP)
+  set_target_properties(${part} PROPERTIES UNITY_BUILD ${DISCRIMINANT_UNITY} UNITY_BUILD_MODE GROUP
+                                           UNITY_BUILD_FILENAME_PREFIX ${DISCRIMINANT_UNIT_PREFIX})
   target_include_directories(${part} PRIVATE include src)
   target_compile_definitions(${part} PRIVATE EIGEN_DONT_PARALLELIZE EIGEN_MPL2_ONLY)
   target_compile_options(${part} PRIVATE -ffunction-sections -fdata-sections -fno-math-errno)

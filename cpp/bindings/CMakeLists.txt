@@ -6,7 +6,8 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 pybind11_add_module(_core NO_EXTRAS ${sources})
 # Nothing hot is compiled here, and pybind11's templates build much faster this way.
 target_compile_options(_core PRIVATE $<$<CONFIG:Release>:-O1>)
-set_target_properties(_core PROPERTIES UNITY_BUILD ${DISCRIMINANT_UNITY} UNITY_BUILD_BATCH_SIZE 0)
+set_target_properties(_core PROPERTIES UNITY_BUILD ${DISCRIMINANT_UNITY} UNITY_BUILD_BATCH_SIZE 0
+                                       UNITY_BUILD_FILENAME_PREFIX ${DISCRIMINANT_UNIT_PREFIX})
 # The module has its own hidden copy of the core, so no other copy in the process can replace it.
 target_sources(_core PRIVATE ${DISCRIMINANT_OBJECTS})
 target_include_directories(_core PRIVATE ../include ../src)

@@ -18,7 +18,7 @@ inline namespace DISCRIMINANT_ABI {
 
 struct Warning {
   enum class Cause { collinearity, singular_covariance, ill_conditioned, small_sample };
-  Cause cause;
+  Cause cause = {};
   std::string message;
   Culprits culprits = {};
 };

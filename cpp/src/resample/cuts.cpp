@@ -44,8 +44,9 @@ std::vector<std::int32_t> balanced_folds(const std::vector<std::size_t>& group_r
                                          std::size_t folds) {
   std::vector<std::size_t> order(group_rows.size());
   std::iota(order.begin(), order.end(), 0);
-  std::stable_sort(order.begin(), order.end(),
-                   [&](std::size_t a, std::size_t b) { return group_rows[a] > group_rows[b]; });
+  std::sort(order.begin(), order.end(), [&](std::size_t a, std::size_t b) {
+    return std::pair(group_rows[b], a) < std::pair(group_rows[a], b);
+  });
   using Load = std::pair<std::size_t, std::int32_t>;  // rows and fold
   std::priority_queue<Load, std::vector<Load>, std::greater<>> loads;
   for (std::size_t fold = 0; fold < folds; ++fold) loads.emplace(0, fold);

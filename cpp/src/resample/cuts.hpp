@@ -19,8 +19,8 @@ class RunCutter {
 
  private:
   struct Runs {
-    std::size_t rows;
-    std::size_t first_longer;  // the folds from this one on, cyclically, share the remainder
+    std::size_t rows = 0;
+    std::size_t first_longer = 0;  // the folds from this one on, cyclically, share the remainder
     std::size_t next_fold = 0;
     std::size_t left = 0;  // in the run before that
   };

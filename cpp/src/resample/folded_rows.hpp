@@ -19,8 +19,8 @@ struct RowClasses {
 /// Some of a table's rows, as a table.
 struct Piece {
   Table cells;
-  std::size_t first;
-  const std::size_t* picks;  ///< null if the rows follow each other from `first` on
+  std::size_t first = 0;
+  const std::size_t* picks = nullptr;  ///< null if the rows follow each other from `first` on
 
   [[nodiscard]] std::size_t row(std::size_t i) const {
     return picks != nullptr ? picks[i] : first + i;

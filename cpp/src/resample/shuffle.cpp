@@ -28,8 +28,9 @@ Shuffler::Shuffler(const std::int32_t* labels, const std::int32_t* cells, std::s
     : labels_(labels), rows_(rows), seed_(seed) {
   std::vector<std::size_t> sorted(rows);
   std::iota(sorted.begin(), sorted.end(), 0);
-  std::stable_sort(sorted.begin(), sorted.end(),
-                   [&](std::size_t a, std::size_t b) { return cells[a] < cells[b]; });
+  std::sort(sorted.begin(), sorted.end(), [&](std::size_t a, std::size_t b) {
+    return std::pair(cells[a], a) < std::pair(cells[b], b);
+  });
   for (auto first = sorted.begin(); first != sorted.end();) {
     const auto end =
         std::find_if(first, sorted.end(), [&](std::size_t i) { return cells[i] != cells[*first]; });
