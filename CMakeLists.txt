@@ -29,7 +29,7 @@ if(DISCRIMINANT_SANITIZE)
 endif()
 
 # Clang's analyzer looks into the files that a unit includes only if it is named so.
-set(DISCRIMINANT_UNIT_PREFIX UnifiedSource)
+set(DISCRIMINANT_UNIT_PREFIX UnifiedSource_)
 
 add_subdirectory(cpp)
 if(DISCRIMINANT_PYTHON)

@@ -23,12 +23,14 @@ demo: .venv/ready
 
 test: installed
 	.venv/bin/ctest --test-dir build/release --no-tests=error --output-on-failure -j 2
-	DISCRIMINANT_ISA=baseline $(PYTEST) -n 2 -m kernel
-	DISCRIMINANT_ISA=avx2 $(PYTEST) -n 2 -m kernel
+	printf '%s\n' baseline avx2 | xargs -P 2 -I @ env DISCRIMINANT_ISA=@ \
+		$(PYTEST) -p no:cacheprovider -m kernel $(shell grep -rl --include='*.py' mark.kernel tests)
 	$(PYTEST) -n 2
 
+# Few of the dependencies' modules are ever imported, so they are compiled only then.
+unexport PYTHONDONTWRITEBYTECODE
 installed: .venv/ready
-	$(call install,test,-Ccmake.define.DISCRIMINANT_TESTS=ON)
+	$(call install,test,--no-compile -Ccmake.define.DISCRIMINANT_TESTS=ON)
 
 lint: installed
 	$(PIP) install --group lint
