@@ -12,6 +12,7 @@ import discriminant as da
 import peers
 from case import QUICK_TURNS, US, Call, Case, Shape, data, words
 from device_cases import device_cases
+from dirty_cases import dirty_cases
 from peers import Array
 from validation_cases import validation_cases
 from wide_cases import wide_cases
@@ -288,5 +289,6 @@ CASES = [
     *wide_cases(),
     *validation_cases(),
     *device_cases(),
+    *dirty_cases(),
     *self_cases(),
 ]

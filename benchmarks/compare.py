@@ -45,8 +45,13 @@ def build(ref: str) -> Environment:
 
 def sections_to_skip(old: Environment) -> list[str]:
     """A build without these names lacks the section's calls, or would take minutes over them."""
-    names = {"wide": "SmallSampleWarning", "validation": "cross_validate", "device": "Reject"}
-    probe = [sys.executable, "-c", "import discriminant; print(*dir(discriminant))"]
+    names = {
+        "wide": "SmallSampleWarning",
+        "validation": "cross_validate",
+        "device": "Reject",
+        "dirty": "robust",
+    }
+    probe = [sys.executable, "-c", "import discriminant as da; print(*dir(da), *dir(da.LDA))"]
     known = subprocess.check_output(probe, env=old, text=True).split()
     return ["self", *(section for section, name in names.items() if name not in known)]
 

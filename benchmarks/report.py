@@ -266,6 +266,7 @@ def main(main_json: str, avx2_json: str, docs: str) -> None:
         wide_table(run),
         validation_table(run),
         peer_table(run, "Rejection, marginals and adaptation", "device"),
+        peer_table(run, "Dirty data", "dirty"),
         step_table(run),
         cortex_table(run),
         release_table(run),

@@ -7,17 +7,18 @@ endif()
 find_package(Threads REQUIRED)
 
 # The folders of src/. Each uses only those before it, which `make lint` checks.
-set(layers kernels support statistics gaussian score solve metrics online resample file c)
+set(layers kernels support statistics gaussian score solve metrics online resample inference file c)
 
 # No fit or score spends time in these, so they are compiled for size, and as one unit.
 file(GLOB cold CONFIGURE_DEPENDS src/file/*.cpp src/c/*.cpp)
-foreach(name support/cpu_quota support/errors support/message score/formula score/integer_formula
-             score/marginal solve/adapt solve/findings solve/from_parameters online/lone_class)
+foreach(name support/cpu_quota support/errors support/message statistics/limits score/formula
+             score/hole_layout score/integer_formula score/marginal score/projection solve/adapt
+             solve/findings solve/from_parameters online/lone_class resample/leave_one_out)
   list(APPEND cold ${CMAKE_CURRENT_SOURCE_DIR}/src/${name}.cpp)
 endforeach()
 
 # Eigen vectorises the loops of these. -O3 would do it again to their scalar ends, for size alone.
-set(eigen_layers gaussian score solve)
+set(eigen_layers gaussian score solve online)
 
 add_library(discriminant_objects OBJECT)
 add_library(discriminant_eigen OBJECT)

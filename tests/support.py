@@ -37,6 +37,11 @@ def clouds(sizes, features, seed=0, gap=1.0):
     return X, y
 
 
+def holed(X, share, seed=0):
+    """With that share of the cells missing at random."""
+    return np.where(np.random.default_rng(seed).random(X.shape) < share, np.nan, X)
+
+
 def check_comparable(actual, desired):
     """NumPy finds an empty array equal to any scalar."""
     assert (np.size(actual) == 0) == (np.size(desired) == 0), "only one side is empty"

@@ -58,7 +58,9 @@ void bind_learner(py::module_& module) {
                  without_gil(threads, [&](const auto& run) { return self.solution(run); }));
            })
       .def("lone_class_model",
-           [](Learner& self) { return detail::lone_class_model(*self.statistics()); })
+           [](Learner& self) {
+             return detail::lone_class_model(*self.statistics(), self.options());
+           })
       .def("statistics", [](Learner& self) { return self.statistics(); });
 }
 

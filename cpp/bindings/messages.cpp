@@ -12,7 +12,7 @@ namespace {
 // In the order of their enumerations.
 constexpr std::array subjects = {"row", "column", "class", "option", "fold"};
 constexpr std::array warning_causes = {"collinearity", "singular_covariance", "ill_conditioned",
-                                       "small_sample"};
+                                       "small_sample", "not_converged",       "outliers"};
 constexpr std::array error_causes = {"argument",    "option",     "shape",    "not_finite",
                                      "magnitude",   "weight",     "label",    "limit",
                                      "unsupported", "covariance", "singular", "file"};

@@ -52,6 +52,8 @@ void bind_options(py::module_& module) {
       .def_property_readonly("fields", &fields_of)
       .def_property_readonly("scatter", &scatter_for)
       .def_property_readonly("rejects", [](const Options& self) { return self.decision.rejects(); })
+      .def_property_readonly("marginalizes",
+                             [](const Options& self) { return self.decision.marginalize; })
       .def("check", &check_options)
       .def("check_stream", &check_stream)
       .def(py::pickle(

@@ -5,6 +5,8 @@
 #include "arrays.hpp"
 #include "files.hpp"
 #include "gil.hpp"
+#include "inference/cleaning.hpp"
+#include "messages.hpp"
 #include "online/learner_state.hpp"
 
 namespace discriminant::python {
@@ -109,6 +111,17 @@ void bind_statistics(py::module_& module) {
       return detail::gather(batch, classes, scatter,
                             forgetting != nullptr ? *forgetting : Options{}, run);
     });
+  });
+  module.def("clean", [](const py::array& rows, const IndexedLabels& labels, std::size_t classes,
+                         const std::optional<py::array>& weights, std::vector<double> epsilons,
+                         const Options& options, bool robust, std::size_t threads) {
+    const Table table = table_of(rows);
+    const Batch batch{table, labels.reader(table.rows), table_of(weights), std::move(epsilons)};
+    detail::Cleaned cleaned = without_gil(threads, [&](const auto& run) {
+      return detail::clean(batch, classes, options, robust, run);
+    });
+    return py::make_tuple(std::move(cleaned.statistics), list_of(cleaned.warnings),
+                          cleaned.outliers);
   });
 }
 

@@ -2,6 +2,7 @@
 
 #include "arrays.hpp"
 #include "gil.hpp"
+#include "inference/cleaning.hpp"
 #include "messages.hpp"
 #include "resample/cuts.hpp"
 #include "resample/held_out.hpp"
@@ -60,8 +61,23 @@ std::map<std::size_t, Statistics> fold_statistics(const Folded& self, Scatter sc
   return found;
 }
 
+/// The same refits, from the rows themselves if those are dirty. The first candidate says how.
+detail::Refits cleaning(detail::Refits refits, const Folded& self, bool robust) {
+  const Options& options = refits.candidates.at(0);
+  const bool whole = refits.whole_folds.empty();
+  if (!robust && !(whole && options.decision.marginalize && detail::has_nan(self.rows.table())))
+    return refits;
+  refits.gather = [options, robust, classes = refits.classes.count](
+                      const Batch& batch, std::vector<Warning>& warnings, const Execution& run) {
+    detail::Cleaned cleaned = detail::clean(batch, classes, options, robust, run);
+    warnings = std::move(cleaned.warnings);
+    return std::move(cleaned.statistics);
+  };
+  return refits;
+}
+
 py::tuple held_out(const Folded& self, Scatter scatter, std::vector<Options> candidates,
-                   std::vector<const Statistics*> whole_folds, std::size_t threads) {
+                   std::vector<const Statistics*> whole_folds, bool robust, std::size_t threads) {
   require(whole_folds.empty() || whole_folds.size() == self.rows.folds(), "expected all folds");
   const std::size_t rows = self.rows.table().rows;
   Indices chosen({candidates.size(), rows});
@@ -70,7 +86,8 @@ py::tuple held_out(const Folded& self, Scatter scatter, std::vector<Options> can
   double* decisions_out = decisions.mutable_data();
   const detail::Refits refits{self.classes, scatter, std::move(candidates), std::move(whole_folds)};
   const detail::FoldFindings findings = without_gil(threads, [&](const auto& run) {
-    return detail::score_held_out(self.rows, refits, chosen_out, decisions_out, run);
+    return detail::score_held_out(self.rows, cleaning(refits, self, robust), chosen_out,
+                                  decisions_out, run);
   });
   py::list warnings;
   for (const auto& [cause, first] : findings.warnings) {
@@ -82,15 +99,15 @@ py::tuple held_out(const Folded& self, Scatter scatter, std::vector<Options> can
 std::optional<std::vector<std::size_t>> shuffled_counts(const Folded& self, const Options& options,
                                                         const Indices& cells, std::size_t count,
                                                         std::uint64_t seed,
-                                                        std::int32_t rejected_as,
+                                                        std::int32_t rejected_as, bool robust,
                                                         std::size_t threads) {
   const std::size_t rows = self.rows.table().rows;
   const detail::Shuffler shuffler(self.classes.indices, one_per_row(cells, rows), rows, seed);
   if (!shuffler.can_move()) return std::nullopt;
   return without_gil(threads, [&](const auto& run) {
-    return detail::count_right_when_shuffled(self.rows,
-                                             {self.classes, scatter_for(options), {options}},
-                                             shuffler, count, rejected_as, run);
+    return detail::count_right_when_shuffled(
+        self.rows, cleaning({self.classes, scatter_for(options), {options}}, self, robust),
+        shuffler, count, rejected_as, run);
   });
 }
 

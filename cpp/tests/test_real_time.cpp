@@ -147,6 +147,26 @@ TEST(one_row_scoring_leaves_the_heap_and_the_system_alone) {
   }
 }
 
+TEST(a_narrow_row_with_holes_leaves_the_heap_alone) {
+  const Sample data(600, 64, 3);
+  Decision decision;
+  decision.marginalize = true;
+  decision.max_distance = 50;
+  for (const Kind kind : sample::gaussian_kinds) {
+    const Model model = data.fit({kind, decision});
+    std::vector<float> row(data.row(0), data.row(1));
+    const std::size_t before = heap_calls;
+    for (float& cell : row) {
+      cell = NAN;
+      std::int32_t k = 0;
+      double density = 0;
+      CHECK(model.predict_one(row.data(), &k) == Status::ok);
+      CHECK(model.score_one(row.data(), Output::log_density, &density) == Status::ok);
+    }
+    CHECK(heap_calls == before);
+  }
+}
+
 namespace {
 
 void check_steps(const Sample& data, Options options, std::size_t spare_classes) {

@@ -46,6 +46,7 @@ class Options:
     fields: dict[str, Any]
     scatter: Scatter
     rejects: bool
+    marginalizes: bool
     def __init__(self, kind: Kind, fields: dict[str, Any], /) -> None: ...
     def check(self, classes: int, /) -> None: ...
     def check_stream(self, classes: int, scatter: Scatter, /) -> None: ...
@@ -123,6 +124,17 @@ def gather(
     threads: int,
     /,
 ) -> Statistics: ...
+def clean(
+    rows: Array,
+    labels: LabelIndex,
+    classes: int,
+    weights: Array | None,
+    epsilons: Sequence[float],
+    options: Options,
+    robust: bool,
+    threads: int,
+    /,
+) -> tuple[Statistics, list[tuple[str, _Parts]], list[int]]: ...
 
 class Learner:
     def __init__(self, statistics: Statistics, options: Options, /) -> None: ...
@@ -209,6 +221,7 @@ class FoldedRows:
         scatter: Scatter,
         candidates: Sequence[Options],
         whole_folds: Sequence[Statistics],
+        robust: bool,
         threads: int,
         /,
     ) -> tuple[Array, Floats, list[tuple[int, tuple[str, _Parts]]], dict[int, int]]: ...
@@ -219,6 +232,7 @@ class FoldedRows:
         count: int,
         seed: int,
         rejected_as: int,
+        robust: bool,
         threads: int,
         /,
     ) -> list[int] | None: ...

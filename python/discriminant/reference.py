@@ -239,9 +239,9 @@ def compare(
 ) -> Comparison:
     """Fit a copy of `estimator` and the reference on the same rows, and score them with both.
 
-    The reference leaves out the columns that the core drops, and compares the labels before any
-    rejection. Data without a maximum-likelihood
-    model raises `SingularCovarianceError`, since the formulas give nothing to compare with.
+    The reference leaves out the columns that the core drops and the rows that it finds outlying,
+    and compares the labels before any rejection. Data without a maximum-likelihood model raises
+    `SingularCovarianceError`, since the formulas give nothing to compare with.
 
     Returns
     -------
@@ -256,7 +256,7 @@ def compare(
     model.fit(X, y, sample_weight=sample_weight)
     in_order = model._model().core.options.fields  # however the user labelled them
     options |= {name: in_order[name] for name in ("priors", "costs") if in_order[name]}
-    weights = _weights(sample_weight, np.shape(X)[0])
+    weights = _weights(sample_weight, np.shape(X)[0]) * ~getattr(model, "outliers_", np.False_)
     if options["half_life"] is not None:
         clocks = (
             np.asarray(y).ravel() if options["forgetting"] == "class" else np.zeros(len(weights))
@@ -265,6 +265,8 @@ def compare(
             weights[own] *= 2.0 ** (-np.arange(own.sum())[::-1] / options["half_life"])
     rows, labels = np.asarray(X, float)[weights > 0], np.asarray(y).ravel()[weights > 0]
     weights = weights[weights > 0]
+    if np.isnan(rows).any():
+        raise ValueError("compare needs complete rows, even with missing='marginalize'")
     centred = rows - np.median(rows, axis=0)  # moves no posterior, and keeps an offset's digits
     kept = np.delete(np.arange(rows.shape[1]), model.dropped_features_)
     threshold = options["threshold"] or 0

@@ -20,7 +20,9 @@ MODELS = {
     "lda": (da.LDA(shrinkage=0.1, shrinkage_target="diagonal", half_life=40.0), WIDE, codes * 10),
     "qda": (da.QDA(shrinkage="auto", pooling=0.2, ddof=1), WIDE, WORDS),
     "naive_lda": (
-        da.NaiveLDA(priors="uniform", temperature=2.5, reject=da.Reject(-1, 0.6, 2.5)),
+        da.NaiveLDA(
+            priors="uniform", temperature=2.5, missing="marginalize", reject=da.Reject(-1, 0.6, 2.5)
+        ),
         NARROW[:7],
         codes[:7],
     ),

@@ -145,6 +145,8 @@ BAD_OPTIONS = {
     "pooling": [-0.1, 2, None, np.nan],
     "n_components": [0, 2, 1.0],
     "on_singular": ["ignore", None],
+    "missing": ["drop", None, True],
+    "robust": [1, None, "yes"],
     "within": ["mean"],
     "half_life": [0, -1, np.nan, "long", True],
     "n_threads": [0, -1, 1.5, "2"],

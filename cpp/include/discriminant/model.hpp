@@ -38,6 +38,8 @@ enum class Status {
   not_finite,
   /// Fisher's discriminant has no density, and so only `Output::decision`.
   unsupported,
+  /// Only for a row with NaN under `Decision::marginalize`.
+  no_memory,
 };
 
 /// `Output::decision` of a linear model as `coefficients * x + intercepts`.
@@ -94,7 +96,8 @@ class Model {
   void score(const Table& rows, Output output, double* out, const Execution& execution = {}) const;
   [[nodiscard]] std::size_t columns(Output output) const;
 
-  // One-row scoring reads `features()` values. It allocates nothing and takes no lock.
+  // One-row scoring reads `features()` values. It allocates nothing and takes no lock, except for a
+  // wide row with NaN under `Decision::marginalize`.
 
   [[nodiscard]] Status predict_one(const double* x, std::int32_t* out) const noexcept;
   [[nodiscard]] Status predict_one(const float* x, std::int32_t* out) const noexcept;

@@ -41,6 +41,8 @@ struct Decision {
   std::optional<double> max_distance = std::nullopt;
   /// What to call a rejected row, spelled as a `ModelFile`'s labels are. It may be one of them.
   std::optional<std::string> reject_label = std::nullopt;
+  /// A row with NaN is scored by the marginal of its other cells, and not refused.
+  bool marginalize = false;
 
   [[nodiscard]] bool rejects() const { return min_posterior || max_distance; }
 };
@@ -132,6 +134,8 @@ constexpr void for_each_option(Values& options, const Visit& visit) {
   visit({"min_posterior", {}, ~0U, false, "min_posterior", 105}, options.decision.min_posterior);
   visit({"max_distance", {}, ~0U, false, "max_distance", 106}, options.decision.max_distance);
   visit({"reject_label", {}, ~0U, false, "reject", 107}, options.decision.reject_label);
+  visit({"marginalize", DISCRIMINANT_MARGINALIZE, ~0U, false, "missing", 108},
+        options.decision.marginalize);
 }
 
 }  // namespace discriminant::detail

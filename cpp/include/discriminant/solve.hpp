@@ -17,7 +17,14 @@ namespace discriminant {
 inline namespace DISCRIMINANT_ABI {
 
 struct Warning {
-  enum class Cause { collinearity, singular_covariance, ill_conditioned, small_sample };
+  enum class Cause {
+    collinearity,
+    singular_covariance,
+    ill_conditioned,
+    small_sample,
+    not_converged,
+    outliers
+  };
   Cause cause = {};
   std::string message;
   Culprits culprits = {};

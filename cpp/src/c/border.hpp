@@ -66,6 +66,7 @@ inline void check_count(std::size_t given, std::size_t expected, const char* wha
 
 constexpr discriminant_status status_of(Status status) {
   if (status == Status::not_finite) return DISCRIMINANT_NOT_FINITE;
+  if (status == Status::no_memory) return DISCRIMINANT_NO_MEMORY;
   return status == Status::ok ? DISCRIMINANT_OK : DISCRIMINANT_UNSUPPORTED;
 }
 

@@ -6,6 +6,7 @@
 #include "kernels/decide.hpp"
 #include "kernels/evaluate_row.hpp"
 #include "kernels/evaluate_tile.hpp"
+#include "kernels/holed_row.hpp"
 #include "kernels/product.hpp"
 #include "kernels/scaled_rows.hpp"
 #include "kernels/screen.hpp"
@@ -32,6 +33,8 @@ constexpr Kernels DISCRIMINANT_KERNEL_TABLE = {
     screen_row,
     evaluate_row,
     normalize_row,
+    centre_holed_row,
+    score_holed_row,
 };
 
 }  // namespace discriminant::detail

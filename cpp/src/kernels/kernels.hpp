@@ -177,6 +177,22 @@ struct Screen {         // NOLINT(*-member-init): always built whole
   std::size_t output_stride;
 };
 
+/// A row with holes M under linear scores, with the parts that gaussian/holes.hpp describes.
+struct HoledLinear {
+  const double* residuals;  ///< 0 in the holes
+  std::size_t features;
+  const std::uint32_t* holes;
+  std::size_t count;
+  const double* linear;  ///< a row of coefficients for each feature, and one of offsets
+  std::size_t stride;
+  std::size_t classes;
+  const double* deviations;  ///< the columns' units
+  const double* factor;      ///< of P_MM, or null if P is diagonal
+  const double* inverse;     ///< P's columns
+  std::size_t inverse_stride;
+  double* scratch;  ///< with a factor, `panel` + 1 entries for each hole
+};
+
 enum class Normalized {
   posterior,
   log_posterior,
@@ -233,6 +249,13 @@ struct Kernels {
                        std::size_t count, double* values);
   /// Turns one row's values into posteriors, in place.
   void (*normalize_row)(const Rule& rule, double* values);
+
+  /// Writes a dense row of doubles less a centre, with 0 for NaN, and lists where those were.
+  /// Returns their number.
+  std::size_t (*centre_holed_row)(const void* row, const double* centre, std::size_t features,
+                                  double* residuals, std::uint32_t* holes);
+  /// Writes the scores under the marginal of its other cells.
+  void (*score_holed_row)(const HoledLinear& row, double* values);
 };
 
 extern const Kernels baseline_kernels;

@@ -21,6 +21,11 @@ double half_lives_in(std::size_t rows, const Options& options) {
   return options.half_life ? static_cast<double>(rows) / *options.half_life : 0;
 }
 
+/// Only a solved model can score a row with holes.
+bool is_final(Status of_live_model, const Options& options) {
+  return of_live_model != Status::not_finite || !options.decision.marginalize;
+}
+
 Elapsed elapsed_in(const Batch& batch, std::size_t classes, const Options& options) {
   Elapsed elapsed{batch.rows.rows, std::vector<std::size_t>(classes)};
   std::array<std::int32_t, 1024> run;  // NOLINT(*-member-init): written before it is read
@@ -140,20 +145,26 @@ bool LearnerState::is_following() {
 template <class Score>
 Status LearnerState::with_model(const Score& score) {
   if (!solved_) {
-    if (const auto lone = lone_class_model(*statistics_)) return score(*lone);
+    if (const auto lone = lone_class_model(*statistics_, options_)) return score(*lone);
   }
   return score(solution({}).model);
 }
 
 template <class T>
 Status LearnerState::predict(const T* x, std::int32_t* out) {
-  if (!solved_ && is_following()) return live_->predict(statistics_->moments(), load(x), out);
+  if (!solved_ && is_following()) {
+    const Status status = live_->predict(statistics_->moments(), load(x), out);
+    if (is_final(status, options_)) return status;
+  }
   return with_model([&](const Model& model) { return model.predict_one(x, out); });
 }
 
 template <class T>
 Status LearnerState::posterior(const T* x, double* out) {
-  if (!solved_ && is_following()) return live_->posterior(statistics_->moments(), load(x), out);
+  if (!solved_ && is_following()) {
+    const Status status = live_->posterior(statistics_->moments(), load(x), out);
+    if (is_final(status, options_)) return status;
+  }
   if (!has_density(options_.kind)) return Status::unsupported;
   return with_model([&](const Model& model) { return model.score_one(x, Output::posterior, out); });
 }

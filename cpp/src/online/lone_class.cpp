@@ -8,7 +8,7 @@
 
 namespace discriminant::detail {
 
-std::optional<Model> lone_class_model(const Statistics& statistics) {
+std::optional<Model> lone_class_model(const Statistics& statistics, const Options& options) {
   const std::vector<double>& weights = statistics.weights();
   if (std::count_if(weights.begin(), weights.end(), [](double w) { return w > 0; }) != 1) {
     return std::nullopt;
@@ -28,7 +28,9 @@ std::optional<Model> lone_class_model(const Statistics& statistics) {
   TaskRunner runner(execution);
   Gaussians gaussians{std::move(parameters)};
   gaussians.factor(runner);
-  return model_of(std::move(gaussians), {}, runner);
+  Decision decision;
+  decision.marginalize = options.decision.marginalize;
+  return model_of(std::move(gaussians), decision, runner);
 }
 
 }  // namespace discriminant::detail

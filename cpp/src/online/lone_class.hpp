@@ -7,8 +7,8 @@
 
 namespace discriminant::detail {
 
-/// If just one class has weight, a model that gives it the posterior 1 for every finite row. Only
-/// its predictions and posteriors have a meaning.
-std::optional<Model> lone_class_model(const Statistics& statistics);
+/// If just one class has weight, a model that gives it the posterior 1 for every row that the
+/// options let it score. Only its predictions and posteriors have a meaning.
+std::optional<Model> lone_class_model(const Statistics& statistics, const Options& options);
 
 }  // namespace discriminant::detail

@@ -18,6 +18,16 @@
 namespace discriminant::detail {
 namespace {
 
+/// Returns `fit()`, whose errors tell of the fold that it lacks.
+template <class Fit>
+auto naming(std::size_t fold, const Fit& fit) {
+  try {
+    return fit();
+  } catch (const Diagnosis& error) {
+    fail(error.cause(), say<phrases::without>(fold_named(fold), Message::of(error)));
+  }
+}
+
 class FoldWalk {
  public:
   FoldWalk(const FoldedRows& rows, const Refits& refits, const Execution& execution,
@@ -34,7 +44,11 @@ class FoldWalk {
   }
 
   FoldFindings run() && {
-    walk(nothing(), 0, rows_.folds());
+    if (refits_.gather) {
+      visit_each_afresh();
+    } else {
+      walk(nothing(), 0, rows_.folds());
+    }
     return std::move(findings_);
   }
 
@@ -102,25 +116,46 @@ class FoldWalk {
 
   void visit_block(const std::vector<Statistics>& training, std::size_t begin) {
     const std::size_t each = refits_.candidates.size();
-    runner_.run(
-        training.size() * each, 4 * bytes_, [&](std::size_t task, const Execution& execution) {
-          const std::size_t fold = begin + (task / each);
-          if (!rows_.has_rows(fold, fold + 1)) return;
-          const Solution solution = refit(fold, training[task / each], task % each, execution);
-          note(fold, training[task / each], solution.warnings);
-          visit_(fold, task % each, solution.model, execution);
-        });
+    runner_.run(training.size() * each, 4 * bytes_,
+                [&](std::size_t task, const Execution& execution) {
+                  const std::size_t fold = begin + (task / each);
+                  if (rows_.has_rows(fold, fold + 1))
+                    visit(fold, training[task / each], task % each, execution);
+                });
+  }
+
+  void visit_each_afresh() {
+    const Table& table = rows_.table();
+    const double copies = 3 * static_cast<double>(table.rows * table.columns * sizeof(double));
+    runner_.run(rows_.folds(), (4 * bytes_) + copies,
+                [&](std::size_t fold, const Execution& execution) {
+                  if (!rows_.has_rows(fold, fold + 1)) return;
+                  const std::vector<double> weights = rows_.weights_without(fold);
+                  const Batch batch{table, class_indices(refits_.classes.indices),
+                                    row_major(weights.data(), table.rows, 1), rows_.epsilons()};
+                  std::vector<Warning> warnings;
+                  const Statistics training =
+                      naming(fold, [&] { return refits_.gather(batch, warnings, execution); });
+                  note(fold, training, warnings);
+                  for (std::size_t i = 0; i < refits_.candidates.size(); ++i)
+                    visit(fold, training, i, execution);
+                });
+  }
+
+  void visit(std::size_t fold, const Statistics& training, std::size_t candidate,
+             const Execution& execution) {
+    const Solution solution = refit(fold, training, candidate, execution);
+    note(fold, training, solution.warnings);
+    visit_(fold, candidate, solution.model, execution);
   }
 
   [[nodiscard]] Solution refit(std::size_t fold, const Statistics& training, std::size_t candidate,
                                const Execution& execution) const {
     if (training.moments().total_weight() == 0) fail<errors::fold_has_all_weight>(fold_named(fold));
-    if (std::optional<Model> lone = lone_class_model(training)) return {std::move(*lone), {}};
-    try {
-      return solve(training, refits_.candidates[candidate], execution);
-    } catch (const Diagnosis& error) {
-      fail(error.cause(), say<phrases::without>(fold_named(fold), Message::of(error)));
-    }
+    const Options& options = refits_.candidates[candidate];
+    if (std::optional<Model> lone = lone_class_model(training, options))
+      return {std::move(*lone), {}};
+    return naming(fold, [&] { return solve(training, options, execution); });
   }
 
   void note(std::size_t fold, const Statistics& training, const std::vector<Warning>& warnings) {

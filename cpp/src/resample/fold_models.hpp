@@ -21,6 +21,8 @@ struct Refits {
   std::vector<Options> candidates;
   /// Each fold's statistics, if the rows at hand are only a part of the data.
   std::vector<const Statistics*> whole_folds = {};
+  /// Set where statistics do not add up over folds. It gathers a whole training set.
+  std::function<Statistics(const Batch&, std::vector<Warning>&, const Execution&)> gather = {};
 };
 
 struct FoldFindings {

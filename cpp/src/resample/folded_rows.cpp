@@ -86,7 +86,7 @@ void FoldedRows::for_each_piece(std::size_t begin, std::size_t end, double least
       visit(piece);
     } catch (const NotFiniteError& error) {
       const std::size_t row = piece.row(error.culprits().row().value_or(0));
-      check_finite_row(table_, row);
+      if (const auto j = error.culprits().column()) refuse_cell(table_, row, *j);
       fail<errors::score_overflows>(row_named(row));
     }
   };
@@ -106,6 +106,17 @@ void FoldedRows::for_each_piece(std::size_t begin, std::size_t end, double least
     offer({picked(table_, picks, storage), 0, picks.data()});
     picks.clear();
   }
+}
+
+std::vector<double> FoldedRows::weights_without(std::size_t fold) const {
+  std::vector<double> weights(table_.rows);
+  for (std::size_t s = 0; s < stretches_.size(); ++s) {
+    if (s >= starts_[fold] && s < starts_[fold + 1]) continue;
+    const auto [first, count] = stretches_[s];
+    for (std::size_t row = first; row < first + count; ++row)
+      weights[row] = weight_of(weights_, row);
+  }
+  return weights;
 }
 
 Statistics FoldedRows::gather(std::size_t begin, std::size_t end, RowClasses classes,

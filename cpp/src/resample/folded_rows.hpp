@@ -37,6 +37,9 @@ class FoldedRows {
   [[nodiscard]] const Table& table() const { return table_; }
   [[nodiscard]] const std::optional<Table>& weights() const { return weights_; }
   [[nodiscard]] std::size_t folds() const { return starts_.size() - 1; }
+  [[nodiscard]] const std::vector<double>& epsilons() const { return epsilons_; }
+  /// Each row's weight in the fit that tests this fold.
+  [[nodiscard]] std::vector<double> weights_without(std::size_t fold) const;
 
   // These take the folds [begin, end).
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "score/one_row.hpp"
 #include "score/rejection.hpp"
 #include "score/tiles.hpp"
 #include "support/table_access.hpp"
@@ -17,6 +18,12 @@ void score_piece(const Scorer& scorer, const Piece& piece, std::int32_t* chosen,
   const std::size_t height = kernels.tile_rows;
   const std::size_t classes = scorer.rule.classes;
   const std::size_t width = decision_columns(classes);
+  const auto redo = [&](std::size_t i) {
+    const Status status = predict_with_holes(scorer, piece.cells, i, &chosen[piece.row(i)]);
+    if (status != Status::ok || decisions == nullptr) return status;
+    return score_with_holes(scorer, piece.cells, i, Output::decision,
+                            decisions + (piece.row(i) * width));
+  };
   for_each_tile(
       scorer.map, piece.cells, execution,
       [&](std::size_t first, std::size_t count, double* values) {
@@ -30,7 +37,8 @@ void score_piece(const Scorer& scorer, const Piece& piece, std::int32_t* chosen,
 #pragma GCC unroll 4
           for (std::size_t k = 0; k < width; ++k) out[k] = values[(k * height) + i];
         }
-      });
+      },
+      for_holes(scorer, redo));
 }
 
 }  // namespace

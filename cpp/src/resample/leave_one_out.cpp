@@ -180,6 +180,7 @@ std::vector<Warning> leave_one_out(const Batch& batch, std::size_t classes, cons
   if (!has_density(options.kind)) fail<errors::fisher_left_out>();
   if (batch.weights) fail<errors::weights_left_out>();
   if (options.half_life) fail<errors::half_life_left_out>();
+  require<errors::holes_left_out>(!options.decision.marginalize || !has_nan(batch.rows));
   const Statistics all(batch, classes, scatter_for(options), execution);
   if (std::count(all.weights().begin(), all.weights().end(), 0.0) > 0) {
     fail<errors::empty_class_left_out>();

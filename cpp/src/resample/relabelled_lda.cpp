@@ -40,7 +40,7 @@ bool invert_definite(MatrixXd& a, double least) {
 bool RelabelledLda::pays(const FoldedRows& rows, const Refits& refits) {
   const Options& options = refits.candidates.front();
   if (options.kind != Kind::lda || !scales_one_scatter(options) || options.decision.costs ||
-      options.decision.rejects())
+      options.decision.rejects() || refits.gather)
     return false;
   // Rough cycles for one set of labels.
   const auto n = static_cast<double>(rows.table().rows);

@@ -62,6 +62,7 @@ void check_decision(Kind kind, std::size_t classes, const Decision& decision) {
     require<errors::fisher_decision>(!decision.priors && !decision.uniform_priors &&
                                      !decision.costs);
     require<errors::fisher_temperature>(decision.temperature == 1);
+    require<errors::fisher_derived>(!decision.marginalize, "marginal");
   }
   require<errors::temperature>(
       decision.temperature >= min_temperature && decision.temperature <= max_temperature,

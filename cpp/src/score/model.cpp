@@ -35,38 +35,49 @@ void finish_tile(const Scorer& scorer, Output output, double* values) {
   }
 }
 
-/// Calls `write(row, class)` for every row, with `mark` as the class of a rejected one. Returns how
-/// many the screen for tiles settled.
+/// Gives `sink` the class of every row, with `mark` as that of a rejected one. Returns how many the
+/// screen for tiles settled.
+std::size_t choose_runs(const Scorer& scorer, const Table& rows, const Execution& execution,
+                        std::int32_t mark, const ClassSink& sink) {
+  if (!scorer.rejects) {
+    if (const auto settled = choose_by_screening(scorer, rows, execution, sink)) return *settled;
+  }
+  const auto choose_stretch = [&](std::size_t first, std::size_t end, double* values) {
+    // NOLINTNEXTLINE(*-member-init): written next
+    std::array<std::int32_t, most_stretch_tiles * most_tile_rows> chosen;
+    if (scorer.rejects) {
+      judge_tiles(scorer, rows, first, end, values, mark, chosen.data());
+    } else {
+      const std::size_t tiles = ((end - first - 1) / scorer.kernels.tile_rows) + 1;
+      scorer.kernels.choose_tiles(scorer.rule, tiles, values, chosen.data());
+    }
+    sink(first, end - first, chosen.data());
+  };
+  const auto redo = [&](std::size_t row) {
+    std::int32_t k = 0;
+    const Status status = predict_with_holes(scorer, rows, row, &k);
+    sink(row, 1, k == rejected ? &mark : &k);
+    return status;
+  };
+  for_each_stretch(scorer.map, rows, execution, std::cref(choose_stretch), for_holes(scorer, redo));
+  return 0;
+}
+
+/// The same with `write(row, class)`.
 template <class Write>
 std::size_t choose_classes(const Scorer& scorer, const Table& rows, const Execution& execution,
                            std::int32_t mark, Write write) {
+  // A tile costs the same for one row as for two dozen.
+  if (const auto k = scorer.rejects ? std::nullopt : choose_clear_row(scorer, rows)) {
+    write(0, *k);
+    return 0;
+  }
   const auto write_run = [&](std::size_t first, std::size_t count, const std::int32_t* chosen) {
     const Write local = write;  // a copy cannot alias the output, so it stays in registers
 #pragma GCC unroll 4
     for (std::size_t i = 0; i < count; ++i) local(first + i, static_cast<std::size_t>(chosen[i]));
   };
-  if (!scorer.rejects) {
-    // A tile costs the same for one row as for two dozen.
-    if (const auto k = choose_clear_row(scorer, rows)) {
-      write(0, *k);
-      return 0;
-    }
-    if (const auto settled = choose_by_screening(scorer, rows, execution, write_run))
-      return *settled;
-  }
-  for_each_stretch(scorer.map, rows, execution,
-                   [&](std::size_t first, std::size_t end, double* values) {
-                     // NOLINTNEXTLINE(*-member-init): written next
-                     std::array<std::int32_t, most_stretch_tiles * most_tile_rows> chosen;
-                     if (scorer.rejects) {
-                       judge_tiles(scorer, rows, first, end, values, mark, chosen.data());
-                     } else {
-                       const std::size_t tiles = ((end - first - 1) / scorer.kernels.tile_rows) + 1;
-                       scorer.kernels.choose_tiles(scorer.rule, tiles, values, chosen.data());
-                     }
-                     write_run(first, end - first, chosen.data());
-                   });
-  return 0;
+  return choose_runs(scorer, rows, execution, mark, write_run);
 }
 
 }  // namespace
@@ -176,11 +187,16 @@ void Model::score(const Table& rows, Output output, double* out, const Execution
   const Scorer& scorer = *scorer_;
   const std::size_t width = columns(output);
   const bool by_distance = output == Output::distance || output == Output::log_density;
-  for_each_tile(by_distance ? scorer.distances.map() : scorer.map, rows, execution,
-                [&](std::size_t first, std::size_t count, double* values) {
-                  finish_tile(scorer, output, values);
-                  store_tile(values, count, width, out + (first * width));
-                });
+  const auto redo = [&](std::size_t row) {
+    return score_with_holes(scorer, rows, row, output, out + (row * width));
+  };
+  for_each_tile(
+      by_distance ? scorer.distances.map() : scorer.map, rows, execution,
+      [&](std::size_t first, std::size_t count, double* values) {
+        finish_tile(scorer, output, values);
+        store_tile(values, count, width, out + (first * width));
+      },
+      for_holes(scorer, redo));
 }
 
 }  // namespace DISCRIMINANT_ABI

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <exception>
 #include <limits>
 
 #include "kernels/rule.hpp"
+#include "score/holed_row.hpp"
 #include "score/rejection.hpp"
 #include "score/scorer.hpp"
 #include "support/table_access.hpp"
@@ -19,6 +21,9 @@ struct Row {
   const void* cells;
   Precision precision;
 };
+
+Row row_of(const double* x) { return {x, Precision::float64}; }
+Row row_of(const float* x) { return {x, Precision::float32}; }
 
 using RowLeader = Leader<double, std::int64_t>;
 
@@ -100,7 +105,8 @@ Status log_density(const Scorer& scorer, Row row, double* out) {
   return Status::ok;
 }
 
-void normalize_logs(double* scores, std::size_t classes) {
+/// Returns the log of the sum of the scores' exponentials.
+double normalize_logs(double* scores, std::size_t classes) {
   double* const leader = std::max_element(scores, scores + classes);
   const double highest = *leader;
   double others = 0;  // the leader's own 1 stays out, so that log1p keeps its digits
@@ -109,6 +115,35 @@ void normalize_logs(double* scores, std::size_t classes) {
   }
   const double normalizer = std::log1p(others);
   for (std::size_t k = 0; k < classes; ++k) scores[k] = (scores[k] - highest) - normalizer;
+  return highest + normalizer;
+}
+
+/// Turns values into an output other than the log density. `values` is `out` if that has room.
+void finish_row(const Scorer& scorer, const Rule& rule, Output output, double* values,
+                double* out) {
+  if (output == Output::posterior) {
+    scorer.kernels.normalize_row(rule, values);
+  } else if (output == Output::distance) {
+    for (const std::size_t k : scorer.unseen) values[k] = infinity;
+  } else {
+    for (std::size_t k = 0; k < rule.classes; ++k) values[k] = score_of(rule, values[k], k);
+    if (output == Output::log_posterior) normalize_logs(values, rule.classes);
+    if (values != out) *out = values[1] - values[0];
+  }
+}
+
+bool are_finite(const Scorer& scorer, const double* values) {
+  double zero_if_finite = 0;
+  for (std::size_t k = 0; k < scorer.rule.classes; ++k)
+    zero_if_finite += values[k] * scorer.map.headroom * 0.0;
+  return zero_if_finite == 0;
+}
+
+template <class T>
+Status predict_any_row(const Scorer& scorer, const T* x, std::int32_t* out) {
+  const Status status = predict_row(scorer, row_of(x), out);
+  if (status != Status::not_finite) return status;
+  return predict_with_holes(scorer, row_major(x, 1, scorer.map.features), 0, out);
 }
 
 Status score_row(const Scorer& scorer, Row row, Output output, double* out) {
@@ -121,19 +156,63 @@ Status score_row(const Scorer& scorer, Row row, Output output, double* out) {
   double* values = output == Output::decision && rule.classes == 2 ? pair.data() : out;
   const Map& map = output == Output::distance ? scorer.distances.map() : scorer.map;
   if (!evaluate(scorer, map, row, values)) return Status::not_finite;
-  if (output == Output::posterior) {
-    scorer.kernels.normalize_row(rule, values);
-  } else if (output == Output::distance) {
-    for (const std::size_t k : scorer.unseen) values[k] = infinity;
-  } else {
-    for (std::size_t k = 0; k < rule.classes; ++k) values[k] = score_of(rule, values[k], k);
-    if (output == Output::log_posterior) normalize_logs(values, rule.classes);
-    if (values != out) *out = pair[1] - pair[0];
-  }
+  finish_row(scorer, rule, output, values, out);
   return Status::ok;
 }
 
+template <class T>
+Status score_any_row(const Scorer& scorer, const T* x, Output output, double* out) {
+  const Status status = score_row(scorer, row_of(x), output, out);
+  if (status != Status::not_finite) return status;
+  return score_with_holes(scorer, row_major(x, 1, scorer.map.features), 0, output, out);
+}
+
 }  // namespace
+
+// Never inlined, so that a complete row's call does not set a `HoledRow`'s stack aside.
+__attribute__((noinline)) Status predict_with_holes(const Scorer& scorer, const Table& rows,
+                                                    std::size_t i, std::int32_t* out) noexcept try {
+  if (!scorer.holes) return Status::not_finite;
+  HoledRow row(scorer, rows, i);
+  double* values = row.log_likelihoods();
+  if (!are_finite(scorer, values)) return Status::not_finite;
+  const Rule& rule = scorer.holes->rule;
+  *out = choose_row(scorer.kernels, rule, values);
+  const auto k = static_cast<std::size_t>(*out);
+  const auto distance = [&] {
+    return scorer.gaussians->parameters.weights[k] > 0 ? row.distance(k) : infinity;
+  };
+  if (scorer.rejects && is_row_rejected(scorer, rule, values, k, distance)) *out = rejected;
+  return Status::ok;
+} catch (const std::exception&) {
+  return Status::no_memory;
+}
+
+__attribute__((noinline)) Status score_with_holes(const Scorer& scorer, const Table& rows,
+                                                  std::size_t i, Output output,
+                                                  double* out) noexcept try {
+  if (!scorer.holes) return Status::not_finite;
+  HoledRow row(scorer, rows, i);
+  const std::size_t classes = scorer.rule.classes;
+  double* values = nullptr;
+  if (output == Output::distance) {
+    values = row.distances();
+  } else {
+    values = output == Output::log_density ? row.log_densities() : row.log_likelihoods();
+  }
+  if (!are_finite(scorer, values)) return Status::not_finite;
+  if (output == Output::log_density) {
+    for (std::size_t k = 0; k < classes; ++k) values[k] += scorer.decision.log_priors()[k];
+    *out = normalize_logs(values, classes);
+    return Status::ok;
+  }
+  if (output != Output::decision || classes > 2)
+    values = std::copy_n(values, classes, out) - classes;
+  finish_row(scorer, scorer.holes->rule, output, values, out);
+  return Status::ok;
+} catch (const std::exception&) {
+  return Status::no_memory;
+}
 
 std::int32_t choose_row(const Kernels& kernels, const Rule& rule, double* values) noexcept {
   if (rule.choice == Choice::cheapest) kernels.normalize_row(rule, values);
@@ -176,19 +255,19 @@ inline namespace DISCRIMINANT_ABI {
 using namespace detail;
 
 Status Model::predict_one(const double* x, std::int32_t* out) const noexcept {
-  return predict_row(*scorer_, {x, Precision::float64}, out);
+  return predict_any_row(*scorer_, x, out);
 }
 
 Status Model::predict_one(const float* x, std::int32_t* out) const noexcept {
-  return predict_row(*scorer_, {x, Precision::float32}, out);
+  return predict_any_row(*scorer_, x, out);
 }
 
 Status Model::score_one(const double* x, Output output, double* out) const noexcept {
-  return score_row(*scorer_, {x, Precision::float64}, output, out);
+  return score_any_row(*scorer_, x, output, out);
 }
 
 Status Model::score_one(const float* x, Output output, double* out) const noexcept {
-  return score_row(*scorer_, {x, Precision::float32}, output, out);
+  return score_any_row(*scorer_, x, output, out);
 }
 
 }  // namespace DISCRIMINANT_ABI

@@ -1,6 +1,6 @@
 #pragma once
 
-// From one row's values to its results. Nothing here allocates.
+// From one row's values to its results. Nothing here allocates, except as a `HoledRow` does.
 
 #include <cstdint>
 #include <optional>
@@ -12,6 +12,14 @@ namespace discriminant::detail {
 
 /// The class that a rule chooses. May overwrite `values`, which has one entry per class.
 std::int32_t choose_row(const Kernels& kernels, const Rule& rule, double* values) noexcept;
+
+// For row i of a table, after its values were not finite. Unless the scorer marginalizes and the
+// cause is NaN, these say so again.
+
+Status predict_with_holes(const Scorer& scorer, const Table& rows, std::size_t i,
+                          std::int32_t* out) noexcept;
+Status score_with_holes(const Scorer& scorer, const Table& rows, std::size_t i, Output output,
+                        double* out) noexcept;
 
 /// Whether the screen settles a table's only row.
 bool is_screened(const Scorer& scorer, const Table& rows) noexcept;

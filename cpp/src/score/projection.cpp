@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "score/holed_row.hpp"
 #include "score/principal_axes.hpp"
 #include "score/scorer.hpp"
 #include "score/tiles.hpp"
@@ -66,6 +67,7 @@ struct Projection::State {
   std::vector<double> directions;
   std::vector<double> ratios;
   KernelLayout map;
+  Model model;
 };
 
 Projection::Projection(const Model& model, std::size_t most_axes, const Execution& execution) {
@@ -91,7 +93,8 @@ Projection::Projection(const Model& model, std::size_t most_axes, const Executio
   state_ = std::make_shared<const State>(
       State{{directions.data(), directions.data() + directions.size()},
             {axes.ratios.begin(), axes.ratios.end()},
-            KernelLayout::linear(centre, directions, -directions.transpose() * remainder)});
+            KernelLayout::linear(centre, directions, -directions.transpose() * remainder),
+            model});
 }
 
 std::size_t Projection::axes() const { return state_->ratios.size(); }
@@ -100,10 +103,25 @@ const std::vector<double>& Projection::variance_ratios() const { return state_->
 
 void Projection::transform(const Table& rows, double* out, const Execution& execution) const {
   const std::size_t width = axes();
-  for_each_tile(state_->map.map(), rows, execution,
-                [&](std::size_t first, std::size_t count, double* values) {
-                  store_tile(values, count, width, out + (first * width));
-                });
+  const Scorer& scorer = state_->model.scorer();
+  const auto redo = [&](std::size_t i) {
+    HoledRow row(scorer, rows, i);
+    const double* centred = row.expected();
+    const std::vector<double> zeros(padded(rows.columns));
+    Map map = state_->map.map();
+    const Affine function{zeros.data(), map.functions->matrix, map.functions->offset};
+    map.functions = &function;
+    const bool finite =
+        centred != nullptr &&
+        scorer.kernels.evaluate_row(map, centred, Precision::float64, 0, width, out + (i * width));
+    return finite ? Status::ok : Status::not_finite;
+  };
+  for_each_tile(
+      state_->map.map(), rows, execution,
+      [&](std::size_t first, std::size_t count, double* values) {
+        store_tile(values, count, width, out + (first * width));
+      },
+      for_holes(scorer, redo));
 }
 
 }  // namespace DISCRIMINANT_ABI

@@ -28,7 +28,6 @@ Scorer::Scorer(std::shared_ptr<const Gaussians> fitted, Decision chosen, TaskRun
     scores_linearly = cancels_at_most(most_cancellation);
   }
   const auto rank = static_cast<double>(gaussians->rank());
-  constexpr double log_two_pi = 1.8378770664093455;
   for (std::size_t k = 0; k < priors.size(); ++k) {
     const double half_log_det = gaussians->whitener(index(k)).log_determinant() / 2;
     constants_.push_back(log_priors[k] - (per_class ? half_log_det : 0));
@@ -40,6 +39,8 @@ Scorer::Scorer(std::shared_ptr<const Gaussians> fitted, Decision chosen, TaskRun
   rule = decision.for_scores(scores_linearly ? 1 : -0.5, constants_);
   density = {priors.size(), -0.5, density_constants_.data(), Choice::highest, 0, nullptr};
   if (Float32Layout::is_worth_keeping(map)) screen = Float32Layout(map, rule);
+  if (decision.decision().marginalize)
+    holes = std::make_unique<HoleLayout>(*gaussians, decision, runner);
 }
 
 bool Scorer::cancels_at_most(double limit) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <limits>
 #include <memory>
 #include <mutex>
@@ -10,10 +11,13 @@
 #include "gaussian/gaussians.hpp"
 #include "score/decision_rule.hpp"
 #include "score/float32_layout.hpp"
+#include "score/hole_layout.hpp"
 #include "score/kernel_layout.hpp"
 #include "support/kernel_choice.hpp"
 
 namespace discriminant::detail {
+
+inline constexpr double log_two_pi = 1.8378770664093455;
 
 /// The state behind a `Model`: distributions and a decision, laid out for the kernels.
 struct Scorer {
@@ -38,6 +42,8 @@ struct Scorer {
   /// Applied to `distances`, gives the log of each class's prior times its density.
   Rule density{};
   Float32Layout screen;
+  /// Null unless the decision marginalizes.
+  std::unique_ptr<const HoleLayout> holes;
 
   /// Whether `cancellation` is below a limit, or else not far above what the distances suffer.
   [[nodiscard]] bool cancels_at_most(double limit) const;
@@ -53,6 +59,13 @@ struct Scorer {
   mutable std::once_flag packing_;
   mutable Parameters packed_;
 };
+
+/// A reference to `redo` if the scorer marginalizes, and otherwise none.
+template <class Redo>
+std::function<Status(std::size_t)> for_holes(const Scorer& scorer, const Redo& redo) {
+  if (!scorer.holes) return {};
+  return std::cref(redo);
+}
 
 inline const Gaussians& gaussians_of(const Model& model) { return *model.scorer().gaussians; }
 

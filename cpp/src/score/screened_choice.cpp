@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "score/one_row.hpp"
 #include "score/tiles.hpp"
 #include "support/buffer.hpp"
 #include "support/table_access.hpp"
@@ -15,7 +16,7 @@ namespace discriminant::detail {
 namespace {
 
 /// One thread's scratch space, and the rows in doubt that wait to fill a tile. Its methods return
-/// false at a row whose values are not finite.
+/// false at a row that cannot be scored.
 class alignas(64) Screener {
  public:
   Screener(const Scorer& scorer, const Screen& screen, const Table& rows, const ClassSink& sink)
@@ -59,8 +60,12 @@ class alignas(64) Screener {
  private:
   bool choose_exactly(const Table& rows, std::size_t first) {
     double* values = &tile_[rows.columns * kernels_.tile_rows];
-    if (!kernels_.evaluate_tiles(scorer_.map, rows, first, 1, tile_.data(), values)) return false;
-    kernels_.choose_tiles(scorer_.rule, 1, values, chosen_.data());
+    const bool finite = kernels_.evaluate_tiles(scorer_.map, rows, first, 1, tile_.data(), values);
+    kernels_.choose_tiles(scorer_.rule, 1, values, chosen_.data());  // a ranking leaves the values
+    for (std::size_t i = 0; !finite && i < std::min(kernels_.tile_rows, rows.rows - first); ++i) {
+      if (is_finite_row(scorer_.map, values, i, kernels_.tile_rows)) continue;
+      if (predict_with_holes(scorer_, rows, first + i, &chosen_[i]) != Status::ok) return false;
+    }
     return true;
   }
 

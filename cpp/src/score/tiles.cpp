@@ -1,7 +1,9 @@
 #include "score/tiles.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <new>
 #include <vector>
 
 #include "support/buffer.hpp"
@@ -13,21 +15,29 @@
 namespace discriminant::detail {
 namespace {
 
-/// `values` are those of the stretch from `first` on, and one of them is not finite.
-[[noreturn]] void refuse_stretch(const Map& map, const Table& rows, std::size_t first,
-                                 const double* values) {
+constexpr auto no_row = static_cast<std::size_t>(-1);
+
+/// Finishes a stretch in which some values are not finite. Returns the first row that it cannot.
+__attribute__((noinline)) std::size_t redo_stretch(const Map& map, std::size_t first,
+                                                   std::size_t end, double* values,
+                                                   const StretchSink& sink, const RowRedo& redo,
+                                                   TaskRunner& runner) {
   const std::size_t tile_rows = kernels().tile_rows;
-  const auto is_finite = [&](std::size_t i) {
-    const double* lane = values + (i / tile_rows * tile_rows * map.outputs) + (i % tile_rows);
-    for (std::size_t k = 0; k < map.outputs; ++k) {
-      if (!std::isfinite(lane[k * tile_rows] * map.headroom)) return false;
-    }
-    return true;
-  };
-  std::size_t row = first;
-  while (row + 1 < rows.rows && is_finite(row - first)) ++row;
-  check_finite_row(rows, row);
-  fail<errors::score_overflows>(row_named(row));
+  // NOLINTNEXTLINE(*-member-init): written before it is read
+  std::array<std::size_t, most_stretch_tiles * most_tile_rows> open;
+  std::size_t count = 0;
+  for (std::size_t row = first; row < end; ++row) {
+    if (!is_finite_row(map, values, row - first, tile_rows)) open[count++] = row;
+  }
+  if (!redo) return count > 0 ? open[0] : end - 1;
+  sink(first, end, values);
+  for (std::size_t i = 0; i < count; ++i) {
+    if (map.features > 128) runner.checkpoint();
+    const Status status = redo(open[i]);
+    if (status == Status::no_memory) throw std::bad_alloc();
+    if (status != Status::ok) return open[i];
+  }
+  return no_row;
 }
 
 /// The largest order of a correction's triangle; 0 if there is none.
@@ -40,6 +50,14 @@ std::size_t largest_correction(const Map& map) {
 }
 
 }  // namespace
+
+bool is_finite_row(const Map& map, const double* values, std::size_t i, std::size_t tile_rows) {
+  const double* lane = values + (i / tile_rows * tile_rows * map.outputs) + (i % tile_rows);
+  for (std::size_t k = 0; k < map.outputs; ++k) {
+    if (!std::isfinite(lane[k * tile_rows] * map.headroom)) return false;
+  }
+  return true;
+}
 
 std::size_t scratch_entries(const Map& map) {
   return map.features +
@@ -57,7 +75,7 @@ std::size_t task_rows(const Map& map, std::size_t tile_rows) {
 }
 
 void for_each_stretch(const Map& map, const Table& rows, const Execution& execution,
-                      const StretchSink& sink) {
+                      const StretchSink& sink, const RowRedo& redo) {
   if (rows.columns != map.features) fail<errors::model_width>(rows.columns, map.features);
   const Kernels& table = kernels();
   const std::size_t tile_rows = table.tile_rows;
@@ -68,7 +86,7 @@ void for_each_stretch(const Map& map, const Table& rows, const Execution& execut
   TaskRunner runner(execution);
   struct Workspace {
     Buffer tile;
-    std::size_t refused = static_cast<std::size_t>(-1);  // start of the first bad stretch
+    std::size_t refused = no_row;
   };
   std::vector<Workspace> spaces(runner.workers_for(rows.rows / rows_each));
   const std::size_t scratch = scratch_entries(map);
@@ -84,20 +102,22 @@ void for_each_stretch(const Map& map, const Table& rows, const Execution& execut
         const std::size_t end = std::min({rows.rows, (task + 1) * rows_each, space.refused});
         for (std::size_t first = task * rows_each; first < end;) {
           const std::size_t tiles = std::min(together, (end - first + tile_rows - 1) / tile_rows);
-          if (!table.evaluate_tiles(map, rows, first, tiles, space.tile.data(), values_of(space))) {
-            space.refused = first;
-            return;
-          }
           const std::size_t next = std::min(end, first + (tiles * tile_rows));
-          sink(first, next, values_of(space));
+          if (table.evaluate_tiles(map, rows, first, tiles, space.tile.data(), values_of(space))) {
+            sink(first, next, values_of(space));
+          } else {
+            space.refused = redo_stretch(map, first, next, values_of(space), sink, redo, runner);
+            if (space.refused != no_row) return;
+          }
           first = next;
         }
       });
-  Workspace& earliest =
+  const Workspace& earliest =
       *std::min_element(spaces.begin(), spaces.end(),
                         [](const auto& a, const auto& b) { return a.refused < b.refused; });
-  if (earliest.refused < rows.rows)
-    refuse_stretch(map, rows, earliest.refused, values_of(earliest));
+  if (earliest.refused == no_row) return;
+  check_finite_row(rows, earliest.refused, static_cast<bool>(redo));
+  fail<errors::score_overflows>(row_named(earliest.refused));
 }
 
 void store_tile(const double* values, std::size_t count, std::size_t columns, double* out) {

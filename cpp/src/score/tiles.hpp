@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "discriminant/execution.hpp"
+#include "discriminant/model.hpp"
 #include "discriminant/table.hpp"
 #include "kernels/kernels.hpp"
 #include "support/kernel_choice.hpp"
@@ -23,20 +24,30 @@ inline constexpr std::size_t most_stretch_tiles = 16;
 /// Receives the values of rows [first, end), tile after tile, and may overwrite them.
 using StretchSink = std::function<void(std::size_t first, std::size_t end, double* values)>;
 
+/// Replaces what a sink made of a row whose values were not finite.
+using RowRedo = std::function<Status(std::size_t row)>;
+
+/// Whether row i of some tiles has finite values.
+bool is_finite_row(const Map& map, const double* values, std::size_t i, std::size_t tile_rows);
+
 /// Evaluates a map on all rows, on several threads if there are enough of them. Throws
-/// `InputError` for the wrong width, or for the first row whose values are not finite.
+/// `InputError` for the wrong width, or for the first row whose values are not finite, unless there
+/// is a `redo` that can score it.
 void for_each_stretch(const Map& map, const Table& rows, const Execution& execution,
-                      const StretchSink& sink);
+                      const StretchSink& sink, const RowRedo& redo);
 
 /// The same, with `sink(first, count, values)` for each tile.
 template <class Sink>
-void for_each_tile(const Map& map, const Table& rows, const Execution& execution,
-                   const Sink& sink) {
+void for_each_tile(const Map& map, const Table& rows, const Execution& execution, const Sink& sink,
+                   const RowRedo& redo = {}) {
   const std::size_t height = kernels().tile_rows;
-  for_each_stretch(map, rows, execution, [&](std::size_t first, std::size_t end, double* values) {
-    for (; first < end; first += height, values += map.outputs * height)
-      sink(first, std::min(height, end - first), values);
-  });
+  for_each_stretch(
+      map, rows, execution,
+      [&](std::size_t first, std::size_t end, double* values) {
+        for (; first < end; first += height, values += map.outputs * height)
+          sink(first, std::min(height, end - first), values);
+      },
+      redo);
 }
 
 /// Writes the first `count` rows of a tile of `columns` entries, row-major.

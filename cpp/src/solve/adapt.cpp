@@ -1,11 +1,13 @@
 #include "discriminant/adapt.hpp"
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
 #include "score/scorer.hpp"
 #include "solve/estimate.hpp"
 #include "solve/findings.hpp"
+#include "support/exact_sum.hpp"
 #include "support/wordings.hpp"
 
 namespace discriminant::detail {
@@ -24,10 +26,7 @@ void check_adaptation(const Model& model, const Statistics& rows, std::size_t cl
 
 /// Sets entry i of the means to `large + small`, with what rounding takes as its remainder.
 void set_mean(Parameters& parameters, std::size_t i, double large, double small) {
-  const double sum = large + small;
-  const double taken = sum - large;
-  parameters.means[i] = sum;
-  parameters.mean_remainders[i] = (large - (sum - taken)) + (small - taken);
+  std::tie(parameters.means[i], parameters.mean_remainders[i]) = exact_sum(large, small);
 }
 
 /// It starts from the end with the larger share, so that keeping all or nothing is exact.

@@ -6,13 +6,29 @@
 
 namespace discriminant::detail {
 
-void check_finite_row(const Table& table, std::size_t row) {
+void refuse_cell(const Table& table, std::size_t row, std::size_t j) {
+  fail(std::isnan(cell(table, row, j)) ? errors::missing_cell : errors::infinite_cell,
+       {row_named(row), column_named(j)});
+}
+
+void check_finite_row(const Table& table, std::size_t row, bool nan_is_fine) {
   for (std::size_t j = 0; j < table.columns; ++j) {
     const double value = cell(table, row, j);
-    if (std::isfinite(value)) continue;
-    fail<errors::cell_not_finite>(std::isnan(value) ? "NaN (a missing value)" : "infinity",
-                                  row_named(row), column_named(j));
+    if (nan_is_fine ? std::isinf(value) : !std::isfinite(value)) refuse_cell(table, row, j);
   }
+}
+
+bool has_nan(const Table& table) {
+  const bool by_rows = std::abs(table.column_stride) <= std::abs(table.row_stride);
+  const Table runs =
+      by_rows ? table : Table{table.data,          table.columns,    table.rows,
+                              table.column_stride, table.row_stride, table.precision};
+  for (std::size_t i = 0; i < runs.rows; ++i) {
+    for (std::size_t j = 0; j < runs.columns; ++j) {
+      if (std::isnan(cell(runs, i, j))) return true;
+    }
+  }
+  return false;
 }
 
 void check_class(std::int32_t k, std::size_t classes, std::size_t row) {

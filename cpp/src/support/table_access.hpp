@@ -57,8 +57,11 @@ inline double weight_of(const std::optional<Table>& weights, std::size_t row) {
   return weights ? cell(*weights, row) : 1;
 }
 
-/// Throws `InputError` naming the row's first NaN or infinity, if it has one.
-void check_finite_row(const Table& table, std::size_t row);
+/// Throws `NotFiniteError` for a cell that is NaN or infinite.
+[[noreturn]] void refuse_cell(const Table& table, std::size_t row, std::size_t j);
+/// The same for the row's first such cell, if it has one.
+void check_finite_row(const Table& table, std::size_t row, bool nan_is_fine = false);
+bool has_nan(const Table& table);
 
 /// Throws `InputError` unless the row's class index is below `classes`.
 void check_class(std::int32_t k, std::size_t classes, std::size_t row);

@@ -7,8 +7,13 @@
 namespace discriminant::detail::errors {
 
 // Tables, labels and weights.
-inline constexpr Wording cell_not_finite{
-    Cause::not_finite, "X contains {} in {}, {}; remove the row or fill in the value"};
+inline constexpr Wording infinite_cell{
+    Cause::not_finite, "X contains infinity in {}, {}; remove the row or fill in the value"};
+inline constexpr Wording missing_cell{
+    Cause::not_finite,
+    "X contains NaN (a missing value) in {}, {}; remove the row, fill in the value, or fit a "
+    "Gaussian model with `missing=\"marginalize\"`, which scores such rows and learns from them, "
+    "though not in a stream, from Dask or under `half_life`"};
 inline constexpr Wording score_overflows{
     Cause::not_finite,
     "{} lies so far from the classes that its score overflows; remove it, or check its units"};
@@ -262,6 +267,10 @@ inline constexpr Wording half_life_left_out{
     Cause::option, "leave-one-out weighs all rows alike; set `half_life` to None"};
 inline constexpr Wording empty_class_left_out{
     Cause::label, "leave-one-out needs a row of every class; leave the empty ones out"};
+inline constexpr Wording holes_left_out{
+    Cause::unsupported,
+    "leave-one-out takes only complete rows, even with `missing=\"marginalize\"`; use "
+    "cross_validate, with a fold for each row if need be"};
 inline constexpr Wording no_prior_left{Cause::option,
                                        "no class with a positive prior is left; change the priors"};
 
@@ -272,6 +281,20 @@ inline constexpr Wording fold_has_all_weight{Cause::weight,
 inline constexpr Wording rows_changed{
     Cause::shape,
     "the rows differ from those of the first pass; keep the data as they are meanwhile"};
+
+// Dirty data.
+inline constexpr Wording never_observed{
+    Cause::not_finite,
+    "{} is missing in every row of {}, so the class has no mean there; leave the column or the "
+    "class out"};
+inline constexpr Wording robust_rows{
+    Cause::shape,
+    "`robust=True` needs more rows than features, but {} rows in {} classes are too few for {}; "
+    "select fewer features, or use a naive model, which judges each column alone"};
+inline constexpr Wording robust_class_rows{
+    Cause::shape,
+    "`robust=True` needs more rows than features, but {} has {} row(s) for {}; set `pooling`, or "
+    "use LDA or a naive model"};
 
 // Model files.
 inline constexpr Wording irregular_path{Cause::argument,
@@ -400,6 +423,14 @@ inline constexpr const char* add_rows = "add rows";
 inline constexpr const char* forget_slower = "lengthen `half_life`";
 inline constexpr const char* set_shrinkage = "set `shrinkage=\"auto\"`";
 inline constexpr const char* use_shrunk_lda = "use `LDA(shrinkage=\"auto\")`";
+inline constexpr const char* not_converged =
+    "EM did not converge in {} steps for {}, so the model is not quite the most likely one; leave "
+    "out the columns that are mostly missing, such as {}.";
+inline constexpr const char* many_outliers =
+    "The robust fit left out {}% of the rows. So many are seldom errors: the data may be skewed, "
+    "or "
+    "a class may have subgroups. Transform the skewed columns, as by a logarithm, or fit without "
+    "`robust=True`.";
 inline constexpr const char* within_classes = "within classes";
 inline constexpr const char* of_class = "of {}";
 

@@ -30,6 +30,8 @@ def leave_one_out(estimator: Gaussian, X: Data, y: Data) -> Floats:
     if not isinstance(estimator, Gaussian):
         raise error("no_posteriors", TypeError, type=type(estimator).__name__)
     settings = estimator._settings()
+    if settings.robust:
+        raise error("robust_left_out", name="robust=True")
     X, y, _ = in_memory(X, y, None)
     threads = settings.threads
     table, labels = Table(X), as_labels(y, "y", threads)

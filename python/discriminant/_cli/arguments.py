@@ -119,6 +119,9 @@ def _add_estimator_options(command: argparse.ArgumentParser) -> None:
     readers = {"vector": _numbers, "matrix": _matrix, "choice": str, "reject": str}
     for name, option in OPTIONS.items():
         metavar, summary = option.flag
+        if option.form == "flag":
+            add(flag(name), action="store_true", default=None, help=summary)
+            continue
         reader: Any = readers.get(option.form, int if option.form in ("bit", "count") else float)
         if option.switch[1] and option.form != "choice":
             reader = partial(_or_word, option.switch[1], reader)

@@ -1,5 +1,6 @@
-"""Files cut into folds. Small ones are kept in memory, and large ones are read for each pass."""
+"""Files cut into folds. Small and dirty ones are kept in memory, and large ones are read for each pass."""
 
+import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -8,10 +9,10 @@ from typing import TypeVar
 import numpy as np
 
 from . import internals, training
-from .internals import Array, Census, Folded, Mention, Part, Schema, reworded
+from .internals import Array, Census, Folded, Part, Schema
 from .messages import CommandError
 from .reading import labels, suspects
-from .reading.batches import Batch, Rows
+from .reading.batches import Batch, Rows, placing
 from .reading.columns import Selection
 
 T = TypeVar("T")
@@ -27,7 +28,11 @@ class Survey:
 
     def __init__(self, selections: Sequence[Selection], options: Namespace) -> None:
         self._selections, self._options, self._passes = selections, options, 1
-        self._chunk_rows = _chunk_rows(len(selections[0].features))
+        self._chunk_rows = (
+            sys.maxsize
+            if training.needs_all_rows(options)
+            else _chunk_rows(len(selections[0].features))
+        )
         self.rows = rows = Rows(selections, options, title="pass 1")
         self._kept: list[Batch] = []
         counts = groups = np.zeros(0, dtype=np.int64)
@@ -78,16 +83,16 @@ class Survey:
         if not self._kept:
             yield internals.InParts(self.census, self)
             return
-        with _placing(self._kept):
+        with placing(self._kept):
             part = self._part(self._kept, self.rows, self._cutter())
-            yield internals.InMemory(self.census, part, threads)
+            yield internals.InMemory(self.census, part, threads, bool(self._options.robust))
 
     def reduce(self, work: Callable[[Part, int], T], merge: Callable[..., T]) -> T:
         self._passes += 1
         rows = Rows(self._selections, self._options, title=f"pass {self._passes}")
         cutter, totals = self._cutter(), list[T]()
         for chunk in self._chunks(rows):
-            with _placing(chunk):
+            with placing(chunk):
                 totals.append(work(self._part(chunk, rows, cutter), self._threads))
             totals = [merge(*totals)]
         if rows.used != self.rows.used:
@@ -142,20 +147,3 @@ def _looked_up(lookup: dict[str, int], texts: list[str], codes: list[Array]) -> 
 
 def _changed() -> CommandError:
     return CommandError("the data changed between two passes; keep the files as they are meanwhile")
-
-
-@contextmanager
-def _placing(chunk: list[Batch]) -> Iterator[None]:
-    """Give the library's errors the file's rows in place of the chunk's."""
-    starts = np.cumsum([0, *(len(batch.codes) for batch in chunk)])
-
-    def placed(mention: Mention) -> Mention:
-        if mention.subject != "row":
-            return mention
-        number = int(starts.searchsorted(mention.value, "right")) - 1
-        return mention._replace(text=chunk[number].place(mention.value - starts[number]))
-
-    try:
-        yield
-    except ValueError as error:
-        raise reworded(error, placed) from None

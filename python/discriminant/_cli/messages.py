@@ -57,7 +57,7 @@ def _as_flag(mention: Mention) -> Mention:
     model, _, option = mention.text.replace('"', "").rstrip(")").rpartition("(")
     name, _, value = option.partition("=")
     chosen = f"--model {model.lower()}" if model else ""
-    return mention._replace(text=f"{chosen} {flag(name)} {value}".strip())
+    return mention._replace(text=f"{chosen} {flag(name)} {value.removesuffix('True')}".strip())
 
 
 def shows_progress() -> bool:

@@ -22,6 +22,11 @@ def given_options(options: Namespace) -> dict[str, Any]:
     return {name: value for name, value in given.items() if name != "reject"}
 
 
+def needs_all_rows(options: Namespace) -> bool:
+    """Whether the fit is robust or may meet missing cells, and so holds the rows in memory."""
+    return bool(options.robust) or options.missing == "marginalize"
+
+
 def with_reject(model: Estimator, options: Namespace, classes: Array) -> Estimator:
     if options.reject is None:
         return model

@@ -13,6 +13,7 @@ from .._inputs.frames import are_text, check_names, column_names
 from .._inputs.rows import in_column_order, row_as_table
 from .._metrics.roc import ROC
 from .._model import evaluation, files
+from .._model.cleaning import Cleaner, cleaner_for, refuse_if_robust
 from .._model.known import KnownMeans
 from .._model.named_model import NamedModel, choose, score
 from .._model.named_statistics import NamedStatistics, gather
@@ -53,7 +54,7 @@ class Discriminant(Conventions):
         Parameters
         ----------
         X : array-like, data frame or Dask collection of shape (n_rows, n_features)
-            Finite numbers. Later frames must have the same columns.
+            Finite numbers, or missing under `missing='marginalize'`. Later frames must have the same columns.
         y : array-like of shape (n_rows,)
             Labels: integers, booleans or strings.
         sample_weight : array-like of shape (n_rows,), optional
@@ -61,10 +62,13 @@ class Discriminant(Conventions):
         """
         settings = self._settings()
         scatter, forgetting = settings.options.scatter, settings.forgetting
-        statistics, elapsed = gather((X, y, sample_weight), scatter, forgetting, settings.threads)
+        cleaner = cleaner_for(X, settings.options, settings.robust)
+        statistics, elapsed = gather(
+            (X, y, sample_weight), scatter, forgetting, settings.threads, cleaner
+        )
         if len(statistics.schema.classes) == 0:
             raise error("no_weight") if elapsed.rows else error("no_rows", name="X")
-        return self._solve(statistics, settings)
+        return self._solve(statistics, settings, cleaner)
 
     def fit_statistics(self, statistics: ClassStatistics) -> Self:
         """Learn afresh from the rows that a `ClassStatistics` has seen."""
@@ -74,6 +78,7 @@ class Discriminant(Conventions):
         settings, named = self._settings(), statistics._named
         if settings.half_life is not None:
             raise error("unordered", name="half_life")
+        refuse_if_robust(settings.robust, "statistics")
         if named is None or len(named.schema.classes) == 0:
             raise error("empty_statistics")
         return self._solve(named, settings)
@@ -93,6 +98,7 @@ class Discriminant(Conventions):
             Frequencies, as in `fit`.
         """
         settings, state = self._settings(), self._state
+        refuse_if_robust(settings.robust, "a stream")
         if state is not None and type(X) is not np.ndarray:
             check_names(column_names(X), state.schema.names)
         scatter = settings.options.scatter if state is None else state.scatter()
@@ -126,6 +132,7 @@ class Discriminant(Conventions):
         if state is not None:
             if state.row_params is None or not self._has_params(state.row_params):
                 settings = self._settings().matched(state.schema.classes, growing=True)
+                refuse_if_robust(settings.robust, "a stream")
                 state.expect_rows(settings, self.get_params())
             if state.learn_row(x, label):
                 return self
@@ -193,6 +200,7 @@ class Discriminant(Conventions):
         assert fitted is not None
         fields = fitted.core.options.fields
         kept = {name: self._options[name].from_core(name, fields, schema.classes) for name in given}
+        kept["missing"] = self._options["missing"].from_core("missing", fields, schema.classes)
         decision = settings_with(type(self), **kept | changes).matched(schema.classes)
         fitted = fitted.with_decision(decision.options)
         twin = self._twin(fitted, settings, statistics)
@@ -349,10 +357,13 @@ class Discriminant(Conventions):
 
     _settings = current_settings
 
-    def _solve(self, statistics: NamedStatistics, settings: Settings) -> Self:
+    def _solve(
+        self, statistics: NamedStatistics, settings: Settings, cleaner: Cleaner | None = None
+    ) -> Self:
         core, schema, rows = statistics
         state = State(schema, settings.matched(schema.classes), core, None, rows)
-        if warnings := state.solve()[1]:
+        _, warnings = state.solve(cleaner and cleaner.outliers)
+        if warnings := (cleaner.warnings + warnings if cleaner else warnings):
             warn(*warnings)
         self._state = state
         return self
@@ -383,8 +394,12 @@ class Discriminant(Conventions):
     @classmethod
     def _from_file(cls, file: _core.ModelFile) -> Self:
         estimator, state = cls(), files.state_in(file, cls.__name__)
-        options, _, components, threads, *_ = state.settings
-        fields = options.fields | {"n_components": components, "n_threads": threads or None}
+        options, _, components, threads, *_, robust = state.settings
+        fields = options.fields | {
+            "n_components": components,
+            "n_threads": threads or None,
+            "robust": robust,
+        }
         params = {
             n: cls._options[n].from_core(n, fields, state.schema.classes)
             for n in estimator.get_params()

@@ -82,6 +82,7 @@ class Conventions:
 
         return utils.Tags(
             estimator_type="classifier",
+            input_tags=utils.InputTags(allow_nan=getattr(self, "missing", None) == "marginalize"),
             target_tags=utils.TargetTags(required=True),
             classifier_tags=utils.ClassifierTags(multi_class=self._kind != Kind.fisher),
             transformer_tags=utils.TransformerTags() if hasattr(self, "transform") else None,

@@ -27,6 +27,7 @@ _TYPES = {
     "vector": "array-like of shape (n_classes,) or None",
     "matrix": "array-like of shape (n_classes, n_classes) or None",
     "count": "int or None",
+    "flag": "bool",
     "reject": "Reject or None",
 }
 

@@ -10,7 +10,7 @@ from .._core import Learner, Output
 from .._inputs.arguments import thread_count
 from .._model import derived
 from .._support.errors import error
-from .._support.types import Data, Floats
+from .._support.types import Array, Data, Floats
 from .base import Discriminant
 
 if TYPE_CHECKING:
@@ -84,7 +84,7 @@ class Gaussian(Discriminant):
         X : array-like, data frame or Dask collection of shape (n_rows, n_features)
         y : array-like of shape (n_rows,), optional
             Some or all of the classes; the others stay. Without labels, all means move alike, so X
-            should hold the classes in the proportions of `priors_`.
+            should hold the classes in the proportions of `priors_`, and `robust` leaves no row out.
         keep_means : float, default 0.0
             The share of the old means, from 0 to 1. The rest is the new rows'.
         keep_covariance : float, default 1.0
@@ -97,6 +97,11 @@ class Gaussian(Discriminant):
     def priors_(self) -> Floats:
         """The priors in force."""
         return self._model().core.priors
+
+    @property
+    def outliers_(self) -> Array:
+        """After a fit with `robust=True`, whether each of its rows was left out."""
+        return self._model().outlier_mask
 
     def _shrinkages(self) -> Floats:
         model = self._model().core

@@ -98,6 +98,21 @@ OPTIONS = {
         (None, "(default: regularize)"),
         switch=("regularize", "regularize"),
     ),
+    "missing": Option(
+        "choice",
+        ("raise", "marginalize"),
+        "'marginalize' scores a row by the cells that it has, and `fit` maximises the likelihood "
+        "of those by EM. Streams and Dask still learn only from complete rows.",
+        (None, "marginalize: use the cells that a row has; the fit holds the rows in memory"),
+        switch=("marginalize", "marginalize"),
+    ),
+    "robust": Option(
+        "flag",
+        None,
+        "`fit` leaves out the rows that lie far from their class, and marks them in `outliers_`. "
+        "It needs all the rows at once.",
+        (None, "leave out rows that lie far from their class; holds the rows in memory"),
+    ),
     "half_life": Option(
         "or_none",
         "None or a number of rows",
@@ -145,6 +160,8 @@ class LDA(Gaussian, Projecting):
     shrinkage_target: Literal["identity", "diagonal"] = "identity"
     n_components: int | None = None
     on_singular: Literal["regularize", "raise"] = "regularize"
+    missing: Literal["raise", "marginalize"] = "raise"
+    robust: bool = False
     half_life: float | None = None
     forgetting: Literal["row", "class"] = "row"
     n_threads: int | None = None
@@ -186,6 +203,8 @@ class QDA(Gaussian):
     shrinkage_target: Literal["identity", "diagonal"] = "identity"
     pooling: float = 0.0
     on_singular: Literal["regularize", "raise"] = "regularize"
+    missing: Literal["raise", "marginalize"] = "raise"
+    robust: bool = False
     half_life: float | None = None
     forgetting: Literal["row", "class"] = "row"
     n_threads: int | None = None
@@ -213,6 +232,8 @@ class NaiveLDA(Gaussian):
     reject: Reject | None = None
     ddof: int = 0
     on_singular: Literal["regularize", "raise"] = "regularize"
+    missing: Literal["raise", "marginalize"] = "raise"
+    robust: bool = False
     half_life: float | None = None
     forgetting: Literal["row", "class"] = "row"
     n_threads: int | None = None
@@ -239,6 +260,8 @@ class NaiveQDA(Gaussian):
     ddof: int = 0
     pooling: float = 0.0
     on_singular: Literal["regularize", "raise"] = "regularize"
+    missing: Literal["raise", "marginalize"] = "raise"
+    robust: bool = False
     half_life: float | None = None
     forgetting: Literal["row", "class"] = "row"
     n_threads: int | None = None

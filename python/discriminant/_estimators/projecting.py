@@ -21,7 +21,10 @@ if TYPE_CHECKING:
 
 class Projecting(Discriminant):
     def transform(self, X: Data) -> Any:
-        """X on the discriminant axes: an array, or the frame that `set_output` chose."""
+        """X on the discriminant axes: an array, or the frame that `set_output` chose.
+
+        Under `missing='marginalize'`, a row with missing cells gets its expected position.
+        """
         values: Any = self._model().apply(transform, None, X, thread_count(self.n_threads))
         output = self._output
         if output is None and "sklearn" in sys.modules:

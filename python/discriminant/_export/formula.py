@@ -55,6 +55,13 @@ def warn_of_column(wording: str, model: NamedModel, j: int | None, **values: str
         warn(error(wording, UserWarning, column=names[j] if names else j, **values))
 
 
+def warn_of_holes(model: NamedModel, effect: str) -> None:
+    """`effect` is the wording of what the export does with a missing cell."""
+    if model.core.options.marginalizes:
+        name = 'missing="marginalize"'
+        warn(error("exported_holes", UserWarning, name=name, effect=error(effect)))
+
+
 def formula_of(model: NamedModel, dtype: object) -> Formula:
     precision = type_name(dtype, "float64", "float32")
     coarse, far, choice, has_density, diagonal, *exact = _core.formula(

@@ -12,7 +12,7 @@ from .._support.errors import error
 from .._support.optional import import_extra
 from .._support.types import Array
 from .._support.versions import __version__
-from .formula import Formula, formula_of
+from .formula import Formula, formula_of, warn_of_holes
 
 OPSET, IR_VERSION = 17, 8
 MOST_BYTES = 2**31 - 2**24  # what one protocol buffer can hold, less room for the rest
@@ -144,6 +144,7 @@ def checked_formula(fitted: NamedModel, dtype: object) -> Formula:
     formula = formula_of(fitted, dtype)
     if _graph_bytes(formula, fitted) > MOST_BYTES:
         raise error("onnx_limit")
+    warn_of_holes(fitted, "holes_in_onnx")
     return formula
 
 

@@ -28,6 +28,12 @@ def count(name: str, value: object) -> int | None:
     return min(int(value), 2**31)
 
 
+def flag(name: str, value: object) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise refuse(name, value, "True or False")
+    return bool(value)
+
+
 def choice(name: str, value: object, *allowed: str) -> str:
     if not isinstance(value, str) or value not in allowed:
         raise refuse(name, value, " or ".join(map(repr, allowed)))

@@ -13,6 +13,7 @@ from .._inputs.frames import check_names, column_names
 from .._inputs.labels import check_comparable, positions_in
 from .._support.errors import error, refuse, warn
 from .._support.types import Data
+from .cleaning import cleaner_for
 from .named_model import NamedModel
 from .named_statistics import NamedStatistics, gather, gather_unlabelled
 from .options import Settings
@@ -74,15 +75,18 @@ def adapted(
     schema, options, threads = model.schema, settings.options, settings.threads
     check_names(column_names(X), schema.names)
     if y is None:
-        rows = _checked(gather_unlabelled(X, threads), model)
+        # A whole class could be taken for outliers.
+        cleaner = cleaner_for(X, _by_columns(options), robust=False)
+        rows = _checked(gather_unlabelled(X, threads, cleaner), model)
         with schema.naming():
             core = _core.recentre(model.core, rows.core, means, threads)
         if covariance < 1:
             warn(error("unlabelled_covariance", UserWarning, name="keep_covariance"))
         return NamedModel(core, schema, model.most_axes, model.owner)
 
-    scatter = _core.Scatter.diagonal if covariance == 1 else options.scatter
-    rows = _checked(gather((X, y, None), scatter, None, threads)[0], model)
+    needed = _by_columns(options) if covariance == 1 else options
+    cleaner = cleaner_for(X, needed, settings.robust)
+    rows = _checked(gather((X, y, None), needed.scatter, None, threads, cleaner)[0], model)
     labels = rows.schema.classes
     check_comparable(labels, schema.classes, "y", "the model")
     for label in labels[positions_in(schema.classes, labels) < 0]:
@@ -90,8 +94,15 @@ def adapted(
     with schema.naming() as names:
         fresh = rows.over(schema.classes, reuse=True)
         core, warnings = _core.adapt(model.core, fresh, options, means, covariance, threads)
-    warn(*names.warnings(warnings))
+    warn(*(cleaner.warnings if cleaner else ()), *names.warnings(warnings))
     return NamedModel(core, schema, model.most_axes, model.owner)
+
+
+def _by_columns(options: _core.Options) -> _core.Options:
+    """Those of the naive model, which is enough for means."""
+    linear = options.kind in (_core.Kind.lda, _core.Kind.naive_lda)
+    kind = _core.Kind.naive_lda if linear else _core.Kind.naive_qda
+    return _core.Options(kind, {"marginalize": options.marginalizes})
 
 
 def _checked(rows: NamedStatistics, model: NamedModel) -> NamedStatistics:

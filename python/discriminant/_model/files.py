@@ -12,6 +12,7 @@ from .._inputs.frames import are_text
 from .._support.errors import error, warn
 from .._support.types import Names
 from . import label_text
+from .cleaning import Outliers
 from .named_model import NamedModel
 from .options import Settings
 from .rejection import check_file_label
@@ -33,6 +34,10 @@ def file_of(
         "n_threads": settings.threads or None,
         "axes": fitted and fitted.most_axes,
     }
+    if settings.robust:
+        metadata["robust"] = True
+    if fitted and fitted.outliers:
+        metadata["outliers"] = fitted.outliers._asdict()
     if not are_text(names):  # such names only have an order, and are of no use to C
         metadata["column_numbers"] = names if all(type(name) is int for name in names) else None
         names = ()
@@ -66,14 +71,18 @@ def state_in(file: _core.ModelFile, owner: str) -> State:
         check_file_label(file.options, schema.classes)
         counts = ("n_components", "n_threads", "axes")
         components, threads, axes = (arguments.count(name, metadata.get(name)) for name in counts)
+        robust = arguments.flag("robust", metadata.get("robust", False))
+        outliers = Outliers.checked(metadata["outliers"]) if "outliers" in metadata else None
     except (ValueError, TypeError, AttributeError, OverflowError, RecursionError) as raised:
         raise error("damaged", detail=raised) from None
     order = schema.classes.argsort()
     if (order != np.arange(len(order))).any():  # C and C++ may write labels in any order
         return state_in(file.with_class_order(order.tolist()), owner)
     options, model = file.options, file.model
-    settings = Settings(options, options.fields["half_life"], components, threads or 0, owner)
-    fitted = NamedModel(model, schema, axes or schema.features, owner) if model else None
+    settings = Settings(
+        options, options.fields["half_life"], components, threads or 0, owner, robust=robust
+    )
+    fitted = NamedModel(model, schema, axes or schema.features, owner, outliers) if model else None
     return State(schema, settings, file.statistics, fitted)
 
 

@@ -13,6 +13,7 @@ from .._inputs.table import Table
 from .._support.errors import UnavailableError, error, reworded
 from .._support.forks import cached
 from .._support.types import Array, Data, Floats, Label, frozen
+from .cleaning import Outliers
 from .rejection import outcomes_of
 from .schema import Schema
 
@@ -23,7 +24,15 @@ Computation: TypeAlias = Callable[["NamedModel", Array, Any, int], Array]
 class NamedModel:
     """Immutable, apart from caches. A call that holds one cannot see a refit half done."""
 
-    def __init__(self, core: _core.Model, schema: Schema, most_axes: int, owner: str) -> None:
+    def __init__(
+        self,
+        core: _core.Model,
+        schema: Schema,
+        most_axes: int,
+        owner: str,
+        outliers: Outliers | None = None,
+    ) -> None:
+        self.outliers = outliers
         self.core, self.schema, self.most_axes, self.owner = core, schema, most_axes, owner
         self.classes, self._row_shape = schema.classes, (schema.features,)
 
@@ -34,7 +43,7 @@ class NamedModel:
     def with_decision(self, options: _core.Options) -> "NamedModel":
         with self.schema.naming():
             core = self.core.with_decision(options)
-        return NamedModel(core, self.schema, self.most_axes, self.owner)
+        return NamedModel(core, self.schema, self.most_axes, self.owner, self.outliers)
 
     def apply(self, compute: Computation, argument: Any, X: Data, threads: int) -> Array:
         """`choose`, `score` or `transform`, on any input with the columns of the fit."""
@@ -74,6 +83,12 @@ class NamedModel:
     @cached
     def means(self) -> Floats:
         return frozen(self.core.means)
+
+    @cached
+    def outlier_mask(self) -> Array:
+        if self.outliers is None:
+            raise error("no_outliers", AttributeError)
+        return self.outliers.mask()
 
     @cached
     def covariance(self) -> Floats:

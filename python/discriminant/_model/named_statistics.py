@@ -12,6 +12,7 @@ from .._inputs.numbers import as_weights
 from .._inputs.table import Table
 from .._support.errors import error, naming, reworded
 from .._support.types import Array, Data, Label
+from .cleaning import Cleaner
 from .schema import Schema
 
 
@@ -70,25 +71,29 @@ def gather(
     scatter: _core.Scatter,
     forgetting: _core.Options | None,
     threads: int,
+    cleaner: Cleaner | None = None,
 ) -> tuple[NamedStatistics, Elapsed]:
     """From X, y and the weights: the statistics of the classes that have weight, and the rows."""
-    work = partial(_gather_table, scatter, forgetting)
+    work = partial(_gather_table, scatter, forgetting, cleaner)
     return reduce_rows(work, _total, labelled, threads, in_order=forgetting is not None)
 
 
-def gather_unlabelled(X: Data, threads: int) -> NamedStatistics:
+def gather_unlabelled(X: Data, threads: int, cleaner: Cleaner | None) -> NamedStatistics:
     """The rows as one class."""
-    return reduce_rows(_gather_as_one, _total, (X,), threads, in_order=False)[0]
+    return reduce_rows(partial(_gather_as_one, cleaner), _total, (X,), threads, in_order=False)[0]
 
 
-def _gather_as_one(table: Table, threads: int) -> tuple[NamedStatistics, Elapsed]:
+def _gather_as_one(
+    cleaner: Cleaner | None, table: Table, threads: int
+) -> tuple[NamedStatistics, Elapsed]:
     labels = np.zeros(table.count, dtype=np.uint8)
-    return _gather_table(_core.Scatter.diagonal, None, table, labels, None, threads)
+    return _gather_table(_core.Scatter.diagonal, None, cleaner, table, labels, None, threads)
 
 
 def _gather_table(
     scatter: _core.Scatter,
     forgetting: _core.Options | None,
+    cleaner: Cleaner | None,
     table: Table,
     y: Data,
     sample_weight: Data,
@@ -103,10 +108,12 @@ def _gather_table(
         core = _core.Statistics(table.features, 1, scatter)
     else:
         values, epsilons = table.convert()
+        batch = values, labels.lookup, len(classes), weights, epsilons
         try:
-            core = _core.gather(
-                values, labels.lookup, len(classes), weights, epsilons, scatter, forgetting, threads
-            )
+            if cleaner is None:
+                core = _core.gather(*batch, scatter, forgetting, threads)
+            else:
+                core = cleaner.gather(batch, naming(classes, table.names), threads)
         except ValueError as raised:
             raise reworded(raised, naming(classes, table.names)) from None
     by_class = None

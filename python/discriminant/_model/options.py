@@ -21,7 +21,9 @@ from . import rejection
 class Option(NamedTuple):
     """All that the package knows of an option, apart from which estimators take it."""
 
-    form: Literal["number", "or_none", "bit", "vector", "matrix", "choice", "count", "reject"]
+    form: Literal[
+        "number", "or_none", "bit", "vector", "matrix", "choice", "count", "flag", "reject"
+    ]
     #: For an error, what the value must be. For a choice, the words.
     allowed: Any
     doc: str
@@ -31,11 +33,11 @@ class Option(NamedTuple):
     switch: tuple[str, str] = ("", "")
 
     def to_core(self, name: str, value: Any) -> dict[str, Any]:
-        """The fields of the core's `Options`. A count is not among them."""
+        """The fields of the core's `Options`. A count or a flag is not among them."""
         form, allowed = self.form, self.allowed
         if form == "choice":
             return {self.switch[0]: arguments.choice(name, value, *allowed) == self.switch[1]}
-        if form == "count" or (value is None and form not in ("number", "bit")):
+        if form in ("count", "flag") or (value is None and form not in ("number", "bit")):
             return {}
         if form == "reject":  # a `Reject` waits until it is `matched`
             raise refuse(name, value, allowed)
@@ -98,6 +100,7 @@ class Settings(NamedTuple):
     row_counter: str | None = None
     #: Options with labels of their own. They are not in `options` until they are `matched`.
     labelled: tuple[tuple[str, Option, Any], ...] = ()
+    robust: bool = False
 
     def matched(self, *classes: Array, growing: bool = False) -> "Settings":
         """For the classes in these arrays. If `growing`, labels may be of others to come."""

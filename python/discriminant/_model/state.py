@@ -8,6 +8,7 @@ from .._inputs.rows import one_row
 from .._support.errors import error, naming, not_fitted, reworded, warn
 from .._support.forks import new_lock
 from .._support.types import Array, Data, Floats, Label
+from .cleaning import Outliers
 from .named_model import NamedModel
 from .named_statistics import Elapsed, NamedStatistics
 from .options import Settings
@@ -60,7 +61,7 @@ class State:
             raise not_fitted("no_class", owner=owner)
         return (self.fitted, []) if self.fitted else self.solve()
 
-    def solve(self) -> tuple[NamedModel, list[Exception]]:
+    def solve(self, outliers: Outliers | None = None) -> tuple[NamedModel, list[Exception]]:
         """Also returns the warnings to give."""
         schema, settings = self.schema, self.settings
         try:
@@ -68,7 +69,7 @@ class State:
         except ValueError as raised:
             raise reworded(raised, schema.naming()) from None
         most_axes = settings.most_axes(len(schema.classes), schema.features)
-        fitted = self.fitted = NamedModel(core, schema, most_axes, settings.owner)
+        fitted = self.fitted = NamedModel(core, schema, most_axes, settings.owner, outliers)
         warnings: list[Any] = schema.naming().warnings(found) if found else []
         if settings.row_counter:
             weight = float(self._resumable().statistics().weights.sum())

@@ -66,6 +66,8 @@ _CATEGORIES: dict[str, Any] = {
     "singular_covariance": SingularCovarianceWarning,
     "ill_conditioned": IllConditionedWarning,
     "small_sample": SmallSampleWarning,
+    "not_converged": UserWarning,
+    "outliers": UserWarning,
 }
 
 

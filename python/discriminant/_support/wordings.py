@@ -131,6 +131,12 @@ WORDINGS = {
         "levels": "levels must list each rating once, from the lowest to the highest",
         "unordered_dask": "{name:option} needs the rows in order, which Dask does not keep; give "
         "the partitions to partial_fit one by one",
+        "robust_parts": "{name:option} needs all the rows in memory at once, so it cannot learn "
+        "from {source}; call fit on an array or a frame, or set it to False",
+        "robust_left_out": "leave_one_out cannot repeat the search of {name:option} for each row; "
+        "use cross_validate, with a fold for each row if need be",
+        "robust_forgetting": "{name:option} judges all rows alike, and cannot be combined with "
+        "{other:option}; leave one of them out",
         "unordered": "{name:option} needs the rows in order; use partial_fit, or set it to None",
         "unordered_folds": "{name:option} needs the rows in order, which folds do not keep; leave "
         "it unset",
@@ -239,6 +245,13 @@ WORDINGS = {
         "statistics and options that give it; call fit",
         "cannot_resume": "this {owner} was built or saved without statistics, so it cannot learn "
         "more; call fit, or load a file that has them",
+        "no_outliers": "outliers_ exists only after a fit with robust=True",
+        "exported_holes": "the export does not keep {name:option}: {effect:message}. Give it "
+        "complete rows, export a marginal for the columns that they have, or use save and the C "
+        "library",
+        "holes_in_c": "it refuses a row with NaN, as the class -1",
+        "holes_in_int16": "integers cannot mark a missing cell, so it takes each for a value",
+        "holes_in_onnx": "a row with NaN gets a meaningless label, and NaN for its probabilities",
         "no_names": "feature_names_in_ needs a fit on a frame with named columns",
         "no_posteriors": "leave_one_out needs the posteriors of an LDA, QDA, NaiveLDA or NaiveQDA "
         "instance, not {type}",
@@ -260,6 +273,7 @@ WORDINGS = {
         "damaged": "the model file is damaged: {detail}",
         "repeated_labels": "its labels repeat",
         "unknown_type": "its labels have the unknown type {type!r}",
+        "odd_outliers": "its outliers are not among its rows",
         "miscounted": "its columns are miscounted",
         "only_statistics": "saving only statistics, from which learning can resume, but no model: "
         "{error:message}",

@@ -255,6 +255,8 @@ def cross_validate(
 ) -> Validation:
     """Score each row as a refit on the other folds would, from one gathering of the statistics.
 
+    A robust fit, or one with missing cells, is instead repeated for each fold.
+
     Parameters
     ----------
     estimator : LDA, QDA, NaiveLDA, NaiveQDA or FisherDiscriminant

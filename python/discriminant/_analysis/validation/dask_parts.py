@@ -9,6 +9,7 @@ import numpy as np
 from ..._inputs.apply import Partitions, chained
 from ..._inputs.labels import as_keys, positions_in, union_of
 from ..._inputs.table import Table
+from ..._model.cleaning import refuse_if_robust
 from ..._model.options import Settings
 from ..._model.schema import Schema
 from ..._support.errors import error
@@ -25,6 +26,7 @@ def in_partitions(
     X: Data, y: Data, weights: Data, cv: Any, groups: Data, settings: Settings
 ) -> InParts:
     """Takes a pass to find the classes and the folds."""
+    refuse_if_robust(settings.robust, "Dask")
     if is_column(cv) == (groups is not None) or hasattr(cv, "split"):
         raise error("dask_folds")
     name, threads = "cv" if groups is None else "groups", settings.threads or 1

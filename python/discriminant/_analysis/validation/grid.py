@@ -41,11 +41,9 @@ class Grid:
         )
         if len(rows) * len(columns) > _MOST_CELLS:
             raise error("grid_limit", count=len(rows) * len(columns), limit=_MOST_CELLS)
-        if not isinstance(calibrate, bool | np.bool_):
-            raise refuse("calibrate", calibrate, "True or False")
         self.cells = [(pooling, shrinkage) for pooling in rows for shrinkage in columns]
         self._criterion = arguments.choice("criterion", criterion, *_CRITERIA)
-        self._calibrate, self._shared = bool(calibrate), shared
+        self._calibrate, self._shared = arguments.flag("calibrate", calibrate), shared
         #: Those of the cell that needs the most of the statistics.
         self.settings = self._estimator(*min(self.cells))._settings()
 

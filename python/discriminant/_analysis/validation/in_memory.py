@@ -22,6 +22,7 @@ class InMemory(NamedTuple):
     census: Census
     part: Part
     threads: int
+    robust: bool
     #: Each row's group, from 0.
     groups: Array | None = None
 
@@ -45,7 +46,7 @@ class InMemory(NamedTuple):
         weight = table.count if weights is None else float(weights.sum())
         census = Census(schema, cut.size, cut.names, weight, rows)
         part = Part(*table.convert(), codes, weights, cut.folds)
-        return cls(census, part, threads, keys and keys.codes)
+        return cls(census, part, threads, settings.robust, keys and keys.codes)
 
     def scores(
         self, scatter: _core.Scatter, candidates: Sequence[_core.Options], every_row: bool
@@ -54,7 +55,7 @@ class InMemory(NamedTuple):
         part = self.part if every_row else self.part.without_weightless()
         for batch in part.batches(len(candidates), self.census):
             own = candidates[batch]
-            yield len(own), part.scored(self.census, scatter, own, [], self.threads)
+            yield len(own), part.scored(self.census, scatter, own, [], self.threads, self.robust)
 
 
 def labelled(

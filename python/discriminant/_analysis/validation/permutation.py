@@ -70,13 +70,13 @@ def permutation_test(
     if is_lazy(X):
         raise error("dask_permutations")
     rows = InMemory.of(X, y, None, cv, groups, settings)
-    census, part, threads, own_groups = rows
+    census, part, threads, robust, own_groups = rows
     scored = collected(scores_of(rows, settings))
     options, cells = matched(settings, census).options, part.folds if groups is None else own_groups
     counts_as = rejected_as(outcomes_of(options, census.schema.classes), len(census.schema.classes))
     with census.naming():
         counts = part.in_core(census).shuffled_counts(
-            options, cells, n_permutations, seed, counts_as, threads
+            options, cells, n_permutations, seed, counts_as, robust, threads
         )
     unit, remedy = ("fold", "mix_folds") if groups is None else ("group", "mix_groups")
     advice = {"unit": unit, "remedy": error(remedy)}

@@ -91,10 +91,11 @@ class Part(NamedTuple):
         candidates: Sequence[_core.Options],
         whole_folds: Sequence[_core.Statistics],
         threads: int,
+        robust: bool = False,
     ) -> "Scored":
         with census.naming():
             chosen, decisions, warnings, lone_folds = self.in_core(census).held_out(
-                scatter, candidates, whole_folds, threads
+                scatter, candidates, whole_folds, robust, threads
             )
         findings = Findings(warnings, lone_folds)
         return Scored(

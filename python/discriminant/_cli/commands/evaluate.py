@@ -22,7 +22,7 @@ def run(options: Namespace) -> None:
         plotting(options.plot, [options.model_file, *options.data]) as plot,
         sources.opened(options, model.n_threads) as tables,
     ):
-        rows = Rows(columns.for_model(tables, model, options), options)
+        rows = Rows(columns.for_model(tables, model, options), options, model=model)
         present(_scored(model, rows, positive), model.classes_, rows, plot, options)
 
 

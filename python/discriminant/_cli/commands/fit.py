@@ -2,19 +2,15 @@
 
 from argparse import Namespace
 from collections.abc import Sequence
-from typing import Any
 
-import numpy as np
-import pyarrow as pa
-
-from .. import internals, training
+from .. import learning, training
 from ..arguments import MODELS
 from ..folded import Survey
-from ..internals import Array, Estimator, Grid, aligned, amount, one_line
+from ..internals import Estimator, Grid, aligned, amount, one_line
 from ..messages import UsageError, counted, flag, progress_bar, warn
 from ..output import writing
-from ..reading import columns, sources, suspects
-from ..reading.batches import Batch, Rows
+from ..reading import columns, sources
+from ..reading.batches import Rows
 from ..reading.columns import Selection
 from ..streams import scratch_folder
 from .show import feature_lines, flags_of
@@ -34,13 +30,8 @@ def run(options: Namespace) -> None:
             if grid:
                 model, tuning = _tuned(grid, selections, options)
             rows = Rows(selections, options)
-            names = selections[0].feature_names
-            counts = _learn(model, rows, names, listed=bool(options.features))
-        classes, order = training.sorted_classes(model.classes_, rows, options.label)
-        counts = counts[model.classes_[order]]
-        internals.solve_renamed(
-            training.with_reject(model, options, classes), classes, order, names
-        )
+            learn = learning.at_once if training.needs_all_rows(options) else learning.in_batches
+            classes, counts, notes = learn(model, rows, selections[0].feature_names, options)
         with scratch_folder() as scratch:
             model.save(saved := scratch / "model.dsc")
             output.write(saved.read_bytes())
@@ -53,7 +44,7 @@ def run(options: Namespace) -> None:
     if options.weight or options.half_life:
         weights = ["weight", *map(amount, model.statistics_.counts)]
         table = [[*line, weight] for line, weight in zip(table, weights, strict=True)]
-    print("", aligned(table), "", *feature_lines(model), sep="\n")
+    print("", aligned(table), "", *feature_lines(model), *notes, sep="\n")
 
 
 def _grid(options: Namespace) -> Grid | None:
@@ -80,24 +71,3 @@ def _tuned(
         warn(str(warning))
     flags = " ".join(flags_of(choice.estimator))
     return choice.estimator, f"\nbest of {total} in {rows.census.folds} folds: {flags}"
-
-
-def _learn(model: Estimator, rows: Rows, names: list[str], listed: bool) -> Array:
-    """Feed the model the labels' codes, which it takes fastest. Returns each code's row count."""
-    counts = np.zeros(0, dtype=np.int64)
-    for batch in rows:
-        if not listed and not counts.any():
-            suspects.warn_of_row_numbers(batch)
-        with batch.explaining():
-            model.partial_fit(_features(batch, names), batch.codes, sample_weight=batch.weights)
-        counts = training.tallied(counts, batch.codes)
-    return counts
-
-
-def _features(batch: Batch, names: list[str]) -> Any:
-    """Only a frame can tell the library each column's own precision."""
-    types = batch.selection.precisions
-    if set(types) == {np.float64}:
-        return batch.features
-    stored = zip(batch.features.T, types, strict=True)
-    return pa.table([x.astype(kind, copy=False) for x, kind in stored], names=names)

@@ -49,7 +49,7 @@ def run(options: Namespace) -> None:
             output = stack.enter_context(gzip.GzipFile("", "wb", 1, output))
         tables = stack.enter_context(sources.opened(options, model.n_threads))
         selections = columns.for_model(tables, model, options)
-        rows = Rows(selections, options, max(_CELLS_PER_WRITE // len(titles), 1))
+        rows = Rows(selections, options, max(_CELLS_PER_WRITE // len(titles), 1), model=model)
         for batch in rows:
             lines = _lines(model, batch, cells, options.proba, delimiter)
             if len(lines):  # the header waits, so that an early error prints nothing

@@ -76,7 +76,9 @@ def flags_of(model: Estimator) -> list[str]:
     """Its options that are not the defaults."""
     defaults, options = type(model)().get_params(), _options(model).items()
     return [
-        f"{flag(name)} {_as_typed(value)}" for name, value in options if value != defaults.get(name)
+        flag(name) if value is True else f"{flag(name)} {_as_typed(value)}"
+        for name, value in options
+        if value != defaults.get(name)
     ]
 
 

@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from ..internals import Array, Mention, max_classes, naming, reworded, shown, shown_list
+from ..internals import Array, Estimator, Mention, max_classes, naming, reworded, shown, shown_list
 from ..messages import CommandError, counted, progress_bar, shows_progress, warn
 from .columns import Selection
 from .labels import text_of
 
 
 class Batch(NamedTuple):
-    """The complete rows of one stretch of a table."""
+    """The usable rows of one stretch of a table."""
 
     selection: Selection
     features: Array  # float64
@@ -33,18 +33,25 @@ class Batch(NamedTuple):
     @contextmanager
     def explaining(self) -> Iterator[None]:
         """Give the library's errors the file's rows and columns in place of the batch's."""
-        try:
-            with naming(None, self.selection.feature_names):
-                yield
-        except ValueError as error:
-            raise reworded(error, self._placed) from None
+        with placing([self]), naming(None, self.selection.feature_names):
+            yield
 
-    def _placed(self, mention: Mention) -> Mention:
-        return (
-            mention._replace(text=self.place(mention.value))
-            if mention.subject == "row"
-            else mention
-        )
+
+@contextmanager
+def placing(chunk: Sequence[Batch]) -> Iterator[None]:
+    """Give the library's errors the file's rows in place of those of several batches together."""
+    starts = np.cumsum([0, *(len(batch.features) for batch in chunk)])
+
+    def placed(mention: Mention) -> Mention:
+        if mention.subject != "row":
+            return mention
+        number = int(starts.searchsorted(mention.value, "right")) - 1
+        return mention._replace(text=chunk[number].place(mention.value - starts[number]))
+
+    try:
+        yield
+    except ValueError as error:
+        raise reworded(error, placed) from None
 
 
 class Rows:
@@ -56,7 +63,11 @@ class Rows:
         options: Namespace,
         batch_rows: int = sys.maxsize,
         title: str | None = None,
+        model: Estimator | None = None,
     ) -> None:
+        """A missing feature is fine if the fitted `model` or else the options marginalize."""
+        missing = getattr(options if model is None else model, "missing", None)
+        self._takes_holes = missing == "marginalize"
         self._batch_rows = batch_rows
         self._selections = selections
         self._drop_incomplete: bool = options.drop_incomplete
@@ -138,7 +149,12 @@ class Rows:
         values = np.empty((count, len(numbers)), order="F")
         for j, column in enumerate(columns):
             values[:, j] = _array(column, np.nan)
-        usable = np.asarray(np.isfinite(values).all(axis=1))
+        fine = np.isfinite(values)
+        if self._takes_holes:
+            fine[:, :width] |= np.isnan(values[:, :width])
+        usable, filled = np.asarray(fine.all(axis=1)), np.ones(count, dtype=bool)
+        if "empty" in stretch.schema.names and stretch["empty"].null_count < count:
+            usable &= (filled := np.asarray(stretch["empty"].is_null()))
         codes = groups = np.empty(0, dtype=np.int32)
         if selection.label is not None:
             codes = self._encoded(selection, stretch["label"], self._codes)
@@ -151,12 +167,9 @@ class Rows:
         indices: range | Array = range(start, start + count)
         complete = None
         if not usable.all():
-            filled = np.ones(count, dtype=bool)
-            if "empty" in stretch.schema.names:
-                filled = np.asarray(stretch["empty"].is_null())
             faulty = np.flatnonzero(filled & ~usable)
             if len(faulty) and not self._first_fault:
-                self._note_fault(selection, numbers, start, int(faulty[0]), values, codes)
+                self._note_fault(selection, numbers, start, int(faulty[0]), values, fine, codes)
             self.dropped += len(faulty)
             values, codes, groups = (a[usable] if len(a) else a for a in (values, codes, groups))
             indices = start + np.flatnonzero(usable)
@@ -198,11 +211,12 @@ class Rows:
         start: int,
         position: int,
         values: Array,
+        fine: Array,
         codes: Array,
     ) -> None:
         """Raises, unless incomplete rows are to be dropped."""
         table = selection.table
-        bad = np.flatnonzero(~np.isfinite(values[position]))
+        bad = np.flatnonzero(~fine[position])
         named = selection.label if len(codes) and codes[position] < 0 else selection.group
         column = numbers[bad[0]] if len(bad) else named
         assert column is not None
@@ -213,12 +227,13 @@ class Rows:
         fault = f"{table.name}, row {row}, column {shown(table.columns[column])}: {problem}"
         if not advice and len(bad):
             advice = table.advice_on_number(text)
-        if not advice and len(bad) and len(values) > 1 and np.isnan(values[:, bad[0]]).all():
+        if not advice and len(bad) and len(values) > 1 and not np.isfinite(values[:, bad[0]]).any():
             advice = "if this column is not a feature, fit with --ignore to leave it out"
         if not self._drop_incomplete:
-            raise CommandError(
-                f"{fault}; {advice or 'correct it, or skip such rows with --drop-incomplete'}"
-            )
+            advice = advice or "correct it, or skip such rows with --drop-incomplete"
+            if len(bad) and column in selection.features and np.isnan(values[position, bad[0]]):
+                advice += "; a model that is fitted with --missing marginalize uses the other cells"
+            raise CommandError(f"{fault}; {advice}")
         self._first_fault = f"{fault}; {advice}" if advice else fault
 
 

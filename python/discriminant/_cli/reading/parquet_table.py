@@ -10,7 +10,18 @@ import pyarrow as pa
 
 from ..internals import shown
 from ..messages import CommandError
-from .table import READ_ERRORS, Cell, Table, as_double, check_width, literal, quiet, reason, stream
+from .table import (
+    READ_ERRORS,
+    Cell,
+    Table,
+    as_double,
+    check_width,
+    literal,
+    missing_or_bad,
+    quiet,
+    reason,
+    stream,
+)
 
 _FIRST_ROWS = 2048
 _NESTED = ("list", "array", "struct", "map", "union")
@@ -81,8 +92,10 @@ class ParquetTable(Table):
     def _as_number(self, column: int) -> str:
         cell, kind = f"#{column + 1}", self._types[column]
         if kind == "varchar":
-            return as_double(cell)
-        return cell if kind == "float" else f"try_cast({cell} AS DOUBLE)"
+            return f"coalesce({as_double(cell)}, {missing_or_bad(cell)})"
+        if kind in ("float", "double"):
+            return cell
+        return f"coalesce(try_cast({cell} AS DOUBLE), if({cell} IS NULL, NULL, 'inf'::DOUBLE))"
 
     def _coded(self, relation: Any) -> Iterator[pa.RecordBatch]:
         """With the first rows' labels as an enumeration, which saves spelling out every row's."""
@@ -105,6 +118,9 @@ class ParquetTable(Table):
             relation = second.read_parquet(literal(self._path), hive_partitioning=False)
             [(text,)] = relation.project(f"#{column + 1}::VARCHAR").limit(1, index).fetchall()
         return Cell(index + 1, (text or "").strip())
+
+    def row_numbers(self, indices: Sequence[int]) -> list[int]:
+        return [index + 1 for index in indices]
 
     def expected_rows(self) -> int:
         rows: int = self._relation.shape[0]

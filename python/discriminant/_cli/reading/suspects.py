@@ -8,12 +8,9 @@ import numpy as np
 from ..internals import Array, shown, shown_list
 from ..messages import warn
 from .batches import Batch
+from .table import MISSING
 
-#: As R, pandas, databases and spreadsheets write a missing value. Na is sodium.
-_MISSING = re.compile(
-    r"NA|na|None|NaT|\\N|-9999?|[?.\N{EN DASH}\N{EM DASH}]|--+|#[A-Z/0]+[!?]"
-    r"|(?i:#?n/a|n\.a\.?|<na>|-?nan|\(?(null|missing)\)?|\(blank\))"
-)
+_MISSING = re.compile(rf"{MISSING}|-9999?|#[A-Z/0]+[!?]")
 _TOTAL = r"(?i)(\b((sub)?totals?|totale|totaal|sum|summe|gesamt)\b|合计|总计|合計|итого)"
 #: These, and a label that goes on after the word (Total loss), are doubtful only in a few rows.
 _STATISTIC = r"^(all|overall|mean|average|avg|median|std|sd|min|max|count)\W*$"

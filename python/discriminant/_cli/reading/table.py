@@ -20,6 +20,11 @@ from ..messages import CommandError
 #: What DuckDB's refusal of a file can look like, once it has passed through Arrow.
 READ_ERRORS = (duckdb.Error, pa.ArrowException, OSError)
 
+#: As R, pandas, databases and spreadsheets write a missing value. Na is sodium.
+MISSING = (
+    r"NA|na|None|NaT|\\N|--+|(?i:#?n/a|n\.a\.?|<na>|-?nan|\(?(null|missing)\)?|\(blank\))"
+    "|[?.\N{EN DASH}\N{EM DASH}]"
+)
 #: Few enough to stay in the cache between the checks and the fit.
 _CELLS_PER_BATCH = 3 * 2**16
 #: DuckDB's time to plan a query grows with the square of the columns, and is minutes here.
@@ -44,14 +49,19 @@ class Table(ABC):
     def read(
         self, numbers: Sequence[int], label: int | None, group: int | None
     ) -> Iterator[pa.RecordBatch]:
-        """These columns as floats, null where they hold no number; then any "label" and "group".
+        """These columns as floats; then any "label" and "group".
 
+        A missing number is null or NaN, and any other cell without a number infinite.
         A column "empty", if there is one, is not null for rows with nothing in any cell.
         """
 
     @abstractmethod
     def cell(self, index: int, column: int) -> Cell:
         """A cell as the file has it. Slow, and meant for messages."""
+
+    @abstractmethod
+    def row_numbers(self, indices: Sequence[int]) -> list[int]:
+        """Those of `Cell`, for ascending indices."""
 
     @abstractmethod
     def expected_rows(self) -> int | None:
@@ -152,6 +162,11 @@ def literal(path: Path) -> str:
 def as_double(text: str) -> str:
     """SQL for a text's number, or null. A plain cast would take 2024_001 and +-1."""
     return f"if(contains({text}, '_') OR contains({text}, '+-'), NULL, try_cast({text} AS DOUBLE))"
+
+
+def missing_or_bad(text: str) -> str:
+    """SQL for a text that is no number: null if it marks a missing value, and otherwise infinity."""
+    return f"if(regexp_full_match({text}, '[\\s\\pZ]*({MISSING}|-)?[\\s\\pZ]*') IS FALSE, 'inf'::DOUBLE, NULL)"
 
 
 def stream(relation: Any) -> Iterator[pa.RecordBatch]:

@@ -17,7 +17,7 @@ import pyarrow as pa
 
 from ..internals import shown
 from ..messages import CommandError, counted, warn
-from .table import READ_ERRORS, Cell, Table, as_double, literal, reason, stream
+from .table import READ_ERRORS, Cell, Table, as_double, literal, missing_or_bad, reason, stream
 from .text_file import TextFile, has_false_numbers
 from .text_layout import LONGEST_CELL, Layout, advice_on_comment, open_quote
 
@@ -137,7 +137,7 @@ class TextTable(Table):
     def _batches(
         self, cells: Any, numbers: Sequence[int], label: int | None, group: int | None
     ) -> Iterator[pa.RecordBatch]:
-        """A cell that holds no number is an error in a typed column, and otherwise null."""
+        """A cell that holds no number is an error in a typed column."""
         texts = [f"c{j}" for j, kind in enumerate(cells.types) if kind.id == "varchar"]
         values, row = [f"c{j}" for j in numbers], f"concat({', '.join(cells.columns)})"
         if values[0] in texts:  # through a list, since planning is quadratic in the expressions
@@ -154,18 +154,19 @@ class TextTable(Table):
         wrapped = f"if(contains({text}, chr(10)) OR contains({text}, chr(13)), {text}, NULL)"
         aside = "NULL"
         if 0 not in (*numbers, label):  # or it would be refused as a number, or doubted as a label
-            usable = f"{values[0]} IS NOT NULL AND c{label or 0} IS NOT NULL"
+            usable = f"isfinite({values[0]}) AND c{label or 0} IS NOT NULL"
             odd = "c0 LIKE '#%' OR rtrim(c0, 'sS: ') ILIKE '%total'"
             aside = f"if(({odd}) AND {usable}, c0, NULL)"
         wanted += [f"{empty} AS empty", f"{wrapped} AS wrapped", f"{aside} AS aside"]
         return stream(cells.project(", ".join(wanted)))
 
-    def _as_number(self, cell: str) -> str:
+    def _as_number(self, text: str) -> str:
+        cell = text
         if self._decimal == ",":  # swapped, so that 1.234 is refused and not misread
             cell = f"translate({cell}, ',.', '.,')"
         unquoted = rf"regexp_replace({cell}, '{_PADDED_QUOTES}', '\1')"
         typeset = f"replace(trim({unquoted}), '\N{MINUS SIGN}', '-')"
-        return f"coalesce({as_double(cell)}, {as_double(typeset)})"
+        return f"coalesce({as_double(cell)}, {as_double(typeset)}, {missing_or_bad(text)})"
 
     def _warn_of_swallowed_rows(self, wrapped: pa.Array, start: int) -> bool:
         """Two stray quotes, such as ditto marks, make one cell of the rows between them."""
@@ -201,6 +202,12 @@ class TextTable(Table):
             row, cells = next(islice(self._rows(lines, strict=False), index, None))
         cells += [""] * len(self.columns)
         return Cell(row, cells[column].strip(), advice_on_comment(cells[0]))
+
+    def row_numbers(self, indices: Sequence[int]) -> list[int]:
+        wanted = set(indices)
+        with self._file.lines(self._layout.lines_above) as lines:
+            rows = islice(self._rows(lines, strict=False), max(wanted, default=-1) + 1)
+            return [row for index, (row, _) in enumerate(rows) if index in wanted]
 
     def unquoted(self, label: Any) -> Any:
         padded = re.match(_PADDED_QUOTES, label or "")

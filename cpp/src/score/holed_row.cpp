@@ -1,0 +1,158 @@
+#include "score/holed_row.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <limits>
+#include <memory>
+#include <utility>
+
+#include "support/table_access.hpp"
+
+namespace discriminant::detail {
+
+// NOLINTNEXTLINE(*-member-init): the stack is written before it is read
+HoledRow::HoledRow(const Scorer& scorer, const Table& rows, std::size_t i)
+    : scorer_(scorer),
+      gaussians_(*scorer.gaussians),
+      layout_(*scorer.holes),
+      features_(rows.columns),
+      classes_(scorer.rule.classes),
+      row_(slice(rows, i, 1)),
+      residuals_(take(features_)),
+      values_(take(classes_)) {
+  if (row_.precision != Precision::float64 || row_.column_stride != sizeof(double)) {
+    double* cells = take(features_);
+    Lookahead nothing;
+    scorer.kernels.copy_rows(row_, cells, features_, nothing);
+    row_ = row_major(cells, 1, features_);
+  }
+  auto* columns = static_cast<std::uint32_t*>(static_cast<void*>(take((features_ + 1) / 2)));
+  std::uninitialized_default_construct_n(columns, features_);
+  holes_ = take_holes(row_.data, layout_.centre.data(), gaussians_.whitener(0).gains(), residuals_,
+                      columns);
+}
+
+__attribute__((cold)) double* HoledRow::take_from_heap(std::size_t count) {
+  return heap_.emplace_back(count).data();
+}
+
+void HoledRow::centre_on(const double* centre, const double* remainder) {
+  using Cells = Eigen::Map<const Eigen::ArrayXd>;
+  const Index d = index(features_);
+  auto r = Eigen::ArrayXd::Map(residuals_, d);
+  std::memcpy(residuals_, row_.data, features_ * sizeof(double));  // the row may be unaligned
+  r = (r - Cells(centre, d)) - Cells(remainder, d);
+  for (std::size_t a = 0; a < holes_.count; ++a) residuals_[holes_.columns[a]] = 0;
+  for (const std::size_t j : gaussians_.parameters.dropped) {
+    if (std::isnan(residuals_[j])) residuals_[j] = 0;
+  }
+}
+
+void HoledRow::factor(std::size_t k) {
+  const Structure structure = gaussians_.structure();
+  const std::size_t i = structure.index_of(k);
+  if (std::exchange(factored_, i) == i) return;
+  // Of very many holes, the other columns are quicker to factor.
+  const bool few =
+      structure.diagonal() || holes_.count <= std::max<std::size_t>(256, features_ / 2);
+  if (few && !layout_.inverses.empty()) {
+    if (block_space_ == nullptr)
+      block_space_ = take(HoleBlock::scratch_size(holes_.count, structure.form));
+    if (block_.emplace(layout_.inverses[i], holes_, block_space_).least_pivot() > 1e-9) return;
+  }
+  block_.reset();
+  factor_observed(i);
+}
+
+__attribute__((cold)) void HoledRow::factor_observed(std::size_t i) {
+  const std::vector<std::size_t>& dropped = gaussians_.parameters.dropped;
+  std::vector<std::size_t> left_out(dropped.size() + holes_.count);
+  std::merge(dropped.begin(), dropped.end(), holes_.columns, holes_.columns + holes_.count,
+             left_out.begin());
+  const Execution execution{1, {}};
+  TaskRunner runner(execution);
+  observed_ = Whitener::of(gaussians_.covariance(i), left_out, runner);
+}
+
+__attribute__((cold)) Solved HoledRow::solve_observed() const {
+  const Execution execution{1, {}};
+  TaskRunner runner(execution);
+  const MatrixXd r = MatrixXd::Map(residuals_, index(features_), 1);
+  if (observed_) return observed_->solve(r, runner);
+  return {r, VectorXd::Constant(1, std::numeric_limits<double>::quiet_NaN())};
+}
+
+double HoledRow::distance(std::size_t k) {
+  factor(k);
+  const Parameters& parameters = gaussians_.parameters;
+  centre_on(&parameters.means[k * features_], &parameters.mean_remainders[k * features_]);
+  if (!block_) return solve_observed().squared_lengths[0];
+  block_->fill(residuals_);
+  return layout_.inverses[gaussians_.structure().index_of(k)].squared_length(residuals_);
+}
+
+double* HoledRow::distances() {
+  for (std::size_t k = 0; k < classes_; ++k) values_[k] = distance(k);
+  return values_;
+}
+
+double* HoledRow::log_densities() {
+  const std::size_t observed = gaussians_.rank() - holes_.count;
+  double constant = 0;  // exactly so without cells, which leaves equal priors tied
+  for (std::size_t k = 0; k < classes_; ++k) {
+    const double length = distance(k);
+    if (observed > 0 && (k == 0 || gaussians_.structure().per_class)) {
+      constant = static_cast<double>(observed) * log_two_pi;
+      if (block_) constant += block_->observed_log_determinant();
+      if (!block_ && observed_) constant += observed_->log_determinant();
+    }
+    values_[k] = -(length + constant) / 2;
+  }
+  return values_;
+}
+
+double* HoledRow::log_likelihoods() { return score_linearly() ? values_ : log_densities(); }
+
+bool HoledRow::score_linearly() {
+  constexpr double most_cancellation = 1e6;
+  if (!(layout_.cancellation <= most_cancellation) || holes_.count == gaussians_.rank())
+    return false;
+  factor(0);
+  if (!block_ || std::max(layout_.cancellation, 100.0) > most_cancellation * block_->least_pivot())
+    return false;
+  double* scratch = take(gaussians_.structure().diagonal() ? 0 : holes_.count * (panel + 1));
+  block_->score(residuals_, layout_.linear.data(), classes_, scratch, values_);
+  return true;
+}
+
+// The holes' mean is linear in the class's, so the posteriors can average the classes first.
+__attribute__((cold)) const double* HoledRow::expected() {
+  const Rule untempered{classes_,        1, scorer_.decision.log_priors().data(),
+                        Choice::highest, 0, nullptr};
+  scorer_.kernels.normalize_row(untempered, log_likelihoods());
+  const Parameters& parameters = gaussians_.parameters;
+  double* mean = take(features_);
+  for (std::size_t j = 0; j < features_; ++j) {
+    mean[j] = 0;
+    for (std::size_t k = 0, i = j; k < classes_; ++k, i += features_) {
+      mean[j] +=
+          values_[k] * ((parameters.means[i] - layout_.centre[j]) + parameters.mean_remainders[i]);
+    }
+  }
+  centre_on(layout_.centre.data(), mean);
+  factor(0);
+  if (block_) {
+    block_->fill(residuals_);
+  } else {
+    const Execution execution{1, {}};
+    TaskRunner runner(execution);
+    const VectorXd filled = gaussians_.covariance(0).times(solve_observed().columns, runner);
+    for (std::size_t a = 0; a < holes_.count; ++a)
+      residuals_[holes_.columns[a]] = filled[holes_.columns[a]];
+  }
+  for (std::size_t j = 0; j < features_; ++j) residuals_[j] += mean[j];
+  return std::isnan(values_[0]) ? nullptr : residuals_;
+}
+
+}  // namespace discriminant::detail

@@ -1,0 +1,207 @@
+"""Rows with missing cells are scored as the marginal model of their other cells scores them."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+
+import discriminant as da
+from support import close, clouds, each_gaussian, holed, same
+
+X, Y = clouds([60, 50, 70], 7)
+OUTPUTS = ("predict_proba", "predict_log_proba", "mahalanobis", "score_samples")
+
+
+def check_against_marginals(model, rows, tolerance=1e-9):
+    results = {name: getattr(model, name)(rows) for name in (*OUTPUTS, "predict")}
+    decisions = model.decision_function(rows)
+    for i, row in enumerate(rows):
+        seen = ~np.isnan(row)
+        smaller, cells = model.marginal(seen), row[None, seen]
+        for name in OUTPUTS:
+            close(results[name][i], getattr(smaller, name)(cells)[0], tolerance)
+        own, theirs = decisions[i], smaller.decision_function(cells)[0]
+        close(*(v - v[0] if np.ndim(v) else v for v in (own, theirs)), tolerance)
+        assert results["predict"][i] == smaller.predict(cells)[0] == model.predict_one(row)
+        close(model.predict_proba_one(row), results["predict_proba"][i], tolerance)
+
+
+@pytest.mark.kernel
+@each_gaussian
+@pytest.mark.parametrize(("classes", "features"), [(2, 5), (3, 19), (13, 9)])
+def test_every_output_is_the_marginals(Model, classes, features):
+    X, y = clouds([90] * classes, features)
+    rows = holed(X[:30], 0.3)
+    rows[:, 2] = X[:30, 2]
+    check_against_marginals(Model(missing="marginalize").fit(X, y), rows)
+
+
+@each_gaussian
+@pytest.mark.parametrize(
+    "decision",
+    [
+        {"temperature": 3.0, "priors": [0.1, 0.2, 0.7]},
+        {"costs": [[0, 1, 5], [3, 0, 1], [1, 1, 0]], "reject": da.Reject(-1, min_posterior=0.4)},
+        {"reject": da.Reject(-1, min_posterior=0.5, max_distance=4.0)},
+    ],
+)
+def test_the_decision_applies_to_the_marginal(Model, decision):
+    model = Model(missing="marginalize").fit(X, Y).with_decision(**decision)
+    check_against_marginals(model, holed(X[:40], 0.25))
+
+
+@each_gaussian
+def test_a_row_without_cells_gets_the_priors(Model):
+    model, row = Model(missing="marginalize").fit(X, Y), np.full((1, 7), np.nan)
+    close(model.predict_proba(row)[0], model.priors_, 1e-14)
+    same(model.mahalanobis(row), 0)
+    close(model.score_samples(row), 0, 1e-14)
+    assert model.with_decision(priors="uniform").predict(row) == [0]
+
+
+@each_gaussian
+def test_offsets_units_and_dropped_columns_change_nothing(Model):
+    exact = (X * 2**10).round() / 2**10
+    rows, units = holed(exact[:40], 0.3), 2.0 ** np.array([-400, -9, 0, 3, 40, 400, 0])
+    expected = Model(missing="marginalize").fit(exact, Y).predict_proba(rows)
+    with pytest.warns(da.CollinearityWarning):
+        model = Model(missing="marginalize").fit(np.c_[(exact + 2**40) * units, Y * 0], Y)
+    close(model.predict_proba(np.c_[(rows + 2**40) * units, holed(np.zeros(40), 0.5)]), expected)
+
+
+@pytest.mark.filterwarnings("ignore::discriminant.SingularCovarianceWarning")
+@pytest.mark.parametrize("Model", [da.LDA, da.QDA])
+@pytest.mark.parametrize("extra", [Y * 1.0, X[:, 0] + 3e-4 * np.sin(np.arange(180))])
+def test_a_missing_separator_or_near_twin_costs_no_digits(Model, extra):
+    table = np.c_[X, extra]
+    rows = table[:12].copy()
+    rows[:, 7] = rows[::2, 0] = np.nan
+    check_against_marginals(Model(missing="marginalize").fit(table, Y), rows, 1e-7)
+
+
+def test_a_distant_row_keeps_its_linear_score():
+    model, row = da.LDA(missing="marginalize").fit(X, Y > 0), X[:1] * 1e20
+    row[0, 1] = np.nan
+    close(
+        model.decision_function(row),
+        model.marginal(~np.isnan(row[0])).decision_function(np.delete(row, 1, 1)),
+    )
+
+
+@pytest.mark.parametrize(
+    ("model", "rows", "share"),
+    [
+        (da.LDA(shrinkage="auto"), 12, 0.2),
+        (da.QDA(shrinkage=0.3, pooling=0.5), 12, 0.2),
+        (da.LDA(shrinkage=0.1), 150, 0.3),
+        (da.LDA(shrinkage=0.1), 150, 0.95),
+        (da.NaiveLDA(), 12, 0.6),
+    ],
+)
+def test_wide_rows(model, rows, share):
+    X, y = clouds([rows] * 3, 300, gap=2)
+    model.set_params(missing="marginalize").fit(X, y)
+    check_against_marginals(model, holed(X[:3] + 0.5, share), 1e-8)
+
+
+@pytest.mark.kernel
+@pytest.mark.parametrize("Model", [da.LDA, da.QDA])
+@pytest.mark.parametrize("share", [0.0005, 0.2])
+def test_a_row_does_not_depend_on_its_batch(Model, share):
+    X, y = clouds([900] * 10, 16)
+    model, rows = Model(missing="marginalize", n_threads=3).fit(X, y), holed(X, share)
+    labels, posteriors = model.predict(rows), model.predict_proba(rows)
+    same(labels, posteriors.argmax(axis=1))
+    complete, plain = ~np.isnan(rows).any(axis=1), Model().fit(X, y)
+    same(posteriors[complete], plain.predict_proba(rows[complete]))
+    model.set_params(n_threads=1)
+    same(model.predict_proba(np.asfortranarray(rows[::-1]))[::-1], posteriors)
+    narrow = rows.astype(np.float32)
+    same(model.predict_proba(narrow), model.predict_proba(narrow.astype(float)))
+
+
+@pytest.mark.parametrize(("rows", "features", "shrinkage"), [(60, 6, None), (10, 300, 0.5)])
+def test_the_projection_is_the_expected_one(rows, features, shrinkage):
+    X, y = clouds([rows] * 3, features)
+    model = da.LDA(missing="marginalize", shrinkage=shrinkage).fit(X, y)
+    C, rows = model.covariance_, holed(X[:6], 0.3)
+    positions = model.with_decision(temperature=5).transform(rows)
+    for row, posteriors, position in zip(rows, model.predict_proba(rows), positions, strict=True):
+        seen, mean = ~np.isnan(row), posteriors @ model.means_
+        filled = mean + C[:, seen] @ np.linalg.solve(C[seen][:, seen], (row - mean)[seen])
+        close(position, model.transform([filled])[0])
+
+
+def test_every_kind_of_missing_cell_counts():
+    whole = X[:, :2].round(1) * 10 // 1
+    rows = holed(whole, 0.2)
+    lists = [[None if np.isnan(cell) else int(cell) for cell in row] for row in rows]
+    columns = {name: [row[j] for row in lists] for j, name in enumerate("ab")}
+    expected = da.LDA(missing="marginalize").fit(rows, Y).predict_proba(rows)
+    for table in (
+        lists,
+        np.ma.MaskedArray(whole.astype(int), np.isnan(rows)),
+        pd.DataFrame(columns, dtype="Int64"),
+        pd.DataFrame(columns, dtype=object).fillna(pd.NA),
+        pl.DataFrame(columns),
+        pa.table(columns),
+    ):
+        model = da.LDA(missing="marginalize").fit(table, Y)
+        same(model.predict_proba(table), expected)
+    same(model.predict_proba_one({"b": 3, "a": None}), model.predict_proba([[np.nan, 3]])[0])
+
+
+@each_gaussian
+def test_infinity_is_named_beside_a_hole(Model):
+    model, rows = Model(missing="marginalize").fit(X, Y), holed(X, 0.3)
+    rows[77, :4] = [np.nan, 1, np.nan, -np.inf]
+    calls = model.predict, model.score_samples, lambda rows: model.fit(rows, Y)
+    for call in (*calls, lambda rows: da.cross_validate(model, rows, Y)):
+        with pytest.raises(ValueError, match="infinity in row 77, column 3"):
+            call(rows)
+    rows[77, 3] = 1e308
+    with pytest.raises(ValueError, match="row 77 lies so far"):
+        model.mahalanobis(rows)
+
+
+def test_the_option_follows_the_model(tmp_path):
+    model, rows = da.QDA(missing="marginalize").fit(X, Y), holed(X, 0.3)
+    model.save(tmp_path / "m.dsc", statistics=False)
+    for copy in (
+        da.load(tmp_path / "m.dsc"),
+        pickle.loads(pickle.dumps(model)),
+        model.marginal(range(7)),
+        model.adapt(X, Y, 1),
+    ):
+        assert copy.missing == "marginalize"
+        close(copy.predict_proba(rows), model.predict_proba(rows))
+
+
+def test_a_stream_scores_holes_but_learns_none():
+    model, row = da.LDA(missing="marginalize"), holed(X, 0.4)[0]
+    assert model.learn_one(X[0], Y[0]).predict_one(row) == Y[0]
+    model.partial_fit(X[1:99], Y[1:99])
+    for x, label in zip(X[99:], Y[99:], strict=True):
+        model.learn_one(x, label).predict_one(x)
+    close(
+        model.predict_proba_one(row), da.LDA(missing="marginalize").fit(X, Y).predict_proba_one(row)
+    )
+    for teach in (lambda: model.learn_one(row, 0), lambda: model.partial_fit([row], [0])):
+        with pytest.raises(ValueError, match="NaN.*not in a stream"):
+            teach()
+
+
+@pytest.mark.parametrize(
+    ("export", "effect"),
+    [
+        (lambda model: model.to_c("m"), "class -1"),
+        (lambda model: model.to_c("m", dtype="int16"), "takes each for a value"),
+        (lambda model: model.to_onnx(), "meaningless label"),
+    ],
+)
+def test_an_export_says_what_it_does_with_a_hole(export, effect):
+    with pytest.warns(UserWarning, match=f"marginalize.*{effect}"):
+        export(da.LDA(missing="marginalize").fit(X * 100, Y))

@@ -1,0 +1,196 @@
+"""Fits that leave outlying rows out."""
+
+import json
+import pickle
+
+import dask.array
+import numpy as np
+import pytest
+from scipy.stats import chi2
+from sklearn.datasets import load_breast_cancer
+
+import discriminant as da
+from discriminant import _core
+from support import close, clouds, each_gaussian, holed, public_data, same
+
+X, Y = clouds([400], 5)[0], np.arange(400) // 7 % 3
+X = X + X[:, :1] + np.eye(3, 5)[Y] * 2 + 20
+BAD = np.arange(len(Y)) % 20 == 0
+DIRTY = X * np.where(BAD[:, None] & (np.arange(len(Y))[:, None] // 20 % 5 == np.arange(5)), 10, 1)
+each_full = pytest.mark.parametrize("Model", [da.LDA, da.QDA])
+
+
+@pytest.mark.kernel
+@each_gaussian
+def test_the_model_is_the_ordinary_fit_of_the_other_rows(Model):
+    options = {"ddof": 1, "priors": "uniform"} | ({"shrinkage": 0.2} if Model is da.LDA else {})
+    model = Model(robust=True, **options).fit(DIRTY, Y)
+    kept = ~model.outliers_
+    assert not kept[BAD].any()
+    assert (~kept[~BAD]).sum() <= 2
+    close(model.predict_proba(X), Model(**options).fit(DIRTY[kept], Y[kept]).predict_proba(X))
+    assert da.reference.compare(model, DIRTY, Y).max_posterior_error < 1e-9
+
+
+@each_gaussian
+def test_the_verdict_is_free_of_units_order_and_threads(Model):
+    rows, y = public_data("crabs")
+    rows = np.random.default_rng(0).standard_t(3, rows.shape) * 0.2 + rows
+    expected, order = Model(robust=True).fit(rows, y).outliers_, np.argsort(np.sin(np.arange(200)))
+    moved = (rows[order] + 1e5) * [1e-100, -3, 1, 0.7, 1e100]
+    same(Model(robust=True, n_threads=1).fit(moved, y[order]).outliers_, expected[order])
+
+
+@each_gaussian
+def test_weights_are_frequencies(Model):
+    weights = np.arange(len(Y)) % 3
+    rows = np.where(weights[:, None] == 0, np.nan, DIRTY)
+    found = Model(robust=True).fit(rows, Y, weights).outliers_
+    repeated = Model(robust=True).fit(DIRTY.repeat(weights, 0), Y.repeat(weights))
+    same(found.repeat(weights), repeated.outliers_)
+    assert not found[weights == 0].any()
+    shares = Model(robust=True).fit(DIRTY, Y, np.full(len(Y), 1 / len(Y)))
+    same(shares.outliers_, Model(robust=True).fit(DIRTY, Y).outliers_)
+
+
+@each_gaussian
+@pytest.mark.parametrize(("rows", "features"), [(25, 4), (60, 20), (4000, 1), (4000, 30)])
+def test_clean_rows_stay_and_lost_ones_are_past_the_limit(Model, rows, features):
+    X, y = clouds([rows] * 4, features)
+    if "LDA" in Model.__name__:  # its classes share a covariance
+        X = clouds([4 * rows], features)[0] + y[:, None]
+    model = Model(robust=True).fit(X + X[:, :1], y)
+    assert model.outliers_.sum() <= 1 + 0.002 * len(y)
+    if "Naive" not in Model.__name__:
+        distances = model.mahalanobis(X + X[:, :1])[np.arange(len(y)), y]
+        assert (distances[model.outliers_] > chi2.ppf(0.999, features)).all()
+
+
+@each_full
+@pytest.mark.parametrize("spread", [0, 0.1, 1])
+@pytest.mark.parametrize("features", [3, 30])
+@pytest.mark.parametrize("sides", [1, 2])
+def test_a_cluster_that_no_column_shows_is_found(Model, spread, features, sides):
+    rng, y = np.random.default_rng(0), np.arange(3000) % 2
+    rows, bad = rng.normal(size=(3000, features)), np.arange(3000) < 300
+    rows[bad] *= spread
+    rows[bad] += (
+        np.outer((-1) ** (np.arange(300) // 2 % sides), np.linspace(-1, 1, features))
+        * 25
+        / np.sqrt(features)
+    )
+    rows += 20 * rows.sum(axis=1, keepdims=True) + y[:, None]
+    found = Model(robust=True).fit(rows, y).outliers_
+    assert found[bad].all()
+    assert found[~bad].mean() < 0.005
+
+
+@each_gaussian
+def test_a_huge_cell_and_most_of_a_half_class_are_found(Model):
+    rows, own = X.copy(), np.flatnonzero(Y == 1)[:48]
+    rows[own] = -999
+    rows[np.flatnonzero(Y == 0)[:2], 2] = [1e300, -1.7e308]
+    assert Model(robust=True).fit(rows, Y).outliers_[(rows != X).any(axis=1)].all()
+
+
+@each_gaussian
+def test_a_rare_level_is_no_outlier_but_a_code_is(Model):
+    flags = np.c_[np.arange(len(Y)) % 17 == 0, np.arange(len(Y)) % 3] * 1.0
+    flags[5, 0] = 99
+    found = Model(robust=True).fit(np.c_[X, flags], Y).outliers_
+    assert found[5]
+    assert found.sum() <= 3
+
+
+@each_gaussian
+def test_holes_and_errors_together(Model):
+    rows = np.where(DIRTY == X, holed(X, 0.15), DIRTY)
+    model = Model(robust=True, missing="marginalize").fit(rows, Y)
+    kept = ~model.outliers_
+    assert not kept[BAD].any()
+    assert (~kept[~BAD]).sum() <= 3
+    close(model.covariance_, Model(missing="marginalize").fit(rows[kept], Y[kept]).covariance_)
+    with pytest.raises(ValueError, match="NaN.*marginalize"):
+        Model(robust=True).fit(rows, Y)
+
+
+def test_tiny_classes_keep_a_row():
+    rows, y = np.r_[X, X[:6] + 1], np.r_[Y, 3, 4, 4, 5, 5, 5]
+    rows[-1, 0] = 1e4
+    for model in (da.LDA(robust=True), da.QDA(robust=True, pooling=0.5), da.NaiveLDA(robust=True)):
+        assert model.fit(rows, y).outliers_[-1]
+        assert len(model.classes_) == 6
+        assert (model.statistics_.counts > 0).all()
+
+
+@each_full
+def test_skewed_data_get_a_warning(Model):
+    X, y = load_breast_cancer(return_X_y=True)
+    with pytest.warns(UserWarning, match=r"left out \d\d% of the rows.*logarithm") as caught:
+        Model(robust=True).fit(X, y)
+    assert caught[0].message.cause == "outliers"
+
+
+def test_the_outliers_are_saved_in_format_1(tmp_path):
+    model = da.QDA(robust=True).fit(DIRTY, Y)
+    model.save(path := tmp_path / "m.dsc")
+    assert path.read_bytes()[8] == 1
+    for copy in (
+        da.load(path),
+        pickle.loads(pickle.dumps(model)),
+        model.with_decision(priors="uniform"),
+    ):
+        assert copy.robust is True
+        same(copy.outliers_, model.outliers_)
+    assert not hasattr(model.set_params(robust=False).partial_fit(X, Y), "outliers_")
+    assert not hasattr(model.fit(X, Y), "outliers_")
+
+
+@pytest.mark.parametrize(
+    "outliers",
+    [
+        [],
+        {},
+        {"rows": 2**62, "positions": []},
+        {"rows": 3, "positions": [3]},
+        {"rows": 3, "positions": [-1]},
+    ],
+)
+def test_damaged_outliers_are_refused(outliers, tmp_path):
+    core = da.LDA().fit(X, Y)._model().core
+    _core.ModelFile(core, None, core.options, [], [], json.dumps({"outliers": outliers})).save(
+        str(tmp_path / "m.dsc")
+    )
+    with pytest.raises(ValueError, match="damaged"):
+        da.load(tmp_path / "m.dsc")
+
+
+def test_adaptation_and_validation_leave_outliers_out():
+    model = da.LDA(robust=True)
+    close(model.fit(X + 3, Y).adapt(DIRTY, Y).means_, da.NaiveLDA(robust=True).fit(DIRTY, Y).means_)
+    plain, robust = (da.cross_validate(own, DIRTY, Y) for own in (da.LDA(), model))
+    assert robust.accuracy > plain.accuracy + 0.05
+    assert da.permutation_test(model, DIRTY, Y, n_permutations=3).accuracy == robust.accuracy
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda model: model.partial_fit(X, Y), "a stream"),
+        (lambda model: model.learn_one(X[0], 0), "a stream"),
+        (lambda model: model.fit_statistics(model.statistics_), "statistics"),
+        (lambda model: model.fit(dask.array.from_array(X), Y), "Dask"),
+        (lambda model: da.cross_validate(model, dask.array.from_array(X), Y, groups=BAD), "Dask"),
+        (lambda model: da.leave_one_out(model, X, Y), "cross_validate"),
+        (lambda model: model.set_params(half_life=9).fit(X, Y), "half_life"),
+        (lambda model: model.fit(*clouds([4, 4], 7)), "8 rows in 2 classes are too few for 7"),
+        (lambda model: model.fit(*clouds([40, 7], 7)), "class 1 has 7 row.*pooling"),
+    ],
+)
+def test_what_cannot_be_robust_says_so(call, message):
+    model = da.QDA(robust=True).fit(DIRTY, Y)
+    before = model.covariance_
+    with pytest.raises(ValueError, match=message) as caught:
+        call(model)
+    assert "robust=True" in str(caught.value)
+    same(model.covariance_, before)
