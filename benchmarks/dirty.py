@@ -1,4 +1,4 @@
-"""Prints accuracy on public data with missing cells and typing errors, beside the usual remedies."""
+"""Prints accuracy on public data with holes and typing errors, beside the usual remedies."""
 
 import warnings
 from collections import defaultdict

@@ -21,7 +21,7 @@ WEIGHTS = np.arange(60) % 3
 def either_way(request, monkeypatch):
     if request.param == "in chunks":
         monkeypatch.setattr(folded, "_chunk_rows", lambda features: 20)
-        monkeypatch.setattr(batches.Rows.__init__, "__defaults__", (11, None))
+        monkeypatch.setattr(batches.Rows.__init__, "__defaults__", (11, None, None))
 
 
 @pytest.mark.usefixtures("either_way")

@@ -131,11 +131,12 @@ def test_fewer_rows_than_features_keep_each_columns_moments(features):
 
 
 def test_a_fit_that_does_not_converge_says_so():
-    X, y = clouds([20_000, 20], 3)
-    X[:, 1:] += 30 * X[:, :1]
-    X[np.flatnonzero(y == 0)[5:], 1:] = np.nan
-    with pytest.warns(UserWarning, match="did not converge.*class 0.*column 1") as caught:
-        da.QDA(missing="marginalize").fit(X, y)
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(40, 17)), np.arange(40) % 2
+    X[rng.random(X.shape) < 0.5] = np.nan
+    weights = rng.exponential(size=40) ** 6  # a few rows hold nearly all the information
+    with pytest.warns(UserWarning, match="did not converge.*pooled covariance.*column") as caught:
+        da.LDA(missing="marginalize").fit(X, y, sample_weight=weights)
     assert caught[0].message.cause == "not_converged"
 
 
@@ -172,7 +173,7 @@ def test_permutations_and_adaptation_take_holes():
     test = da.permutation_test(model, ROWS, Y, n_permutations=19, random_state=0)
     assert (test.accuracy, test.p_value) == (da.cross_validate(model, ROWS, Y).accuracy, 0.05)
     old = model.fit(X + 3, Y)
-    close(old.adapt(ROWS, Y).means_, [np.nanmean(ROWS[Y == k], axis=0) for k in range(3)])
+    close(old.adapt(ROWS, Y).means_, [np.nanmean(ROWS[k == Y], axis=0) for k in range(3)])
     close(old.priors_ @ old.adapt(ROWS).means_, np.nanmean(ROWS, axis=0))
     close(old.adapt(ROWS, Y, 0, 0).covariance_, model.fit(ROWS, Y).covariance_)
 

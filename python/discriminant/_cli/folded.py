@@ -1,4 +1,4 @@
-"""Files cut into folds. Small and dirty ones are kept in memory, and large ones are read for each pass."""
+"""Files cut into folds. Small or dirty ones stay in memory; large ones are read for each pass."""
 
 import sys
 from argparse import Namespace

@@ -54,7 +54,8 @@ class Discriminant(Conventions):
         Parameters
         ----------
         X : array-like, data frame or Dask collection of shape (n_rows, n_features)
-            Finite numbers, or missing under `missing='marginalize'`. Later frames must have the same columns.
+            Finite numbers, or missing under `missing='marginalize'`. Later frames must have the
+            same columns.
         y : array-like of shape (n_rows,)
             Labels: integers, booleans or strings.
         sample_weight : array-like of shape (n_rows,), optional
@@ -362,7 +363,7 @@ class Discriminant(Conventions):
     ) -> Self:
         core, schema, rows = statistics
         state = State(schema, settings.matched(schema.classes), core, None, rows)
-        _, warnings = state.solve(cleaner and cleaner.outliers)
+        _, warnings = state.solve(cleaner.outliers if cleaner else None)
         if warnings := (cleaner.warnings + warnings if cleaner else warnings):
             warn(*warnings)
         self._state = state

@@ -165,8 +165,9 @@ def as_double(text: str) -> str:
 
 
 def missing_or_bad(text: str) -> str:
-    """SQL for a text that is no number: null if it marks a missing value, and otherwise infinity."""
-    return f"if(regexp_full_match({text}, '[\\s\\pZ]*({MISSING}|-)?[\\s\\pZ]*') IS FALSE, 'inf'::DOUBLE, NULL)"
+    """SQL for a text that is no number: null if it marks a missing value, or else infinity."""
+    marker = f"[\\s\\pZ]*({MISSING}|-)?[\\s\\pZ]*"
+    return f"if(regexp_full_match({text}, '{marker}') IS FALSE, 'inf'::DOUBLE, NULL)"
 
 
 def stream(relation: Any) -> Iterator[pa.RecordBatch]:
