@@ -62,7 +62,7 @@ TEST(folds_side_by_side_equal_refitting) {
   detail::Refits shrunk = refits;
   shrunk.candidates[0].shrinkage = 1e-300;  // changes no bit, but has no closed form
   const detail::Shuffler shuffler(data.labels.data(), folds.data(), data.rows, 1);
-  CHECK(detail::count_right_when_shuffled(rows, refits, shuffler, 8, threads) ==
-        detail::count_right_when_shuffled(rows, shrunk, shuffler, 8, threads));
+  CHECK(detail::count_right_when_shuffled(rows, refits, shuffler, 8, -1, threads) ==
+        detail::count_right_when_shuffled(rows, shrunk, shuffler, 8, -1, threads));
 }
 #endif

@@ -146,7 +146,33 @@ def test_a_column_that_a_class_never_has_is_named(Model):
     frame = pd.DataFrame(X, columns=list("pqrs")).mask(np.outer(Y == 2, [0, 1, 0, 0]) > 0)
     with pytest.raises(ValueError, match="column 'q' is missing in every row of class 'c'"):
         model.fit(frame, labels)
+    with pytest.raises(ValueError, match="column 'q' is missing in every row; leave it out"):
+        model.fit(frame.assign(q=np.nan), labels)
     same(model.classes_, [0, 1, 2])
+
+
+@pytest.mark.parametrize(
+    ("Model", "cells", "words"),
+    [
+        (da.QDA, 10, "10 of the 90 in class 0"),
+        (da.NaiveQDA, 3, "3 of the 90 in class 0"),
+        (da.LDA, 2, "2 of the 90 in class 0"),
+    ],
+)
+def test_a_column_with_too_few_cells_gets_a_warning(Model, cells, words):
+    rows, own = X.copy(), np.flatnonzero(Y == 0)
+    rows[own[20:], 2] = np.nan
+    Model(missing="marginalize").fit(rows, Y)
+    rows[own[cells:], 2] = np.nan
+    with pytest.warns(da.SmallSampleWarning, match=f"column 2: {words}.*leave the column out"):
+        Model(missing="marginalize").fit(rows, Y)
+
+
+def test_a_pooled_regression_with_too_few_cells_gets_a_warning():
+    X, y = clouds([100, 100], 8)
+    X[np.r_[np.flatnonzero(y == 0)[9:], np.flatnonzero(y == 1)[9:]], 5] = np.nan
+    with pytest.warns(da.SmallSampleWarning, match="column 5: 18 of the 200 in the table"):
+        da.LDA(missing="marginalize").fit(X, y)
 
 
 @each_gaussian
@@ -174,7 +200,6 @@ def test_permutations_and_adaptation_take_holes():
     assert (test.accuracy, test.p_value) == (da.cross_validate(model, ROWS, Y).accuracy, 0.05)
     old = model.fit(X + 3, Y)
     close(old.adapt(ROWS, Y).means_, [np.nanmean(ROWS[k == Y], axis=0) for k in range(3)])
-    close(old.priors_ @ old.adapt(ROWS).means_, np.nanmean(ROWS, axis=0))
     close(old.adapt(ROWS, Y, 0, 0).covariance_, model.fit(ROWS, Y).covariance_)
 
 
@@ -190,6 +215,7 @@ def test_permutations_and_adaptation_take_holes():
             "NaN.*Dask",
         ),
         (lambda model: model.set_params(half_life=50).fit(ROWS, Y), "NaN.*half_life"),
+        (lambda model: model.fit(X, Y).adapt(ROWS), "NaN.*without labels"),
         (lambda model: da.leave_one_out(model, ROWS, Y), "marginalize.*cross_validate"),
         (lambda model: da.reference.compare(model, ROWS, Y), "complete rows"),
     ],

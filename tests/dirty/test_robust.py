@@ -42,15 +42,19 @@ def test_the_verdict_is_free_of_units_order_and_threads(Model):
 
 
 @each_gaussian
-def test_weights_are_frequencies(Model):
-    weights = np.arange(len(Y)) % 3
-    rows = np.where(weights[:, None] == 0, np.nan, DIRTY)
-    found = Model(robust=True).fit(rows, Y, weights).outliers_
-    repeated = Model(robust=True).fit(DIRTY.repeat(weights, 0), Y.repeat(weights))
-    same(found.repeat(weights), repeated.outliers_)
-    assert not found[weights == 0].any()
-    shares = Model(robust=True).fit(DIRTY, Y, np.full(len(Y), 1 / len(Y)))
-    same(shares.outliers_, Model(robust=True).fit(DIRTY, Y).outliers_)
+def test_a_row_is_judged_alike_whatever_its_weight(Model):
+    weights = np.arange(len(Y)) % 3 * np.where(np.arange(len(Y)) == 20, 1e4, 30)
+    used = weights > 0
+    model = Model(robust=True).fit(np.where(used[:, None], DIRTY, np.nan), Y, weights)
+    same(model.outliers_[used], Model(robust=True).fit(DIRTY[used], Y[used]).outliers_)
+    same(model.outliers_[BAD | ~used], used[BAD | ~used])
+    close(model.covariance_, Model().fit(DIRTY, Y, weights * ~model.outliers_).covariance_)
+
+
+@each_full
+def test_a_rare_class_with_balancing_weights_stays(Model):
+    rows, y = np.random.default_rng(0).normal(size=(1000, 10)), np.arange(1000) < 30
+    assert not Model(robust=True).fit(rows, y, np.where(y, 970 / 30, 1)).outliers_[y].any()
 
 
 @each_gaussian
@@ -90,7 +94,8 @@ def test_a_huge_cell_and_most_of_a_half_class_are_found(Model):
     rows, own = X.copy(), np.flatnonzero(Y == 1)[:48]
     rows[own] = -999
     rows[np.flatnonzero(Y == 0)[:2], 2] = [1e300, -1.7e308]
-    assert Model(robust=True).fit(rows, Y).outliers_[(rows != X).any(axis=1)].all()
+    with pytest.warns(UserWarning, match="36% of the rows in class 1"):
+        assert Model(robust=True).fit(rows, Y).outliers_[(rows != X).any(axis=1)].all()
 
 
 @each_gaussian
@@ -100,6 +105,35 @@ def test_a_rare_level_is_no_outlier_but_a_code_is(Model):
     found = Model(robust=True).fit(np.c_[X, flags], Y).outliers_
     assert found[5]
     assert found.sum() <= 3
+
+
+@each_gaussian
+@pytest.mark.filterwarnings("ignore::discriminant.SingularCovarianceWarning")
+@pytest.mark.parametrize("ones", [np.arange(400) % 97 == 0, (Y > 0) & (np.arange(400) % 2 == 1)])
+def test_codes_that_outnumber_a_level_or_stand_alone_in_their_class_are_found(Model, ones):
+    flags, coded = ones * 1.0, np.flatnonzero((Y == 0) & ~ones)[:9]
+    flags[coded] = -999
+    found = Model(robust=True).fit(np.c_[X, flags], Y).outliers_
+    assert found[coded].all()
+    assert found.sum() <= 11
+
+
+@pytest.mark.parametrize("Model", [da.LDA, da.NaiveLDA, da.NaiveQDA])
+@pytest.mark.filterwarnings("ignore::discriminant.SmallSampleWarning")
+def test_the_few_rows_that_have_a_column_stay(Model):
+    lost, y, sparse = 0, np.arange(150) % 3, np.arange(150) >= 12
+    for seed in range(30):
+        rows = np.random.default_rng(seed).normal(size=(150, 4)) + 5
+        rows[sparse, 0] = np.nan
+        lost += Model(robust=True, missing="marginalize").fit(rows, y).outliers_[~sparse].sum()
+    assert lost <= 3
+
+
+def test_a_class_that_loses_many_rows_is_named():
+    rows, y = np.random.default_rng(0).normal(size=(1000, 6)), np.arange(1000) < 60
+    rows[y] = rows[y] * 2.5 + 2
+    with pytest.warns(UserWarning, match="50% of the rows in class 'rare'.*wider"):
+        da.LDA(robust=True).fit(rows, np.where(y, "rare", "usual"))
 
 
 @each_gaussian

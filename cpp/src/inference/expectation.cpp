@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <tuple>
 #include <utility>
 
 #include "gaussian/dependence.hpp"
@@ -42,8 +43,8 @@ class HoledRows {
       most_ = std::max(most_, count);
     }
     // Rows of one count also take the same branches.
-    std::stable_sort(rows_.begin(), rows_.end(), [](const Row& a, const Row& b) {
-      return std::pair(a.count, a.pattern) < std::pair(b.count, b.pattern);
+    std::sort(rows_.begin(), rows_.end(), [](const Row& a, const Row& b) {
+      return std::tie(a.count, a.pattern, a.index) < std::tie(b.count, b.pattern, b.index);
     });
   }
 
@@ -71,7 +72,7 @@ struct Uncertainty {
 /// Its parameters are the means and then the packed covariance, in the first deviations.
 class Expectation {
  public:
-  Expectation(const Group& group, const VectorXd& variances, const VectorXd& prior,
+  Expectation(const Group& group, const VectorXd& variances, VectorXd prior,
               const Execution& execution)
       : group_(group),
         execution_(execution),
@@ -82,7 +83,7 @@ class Expectation {
         holed_(group, deviations_),
         holed_weights_(group.rows()),
         complete_(gather_complete()),
-        prior_(prior) {
+        prior_(std::move(prior)) {
     const std::vector<double>& weights = complete_.weights();
     const auto seen =
         size(std::count_if(weights.begin(), weights.end(), [](double w) { return w > 0; }));

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <optional>
 #include <tuple>
 
 #include "inference/expectation.hpp"
@@ -126,10 +127,11 @@ void adopt(const Likeliest& estimate, std::size_t first_class, Moments& moments)
 void uncentre(Moments& moments, const Observed& observed) {
   for (std::size_t k = 0; k < moments.classes; ++k) {
     for (std::size_t j = 0; j < moments.features; ++j) {
-      double& mean = moments.means[(k * moments.stride) + j];
-      double& remainder = moments.mean_remainders[(k * moments.stride) + j];
-      std::tie(mean, remainder) = exact_sum(observed.origins(index(j), index(k)),
-                                            observed.shifts(index(j), index(k)) + mean + remainder);
+      const std::size_t i = (k * moments.stride) + j;
+      const double small =
+          observed.shifts(index(j), index(k)) + moments.means[i] + moments.mean_remainders[i];
+      std::tie(moments.means[i], moments.mean_remainders[i]) =
+          exact_sum(observed.origins(index(j), index(k)), small);
     }
   }
 }
@@ -142,6 +144,38 @@ Warning unconverged(const Group& group, const Observed& observed, Structure stru
   return warning_of(
       Warning::Cause::not_converged,
       say<phrases::not_converged>(most_descents, owner, column_named(size(sparsest))));
+}
+
+/// The warning for the first column that is mostly missing, and left with too few cells for a
+/// class's mean or for its regression on the other columns.
+std::optional<Warning> sparse_column(const Group& all, const Observed& observed,
+                                     Structure structure) {
+  const double unit = all.unit_weight();
+  const auto doubt = [&](Index j, double weight, double total, const Message& owner) {
+    return warning_of(Warning::Cause::small_sample,
+                      say<phrases::sparse_column>(column_named(size(j)), std::lround(weight / unit),
+                                                  std::lround(total / unit), owner));
+  };
+  const auto is_scant = [&](double weight, double total, double classes, bool regressed) {
+    const double least_freedom = regressed ? 3 * static_cast<double>(all.features) : 0;
+    return 2 * weight < total && (weight / unit) - classes < std::max(least_freedom, 4.0);
+  };
+  const bool full = !structure.diagonal();
+  for (std::size_t k = 0; k < all.classes; ++k) {
+    Index j = 0;
+    const double weight = observed.weights.col(index(k)).minCoeff(&j);
+    const double total = observed.class_weights[index(k)];
+    const bool regressed =
+        full && structure.per_class && all.start(k + 1) - all.start(k) > all.features;
+    if (is_scant(weight, total, 1, regressed))
+      return doubt(j, weight, total, class_named(k).spelled());
+  }
+  Index j = 0;
+  const double weight = observed.weights.rowwise().sum().minCoeff(&j);
+  const double total = observed.class_weights.sum();
+  const auto classes = static_cast<double>(all.rows() - all.freedom());
+  if (!is_scant(weight, total, classes, full && all.freedom() >= all.features)) return std::nullopt;
+  return doubt(j, weight, total, say<phrases::whole_table>());
 }
 
 Completed complete(SortedRows& rows, Structure structure, Scatter scatter, double tolerance,
@@ -176,11 +210,8 @@ Completed complete(SortedRows& rows, Structure structure, Scatter scatter, doubl
       result.warnings.push_back(*doubt);
   }
   uncentre(result.statistics.moments(), observed);
-  for (Index k = 0; k < observed.weights.cols() && !result.unobserved; ++k) {
-    Index j = 0;
-    if (observed.class_weights[k] > 0 && observed.weights.col(k).minCoeff(&j) == 0)
-      result.unobserved = {size(k), size(j)};
-  }
+  if (auto doubt = sparse_column(all, observed, structure)) result.warnings.push_back(*doubt);
+  result.cells = observed.weights;
   return result;
 }
 

@@ -1,11 +1,10 @@
 #pragma once
 
 #include <cstddef>
-#include <optional>
-#include <utility>
 #include <vector>
 
 #include "discriminant/solve.hpp"
+#include "gaussian/matrices.hpp"
 #include "statistics/structure.hpp"
 
 namespace discriminant::detail {
@@ -14,8 +13,9 @@ struct Completed {
   /// Those that the complete rows are expected to have, under the most likely Gaussians.
   Statistics statistics;
   std::vector<Warning> warnings = {};
-  /// The first class and column without a cell, whose mean is then arbitrary.
-  std::optional<std::pair<std::size_t, std::size_t>> unobserved = std::nullopt;
+  /// How many rows have a cell, by weight, for each column (down) and class; empty if all have.
+  /// Where none has, the mean is arbitrary.
+  MatrixXd cells = {};
 };
 
 /// For rows that may hold NaN, and covariances of a structure that the scatter gives. `tolerance`

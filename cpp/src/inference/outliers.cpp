@@ -16,6 +16,15 @@
 namespace discriminant::detail {
 namespace {
 
+/// Calls `work(j, spread)` for each column, on several threads if the cells are many.
+template <class Work>
+void for_each_spread(const Group& group, TaskRunner& runner, const Work& work) {
+  const std::size_t worth = std::min(group.features, group.rows() * group.features / 20'000);
+  runner.run(group.features, runner.workers_for(worth), [&](std::size_t /*worker*/, std::size_t j) {
+    work(j, spread_of(group, group.cells + j, group.stride, group.weights));
+  });
+}
+
 class OutlierSearch {
  public:
   OutlierSearch(const Group& group, Form form, const Execution& execution)
@@ -24,18 +33,17 @@ class OutlierSearch {
         execution_(execution),
         runner_(execution),
         grains_(index(group.features)),
-        coverage_(index(group.features)),
-        kept_(group.weights, group.weights + group.rows()),
+        kept_(group.rows(), 1),
         verdicts_(group.rows()),
         residuals_(index(group.stride), index(group.rows())) {}
 
-  std::vector<double> run() && {
+  std::vector<double> run(const std::vector<double>& pooled) && {
     // Half the rows, and enough more to have a covariance.
     const std::size_t needed =
         group_.rows() - group_.freedom() + (form_ == Form::full ? group_.features : 1);
-    const double rows = weight_in(kept_) / group_.unit_weight();
+    const double rows = static_cast<double>(group_.rows());
     const double core = std::min(0.85, 0.5 + (0.5 * static_cast<double>(needed) / rows));
-    judge_by_medians();
+    judge_by_medians(pooled);
     keep_nearest(core);
     for (int step = 0; form_ == Form::full && step < 2; ++step) {
       judge();
@@ -46,14 +54,14 @@ class OutlierSearch {
       std::vector<double> before = kept_;
       if (!cut_clusters()) break;
       settle();
-      if (weight_in(kept_) >= weight_in(before)) return before;
+      if (count_of(kept_) >= count_of(before)) return before;
     }
     return std::move(kept_);
   }
 
  private:
-  static double weight_in(const std::vector<double>& weights) {
-    return std::accumulate(weights.begin(), weights.end(), 0.0);
+  static double count_of(const std::vector<double>& kept) {
+    return std::accumulate(kept.begin(), kept.end(), 0.0);
   }
 
   /// Calls `work(first, end)` for stretches of rows, on several threads if they are many.
@@ -67,19 +75,16 @@ class OutlierSearch {
     });
   }
 
-  void judge_by_medians() {
+  void judge_by_medians(const std::vector<double>& pooled) {
     MatrixXd medians(grains_.size(), index(group_.classes));
     VectorXd scales(grains_.size());
-    const double weight = weight_in(kept_);
-    const std::size_t worth = std::min(group_.features, group_.rows() * group_.features / 20'000);
-    runner_.run(
-        group_.features, runner_.workers_for(worth), [&](std::size_t /*worker*/, std::size_t j) {
-          const Spread spread = spread_of(group_, group_.cells + j, group_.stride, group_.weights);
-          medians.row(index(j)) = VectorXd::Map(spread.medians.data(), medians.cols());
-          scales[index(j)] = spread.deviation > 0 ? 1 / spread.deviation : 0;
-          grains_[index(j)] = spread.grain;
-          coverage_[index(j)] = spread.weight / weight;
-        });
+    for_each_spread(group_, runner_, [&](std::size_t j, Spread spread) {
+      if (spread.lone_step && !pooled.empty())  // the other classes tell a level from a code
+        spread.deviation = spread.grain = std::min(spread.grain, 2 * pooled[j]);
+      medians.row(index(j)) = VectorXd::Map(spread.medians.data(), medians.cols());
+      scales[index(j)] = spread.deviation > 0 ? 1 / spread.deviation : 0;
+      grains_[index(j)] = spread.grain;
+    });
     for_all_rows([&](std::size_t first, std::size_t end) {
       for (std::size_t i = first; i < end; ++i) {
         const double* median = &medians(0, index(group_.class_of(i)));
@@ -96,17 +101,17 @@ class OutlierSearch {
   }
 
   void judge() {
-    const TrimmedFit& fit = fit_.emplace(group_, kept_, form_, grains_, coverage_, execution_);
+    const TrimmedFit& fit = fit_.emplace(group_, kept_, form_, grains_, execution_);
     for_all_rows([&](std::size_t first, std::size_t end) {
       fit.judge(first, end, verdicts_.data(), residuals_.data());
     });
   }
 
-  /// The distance within which class k has this share of its weight, and those tied with it.
+  /// The distance within which class k has this share of its rows, and those tied with it.
   [[nodiscard]] double radius(std::size_t k, double share) const {
-    std::vector<Weighted> distances;
+    std::vector<double> distances;
     for (std::size_t i = group_.start(k); i < group_.start(k + 1); ++i)
-      distances.push_back({verdicts_[i].distance, group_.weights[i]});
+      distances.push_back(verdicts_[i].distance);
     return quantile(distances, share) * (1 + 1e-6);
   }
 
@@ -116,7 +121,7 @@ class OutlierSearch {
       const auto rows = static_cast<double>(group_.start(k + 1) - group_.start(k));
       const double most = radius(k, rows < 4 ? 0.5 : share);
       for (std::size_t i = group_.start(k); i < group_.start(k + 1); ++i)
-        kept_[i] = verdicts_[i].distance <= most ? group_.weights[i] : 0;
+        kept_[i] = verdicts_[i].distance <= most ? 1 : 0;
     }
   }
 
@@ -124,15 +129,15 @@ class OutlierSearch {
   bool keep_near(bool only_admit) {
     bool changed = false;
     for (std::size_t k = 0; k < group_.classes; ++k) {
-      double lead = 0;  // of the near rows' weight
+      std::ptrdiff_t lead = 0;  // of the near rows
       for (std::size_t i = group_.start(k); i < group_.start(k + 1); ++i)
-        lead += verdicts_[i].far ? -group_.weights[i] : group_.weights[i];
+        lead += verdicts_[i].far ? -1 : 1;
       const double safe = lead < 0 ? radius(k, 0.5) : -1;
       for (std::size_t i = group_.start(k); i < group_.start(k + 1); ++i) {
         const bool near =
             !verdicts_[i].far || verdicts_[i].distance <= safe || (only_admit && kept_[i] > 0);
         changed = changed || near != (kept_[i] > 0);
-        kept_[i] = near ? group_.weights[i] : 0;
+        kept_[i] = near ? 1 : 0;
       }
     }
     return changed;
@@ -158,15 +163,13 @@ class OutlierSearch {
     const std::size_t count =
         std::min(kept.size(), std::max<std::size_t>(4096, 64 * group_.features));
     MatrixXd residuals(grains_.size(), index(count));
-    VectorXd shares(residuals.cols());
     VectorXd distances(residuals.cols());
     for (std::size_t s = 0; s < count; ++s) {
       const std::size_t i = kept[((s + 1) * kept.size() / count) - 1];
       residuals.col(index(s)) = residuals_.col(index(i)).head(residuals.rows());
-      shares[index(s)] = kept_[i];
       distances[index(s)] = verdicts_[i].distance;
     }
-    return lopsided_directions(residuals, shares / shares.sum(), distances, whitener, runner_);
+    return lopsided_directions(residuals, distances, whitener, runner_);
   }
 
   /// Leaves out the tails of those directions that have more in them than a Gaussian. Returns
@@ -182,16 +185,17 @@ class OutlierSearch {
           along(c, i) = directions.col(c).dot(residuals_.col(i).head(directions.rows()));
       }
     });
-    const std::vector<double> weights = kept_;
+    const std::vector<double> before = kept_;
+    const double usual_tail = 0.002 * count_of(before);
     for (Index c = 0; c < along.rows(); ++c) {
-      const Spread spread = spread_of(group_, &along(c, 0), size(along.rows()), weights.data());
+      const Spread spread = spread_of(group_, &along(c, 0), size(along.rows()), before.data());
       const auto is_beyond = [&](std::size_t i, double deviations) {
         return std::abs(along(c, index(i)) - spread.medians[group_.class_of(i)]) >
                deviations * spread.deviation;
       };
       double tail = 0;
-      for (std::size_t i = 0; i < weights.size(); ++i) tail += is_beyond(i, 3.5) ? weights[i] : 0;
-      for (std::size_t i = 0; tail > 0.002 * spread.weight && i < weights.size(); ++i) {
+      for (std::size_t i = 0; i < before.size(); ++i) tail += is_beyond(i, 3.5) ? before[i] : 0;
+      for (std::size_t i = 0; tail > usual_tail && i < before.size(); ++i) {
         if (is_beyond(i, 2.5)) kept_[i] = 0;
       }
     }
@@ -199,9 +203,9 @@ class OutlierSearch {
       const std::size_t first = group_.start(k);
       const std::size_t count = group_.start(k + 1) - first;
       if (VectorXd::Map(kept_.data() + first, index(count)).sum() == 0)
-        std::copy_n(weights.data() + first, count, kept_.data() + first);
+        std::copy_n(before.data() + first, count, kept_.data() + first);
     }
-    return kept_ != weights;
+    return kept_ != before;
   }
 
   const Group& group_;
@@ -209,7 +213,6 @@ class OutlierSearch {
   const Execution& execution_;
   TaskRunner runner_;
   VectorXd grains_;
-  VectorXd coverage_;
   std::vector<double> kept_;
   std::optional<TrimmedFit> fit_;
   // These two are under that fit.
@@ -219,8 +222,18 @@ class OutlierSearch {
 
 }  // namespace
 
-std::vector<double> without_outliers(const Group& group, Form form, const Execution& execution) {
-  return OutlierSearch(group, form, execution).run();
+std::vector<double> without_outliers(const Group& group, Form form,
+                                     const std::vector<double>& pooled,
+                                     const Execution& execution) {
+  return OutlierSearch(group, form, execution).run(pooled);
+}
+
+std::vector<double> robust_deviations(const Group& group, const Execution& execution) {
+  std::vector<double> deviations(group.features);
+  TaskRunner runner(execution);
+  for_each_spread(group, runner,
+                  [&](std::size_t j, const Spread& spread) { deviations[j] = spread.deviation; });
+  return deviations;
 }
 
 }  // namespace discriminant::detail

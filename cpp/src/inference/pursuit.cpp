@@ -19,13 +19,12 @@ MatrixXd measuring(const MatrixXd& vectors, const Whitener& whitener, TaskRunner
 
 // A tight cluster's rows have nearly one distance, so starts that are spread over the distances
 // meet it. Power iteration then raises the best start's third and fourth moment.
-MatrixXd lopsided_directions(const MatrixXd& residuals, const VectorXd& shares,
-                             const VectorXd& distances, const Whitener& whitener,
-                             TaskRunner& runner) {
+MatrixXd lopsided_directions(const MatrixXd& residuals, const VectorXd& distances,
+                             const Whitener& whitener, TaskRunner& runner) {
   constexpr Index starts = 48;
   constexpr int steps = 8;
   MatrixXd vectors(residuals.rows(), starts);
-  vectors.col(0) = residuals * shares.cwiseProduct(distances);
+  vectors.col(0) = residuals * (distances / static_cast<double>(distances.size()));
   for (Index c = 1; c < starts; ++c)
     vectors.col(c) = residuals.col((residuals.cols() - 1) * c / (starts - 1));
   const MatrixXd candidates = measuring(vectors, whitener, runner);
@@ -34,7 +33,7 @@ MatrixXd lopsided_directions(const MatrixXd& residuals, const VectorXd& shares,
   MatrixXd directions(residuals.rows(), 2);
   for (Index c = 0; c < 2; ++c) {
     const auto pulls = [&](const VectorXd& z) -> VectorXd {
-      const VectorXd squares = shares.cwiseProduct(z.cwiseAbs2());
+      const VectorXd squares = z.cwiseAbs2() / static_cast<double>(z.size());
       return c == 0 ? squares : squares.cwiseProduct(z);
     };
     VectorXd moments(starts);

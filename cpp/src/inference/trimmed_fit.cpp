@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <utility>
 
-#include "inference/missing_cells.hpp"
 #include "inference/tails.hpp"
 #include "inference/working_gaussian.hpp"
 
@@ -17,29 +17,30 @@ constexpr double far_level = 1e-3;
 /// Below chi-squared's point at that level, so that most rows need no tail probability.
 double surely_near(double cells) { return cells + (3 * std::sqrt(2 * cells)) + 5; }
 
-Statistics gather_kept(const Group& group, const std::vector<double>& kept, Form form,
-                       const Execution& execution) {
+Completed gather_kept(const Group& group, const std::vector<double>& kept, Form form,
+                      const Execution& execution) {
   const Structure structure{false, form};
   return gather_incomplete(group.batch(kept.data()), group.classes, structure, structure.scatter(),
-                           1e-2, execution)
-      .statistics;
+                           1e-2, execution);
 }
 
 }  // namespace
 
 TrimmedFit::TrimmedFit(const Group& group, const std::vector<double>& kept, Form form,
-                       const VectorXd& grains, const VectorXd& coverage, const Execution& execution)
+                       const VectorXd& grains, const Execution& execution)
     : group_(group),
       kept_(kept),
-      coverage_(coverage),
-      statistics_(gather_kept(group, kept, form, execution)),
-      unit_(group.unit_weight()),
+      fit_(gather_kept(group, kept, form, execution)),
       scales_(VectorXd::Zero(grains.size())) {
-  for (const double weight : statistics_.weights()) freedom_ += std::max(0.0, (weight / unit_) - 1);
+  const auto rows = VectorXd::Map(fit_.statistics.weights().data(), index(group.classes));
+  if (fit_.cells.size() == 0) fit_.cells = rows.transpose().replicate(grains.size(), 1);
+  coverages_ = fit_.cells.rowwise().sum() / rows.sum();
+  freedoms_ = (fit_.cells.array() - 1).max(0.0).rowwise().sum();
+  freedom_ = (rows.array() - 1).max(0.0).sum();
   if (freedom_ == 0) return;
   TaskRunner runner(execution);
   const Packing packing{form, group.features};
-  VectorXd entries = pooled_entries(statistics_.moments(), freedom_ * unit_, runner);
+  VectorXd entries = pooled_entries(fit_.statistics.moments(), freedom_, runner);
   for (Index j = 0; j < grains.size(); ++j) {
     // A step in a discrete column is then at most two deviations, however rare it is.
     scales_[j] = entries[index(packing.start(size(j)))] += grains[j] * grains[j] / 4;
@@ -53,17 +54,29 @@ TrimmedFit::TrimmedFit(const Group& group, const std::vector<double>& kept, Form
 }
 
 // A new row's squared distance is a multiple of Hotelling's T^2, which follows F. A kept row gets
-// the distance that it would have under the others.
-bool TrimmedFit::is_far(std::size_t i, double distance, double cells, double coverage,
+// the distance that it would have under the others. The evidence is that of the column's cells.
+bool TrimmedFit::is_far(std::size_t i, double distance, double cells, Index column,
                         double level) const {
-  const double rows = statistics_.weights()[group_.class_of(i)] / unit_ * coverage;
-  const double freedom = freedom_ * coverage;
+  const double rows = fit_.cells(column, index(group_.class_of(i)));
   const bool kept = kept_[i] > 0;
-  const double rest = freedom - cells + (kept ? 0 : 1);
-  if (rest < 1 || (kept && rows <= 1)) return false;
-  double odds = distance / freedom * rows / (kept ? rows - 1 : rows + 1);
+  const double rest = freedoms_[column] - cells + (kept ? 0 : 1);
+  if (rest < 1 || rows <= (kept ? 1 : 0)) return false;
+  double odds = distance / (freedom_ * coverages_[column]) * rows / (kept ? rows - 1 : rows + 1);
   if (kept) odds = odds < 1 ? odds / (1 - odds) : std::numeric_limits<double>::infinity();
   return odds * rest > surely_near(cells) && f_tail(odds * rest / cells, cells, rest) < level;
+}
+
+// Of those that row i has, in its class.
+Index TrimmedFit::sparsest_column(std::size_t i) const {
+  const auto cells = fit_.cells.col(index(group_.class_of(i)));
+  Index sparsest = -1;
+  for (Index j = 0; j < cells.size(); ++j) {
+    if (std::isnan(group_.row(i)[j])) continue;
+    if (sparsest < 0 ||
+        std::pair(cells[j], freedoms_[j]) < std::pair(cells[sparsest], freedoms_[sparsest]))
+      sparsest = j;
+  }
+  return sparsest;
 }
 
 // A cell within three deviations can be far only in a tiny sample, and only if it is the farthest.
@@ -72,17 +85,17 @@ bool TrimmedFit::has_far_cell(std::size_t i, const double* r, double cells) cons
   const double least = std::min(9.0, 0.99 * squares.maxCoeff());
   for (Index j = 0; j < scales_.size(); ++j) {
     if (squares[j] < least || std::isnan(group_.row(i)[j])) continue;
-    if (is_far(i, squares[j], 1, coverage_[j], far_level / cells)) return true;
+    if (is_far(i, squares[j], 1, j, far_level / cells)) return true;
   }
   return false;
 }
 
 void TrimmedFit::judge(std::size_t first, std::size_t end, Verdict* verdicts,
                        double* residuals) const {
-  const Moments& moments = statistics_.moments();
+  const Moments& moments = fit_.statistics.moments();
   const Index d = scales_.size();
   const auto varying = static_cast<double>((scales_.array() > 0).count());
-  const bool complete = coverage_.minCoeff() == 1;
+  const bool complete = coverages_.minCoeff() == 1;
   std::vector<std::uint32_t> columns(group_.features);
   std::vector<double> scratch;
   for (std::size_t i = first; i < end; ++i) {
@@ -104,13 +117,9 @@ void TrimmedFit::judge(std::size_t first, std::size_t end, Verdict* verdicts,
     } else if (!inverse_) {
       verdict = {distance / cells, has_far_cell(i, r.data(), cells)};
     } else {
-      double coverage = 1;
-      for (Index j = 0; !complete && j < d; ++j) {
-        coverage = std::min(coverage, std::isnan(group_.row(i)[j]) ? 1 : coverage_[j]);
-      }
       // With few rows F is too lenient to find even a gross error, which its own column shows.
       const bool far =
-          is_far(i, distance, cells, coverage, far_level) ||
+          is_far(i, distance, cells, complete ? 0 : sparsest_column(i), far_level) ||
           (distance > surely_near(cells) && chi_squared_tail(distance, cells) < far_level &&
            has_far_cell(i, r.data(), cells));
       verdict = {distance / cells, far};

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "gaussian/holes.hpp"
+#include "inference/missing_cells.hpp"
 #include "inference/sorted_rows.hpp"
 #include "statistics/moments.hpp"
 
@@ -18,11 +19,10 @@ class TrimmedFit {
     bool far;
   };
 
-  /// `kept` has each row's weight, or 0. `grains` are each column's, and `coverage` the share of
-  /// its cells that are observed. It borrows all three. Under a diagonal form, each column is
-  /// judged alone.
+  /// `kept` has 1 or 0 for each row, and is borrowed as the group is. `grains` are each column's.
+  /// Under a diagonal form, each column is judged alone.
   TrimmedFit(const Group& group, const std::vector<double>& kept, Form form, const VectorXd& grains,
-             const VectorXd& coverage, const Execution& execution);
+             const Execution& execution);
   TrimmedFit(const TrimmedFit&) = delete;
   TrimmedFit& operator=(const TrimmedFit&) = delete;
   ~TrimmedFit() = default;
@@ -35,15 +35,17 @@ class TrimmedFit {
   void judge(std::size_t first, std::size_t end, Verdict* verdicts, double* residuals) const;
 
  private:
-  [[nodiscard]] bool is_far(std::size_t i, double distance, double cells, double coverage,
+  [[nodiscard]] bool is_far(std::size_t i, double distance, double cells, Index column,
                             double level) const;
+  [[nodiscard]] Index sparsest_column(std::size_t i) const;
   [[nodiscard]] bool has_far_cell(std::size_t i, const double* r, double cells) const;
 
   const Group& group_;
   const std::vector<double>& kept_;
-  const VectorXd& coverage_;
-  Statistics statistics_;
-  double unit_;
+  Completed fit_;
+  // Of each column, in the kept rows.
+  VectorXd coverages_;
+  VectorXd freedoms_;
   double freedom_ = 0;
   VectorXd scales_;  // one over each deviation, or 0
   std::optional<Whitener> whitener_;

@@ -27,7 +27,7 @@ HoledRow::HoledRow(const Scorer& scorer, const Table& rows, std::size_t i)
     scorer.kernels.copy_rows(row_, cells, features_, nothing);
     row_ = row_major(cells, 1, features_);
   }
-  auto* columns = static_cast<std::uint32_t*>(static_cast<void*>(take((features_ + 1) / 2)));
+  auto* columns = reinterpret_cast<std::uint32_t*>(take((features_ + 1) / 2));
   std::uninitialized_default_construct_n(columns, features_);
   holes_ = take_holes(row_.data, layout_.centre.data(), gaussians_.whitener(0).gains(), residuals_,
                       columns);
@@ -119,10 +119,11 @@ bool HoledRow::score_linearly() {
   if (!(layout_.cancellation <= most_cancellation) || holes_.count == gaussians_.rank())
     return false;
   factor(0);
-  if (!block_ || std::max(layout_.cancellation, 100.0) > most_cancellation * block_->least_pivot())
-    return false;
+  if (!block_) return false;
+  HoleBlock& block = *block_;
+  if (std::max(layout_.cancellation, 100.0) > most_cancellation * block.least_pivot()) return false;
   double* scratch = take(gaussians_.structure().diagonal() ? 0 : holes_.count * (panel + 1));
-  block_->score(residuals_, layout_.linear.data(), classes_, scratch, values_);
+  block.score(residuals_, layout_.linear.data(), classes_, scratch, values_);
   return true;
 }
 

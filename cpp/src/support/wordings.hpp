@@ -13,7 +13,7 @@ inline constexpr Wording missing_cell{
     Cause::not_finite,
     "X contains NaN (a missing value) in {}, {}; remove the row, fill in the value, or fit a "
     "Gaussian model with `missing=\"marginalize\"`, which scores such rows and learns from them, "
-    "though not in a stream, from Dask or under `half_life`"};
+    "though not in a stream, from Dask, under `half_life` or without labels"};
 inline constexpr Wording score_overflows{
     Cause::not_finite,
     "{} lies so far from the classes that its score overflows; remove it, or check its units"};
@@ -285,8 +285,9 @@ inline constexpr Wording rows_changed{
 // Dirty data.
 inline constexpr Wording never_observed{
     Cause::not_finite,
-    "{} is missing in every row of {}, so the class has no mean there; leave the column or the "
+    "{} is missing in every {} of {}, so the class has no mean there; leave the column or the "
     "class out"};
+inline constexpr Wording empty_column{Cause::not_finite, "{} is missing in every {}; leave it out"};
 inline constexpr Wording robust_rows{
     Cause::shape,
     "`robust=True` needs more rows than features, but {} rows in {} classes are too few for {}; "
@@ -426,11 +427,16 @@ inline constexpr const char* use_shrunk_lda = "use `LDA(shrinkage=\"auto\")`";
 inline constexpr const char* not_converged =
     "EM did not converge in {} steps for {}, so the model is not quite the most likely one; leave "
     "out the columns that are mostly missing, such as {}.";
+inline constexpr const char* sparse_column =
+    "Only a few rows have {}: {} of the {} in {}. What the model learns of it is mostly noise, "
+    "and is apt to spoil the predictions; leave the column out.";
 inline constexpr const char* many_outliers =
-    "The robust fit left out {}% of the rows. So many are seldom errors: the data may be skewed, "
-    "or "
-    "a class may have subgroups. Transform the skewed columns, as by a logarithm, or fit without "
-    "`robust=True`.";
+    "The robust fit left out {}% of the rows in {}. So many are seldom errors: the data may be "
+    "skewed, or a class may be wider than the others or have subgroups. Transform the skewed "
+    "columns, as by a logarithm, or fit without `robust=True`.";
+inline constexpr const char* whole_table = "the table";
+inline constexpr const char* any_row = "row";
+inline constexpr const char* kept_row = "row (outliers aside)";
 inline constexpr const char* within_classes = "within classes";
 inline constexpr const char* of_class = "of {}";
 

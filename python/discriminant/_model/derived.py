@@ -75,9 +75,8 @@ def adapted(
     schema, options, threads = model.schema, settings.options, settings.threads
     check_names(column_names(X), schema.names)
     if y is None:
-        # A whole class could be taken for outliers.
-        cleaner = cleaner_for(X, _by_columns(options), robust=False)
-        rows = _checked(gather_unlabelled(X, threads, cleaner), model)
+        # Nothing is cleaned: a class could pass for outliers, or be the one that lacks a column.
+        rows = _checked(gather_unlabelled(X, threads), model)
         with schema.naming():
             core = _core.recentre(model.core, rows.core, means, threads)
         if covariance < 1:

@@ -78,16 +78,14 @@ def gather(
     return reduce_rows(work, _total, labelled, threads, in_order=forgetting is not None)
 
 
-def gather_unlabelled(X: Data, threads: int, cleaner: Cleaner | None) -> NamedStatistics:
+def gather_unlabelled(X: Data, threads: int) -> NamedStatistics:
     """The rows as one class."""
-    return reduce_rows(partial(_gather_as_one, cleaner), _total, (X,), threads, in_order=False)[0]
+    return reduce_rows(_gather_as_one, _total, (X,), threads, in_order=False)[0]
 
 
-def _gather_as_one(
-    cleaner: Cleaner | None, table: Table, threads: int
-) -> tuple[NamedStatistics, Elapsed]:
+def _gather_as_one(table: Table, threads: int) -> tuple[NamedStatistics, Elapsed]:
     labels = np.zeros(table.count, dtype=np.uint8)
-    return _gather_table(_core.Scatter.diagonal, None, cleaner, table, labels, None, threads)
+    return _gather_table(_core.Scatter.diagonal, None, None, table, labels, None, threads)
 
 
 def _gather_table(
