@@ -119,6 +119,7 @@ void bind_formulas(py::module_& module);
 void bind_learning(py::module_& module);
 void bind_validation(py::module_& module);
 void bind_metrics(py::module_& module);
+void bind_report(py::module_& module);
 void bind_files(py::module_& module);
 
 }  // namespace discriminant::python

@@ -2,6 +2,7 @@
 
 #include "arrays.hpp"
 #include "gil.hpp"
+#include "inference/rates.hpp"
 
 namespace discriminant::python {
 namespace {
@@ -28,6 +29,10 @@ auto curve_view(std::vector<double> RocCurve::* member) {
   return [member](const py::object& self) {
     return view_of(self.cast<const RocCurve&>().*member, self);
   };
+}
+
+py::tuple tuple_of(const AucComparison& test) {
+  return py::make_tuple(test.difference, test.z, test.p_value, test.variance);
 }
 
 void bind_roc(py::module_& module) {
@@ -65,9 +70,11 @@ void bind_roc(py::module_& module) {
                                 const ScoredRows& rows_b, const RocCurve& curve_b) {
     const Outcomes a = outcomes_of(rows_a);
     const Outcomes b = outcomes_of(rows_b);
-    const auto [difference, z, p_value] =
-        without_gil(0, [&](const auto& run) { return compare_aucs(a, curve_a, b, curve_b, run); });
-    return py::make_tuple(difference, z, p_value);
+    return tuple_of(
+        without_gil(0, [&](const auto& run) { return compare_aucs(a, curve_a, b, curve_b, run); }));
+  });
+  module.def("compare_unpaired", [](const RocCurve& a, const RocCurve& b) {
+    return tuple_of(detail::compare_unpaired(a, b));
   });
 }
 

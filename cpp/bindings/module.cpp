@@ -19,5 +19,6 @@ PYBIND11_MODULE(_core, module) {
   python::bind_learning(module);
   python::bind_validation(module);
   python::bind_metrics(module);
+  python::bind_report(module);
   python::bind_files(module);
 }

@@ -70,6 +70,8 @@ struct AucComparison {
   double z;
   /// Two-sided.
   double p_value;
+  /// Of the difference.
+  double variance;
 };
 
 /// DeLong's paired test of two curves from the same rows.

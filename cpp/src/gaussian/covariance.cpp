@@ -56,6 +56,18 @@ VectorXd CovarianceView::variances() const {
   return diagonal;
 }
 
+VectorXd CovarianceView::column(Index j, TaskRunner& runner) const {
+  VectorXd entries(features());
+  if (low_rank_ != nullptr) {
+    entries = low_rank_->factor.transposed_times(low_rank_->factor.column(j), runner);
+    entries[j] = variance(j);
+    return entries;
+  }
+  for (Index i = 0; i < j; ++i) entries[i] = row(i)[j - i];
+  entries.tail(features() - j) = row(j);
+  return entries;
+}
+
 VectorXd CovarianceView::times(const VectorXd& x, TaskRunner& runner) const {
   if (low_rank_ != nullptr) {
     const RowFactor& v = low_rank_->factor;

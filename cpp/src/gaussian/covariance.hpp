@@ -46,6 +46,8 @@ class CovarianceView {
     return low_rank_ != nullptr ? low_rank_->variances[i] : row(i)[0];
   }
   [[nodiscard]] VectorXd variances() const;
+  /// Of a full matrix.
+  [[nodiscard]] VectorXd column(Index j, TaskRunner& runner) const;
   /// This matrix, which must be full, times x.
   [[nodiscard]] VectorXd times(const VectorXd& x, TaskRunner& runner) const;
 

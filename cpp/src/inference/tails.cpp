@@ -6,6 +6,11 @@
 namespace discriminant::detail {
 
 double chi_squared_tail(double x, double freedom) {
+  if (freedom > 5e4 && std::abs(x - freedom) < 0.05 * freedom) {
+    // Eigen's series would be cut short. The cube root is normal (Wilson and Hilferty).
+    const double variance = 2 / (9 * freedom);
+    return std::erfc((std::cbrt(x / freedom) - 1 + variance) / std::sqrt(2 * variance)) / 2;
+  }
   return std::isinf(x) ? 0 : Eigen::numext::igammac(freedom / 2, x / 2);
 }
 

@@ -7,6 +7,7 @@
 
 #include "discriminant/roc.hpp"
 #include "metrics/keys.hpp"
+#include "metrics/normal.hpp"
 #include "metrics/radix_sort.hpp"
 #include "support/table_access.hpp"
 #include "support/wordings.hpp"
@@ -107,20 +108,6 @@ void check_paired(const Outcomes& a, const Outcomes& b) {
   }
 }
 
-/// The chance that a standard normal value lies further than z from 0.
-double two_tails(double z) { return std::erfc(std::abs(z) / std::sqrt(2.0)); }
-
-/// The z within which a standard normal value lies with this chance, by bisection.
-double normal_reach(double level) {
-  double low = 0;
-  double high = 16;  // no level below 1 reaches further
-  for (int step = 0; step < 64; ++step) {
-    const double middle = (low + high) / 2;
-    (two_tails(middle) > 1 - level ? low : high) = middle;
-  }
-  return high;
-}
-
 }  // namespace
 
 double auc_variance(const RocCurve& curve) {
@@ -149,7 +136,6 @@ double auc_difference_variance(const Outcomes& a, const RocCurve& curve_a, const
 }
 
 std::pair<double, double> auc_interval(const RocCurve& curve, double level) {
-  require<errors::level>(level > 0 && level < 1, level);
   const double reach = normal_reach(level) * std::sqrt(auc_variance(curve));
   return {std::clamp(curve.auc - reach, 0.0, 1.0), std::clamp(curve.auc + reach, 0.0, 1.0)};
 }
@@ -157,9 +143,7 @@ std::pair<double, double> auc_interval(const RocCurve& curve, double level) {
 AucComparison compare_aucs(const Outcomes& a, const RocCurve& curve_a, const Outcomes& b,
                            const RocCurve& curve_b, const Execution& execution) {
   const double variance = auc_difference_variance(a, curve_a, b, curve_b, execution);
-  const double difference = curve_a.auc - curve_b.auc;
-  const double z = variance == 0 && difference == 0 ? 0 : difference / std::sqrt(variance);
-  return {difference, z, two_tails(z)};
+  return test_of(curve_a.auc - curve_b.auc, variance);
 }
 
 }  // namespace DISCRIMINANT_ABI

@@ -297,6 +297,25 @@ inline constexpr Wording robust_class_rows{
     "`robust=True` needs more rows than features, but {} has {} row(s) for {}; set `pooling`, or "
     "use LDA or a naive model"};
 
+// The classical report, and stepwise selection.
+inline constexpr Wording diagonal_report{
+    Cause::unsupported,
+    "diagonal statistics have no correlations; gather them with scatter=\"per_class\""};
+inline constexpr Wording report_rows{
+    Cause::shape,
+    "{} rows in {} classes leave no variation within a class; add rows, or if they have weights, "
+    "scale those to be counts of rows"};
+inline constexpr Wording wide_report{
+    Cause::singular,
+    "the tests need as many rows as features and classes together, but {} rows in {} classes are "
+    "too few for {} features; choose fewer features, or use permutation_test with a shrunk LDA"};
+inline constexpr Wording singular_report{
+    Cause::singular,
+    "the pooled covariance is singular, so there are no tests: {} separates the classes, but "
+    "within them is constant or determined by other columns; leave it out"};
+inline constexpr Wording constant_report{Cause::singular,
+                                         "every column is constant; give one that varies"};
+
 // Model files.
 inline constexpr Wording irregular_path{Cause::argument,
                                         "the path is not a regular file; give that of a .dsc file"};
@@ -434,6 +453,24 @@ inline constexpr const char* many_outliers =
     "The robust fit left out {}% of the rows in {}. So many are seldom errors: the data may be "
     "skewed, or a class may be wider than the others or have subgroups. Transform the skewed "
     "columns, as by a logarithm, or fit without `robust=True`.";
+inline constexpr const char* some_column = "some column";
+inline constexpr const char* small_report =
+    "There are only {} degrees of freedom for {} features. With fewer than two for each, the axes "
+    "fit mostly noise and Bartlett's p-values are too small; choose fewer features, or use "
+    "permutation_test.";
+inline constexpr const char* pooled_box = "The statistics are pooled, and lack the classes' own covariances.";
+inline constexpr const char* small_box =
+    "The covariance of {} is singular, as it has {} row(s) for {} features.";
+inline constexpr const char* singular_box = "The covariance of {} is singular.";
+inline constexpr const char* rough_box =
+    "A class has fewer than three rows for each feature, so this p-value is apt to be too small.";
+inline constexpr const char* crowded_selection =
+    "Selected {} features with {} degrees of freedom, so most of them only fit noise; set "
+    "`max_features`, or raise `enter`.";
+inline constexpr const char* unselected_separator =
+    "Did not select {}, which separates the classes but within them is constant or determined by "
+    "the selected columns, and so has no F. If it only restates the label, leave it out; if not, "
+    "classify by it.";
 inline constexpr const char* whole_table = "the table";
 inline constexpr const char* any_row = "row";
 inline constexpr const char* kept_row = "row (outliers aside)";

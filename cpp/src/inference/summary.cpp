@@ -1,0 +1,139 @@
+#include "inference/summary.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "discriminant/projection.hpp"
+#include "inference/tails.hpp"
+#include "inference/variation.hpp"
+#include "score/scorer.hpp"
+#include "solve/findings.hpp"
+#include "support/wordings.hpp"
+
+namespace discriminant::detail {
+namespace {
+
+/// The ordinary solve, unbiased and without repair. Empty if a covariance is singular.
+std::optional<Solution> solve_plainly(const Statistics& statistics, Kind kind, Findings& findings,
+                                      const Execution& execution) {
+  Options options{kind, {}, 1};
+  options.regularize = false;
+  try {
+    return solve_with_findings(statistics, options, findings, execution);
+  } catch (const SingularError&) {
+    return std::nullopt;
+  }
+}
+
+Solution solve_pooled(const Statistics& statistics, double freedom, const Execution& execution) {
+  Findings findings;
+  std::optional<Solution> solution = solve_plainly(statistics, Kind::lda, findings, execution);
+  const std::size_t kept = statistics.features() - findings.dropped.size();
+  if (!solution) {
+    require<errors::wide_report>(freedom >= static_cast<double>(kept), statistics.moments().total_weight(), statistics.classes(), kept);
+    fail<errors::singular_report>(findings.separating.empty() ? say<phrases::some_column>() : list_of(Subject::column, findings.separating));
+  }
+  require<errors::constant_report>(kept > 0);
+  for (Warning& warning : solution->warnings) {
+    if (warning.cause == Warning::Cause::small_sample)  // whose remedy is an option of the models
+      warning = warning_of(warning.cause, say<phrases::small_report>(freedom, kept));
+  }
+  return std::move(*solution);
+}
+
+ChiSquaredTest tested(double statistic, double chi_squared, double freedom) {
+  return {statistic, chi_squared, freedom, chi_squared_tail(chi_squared, freedom)};
+}
+
+void append(std::vector<double>& values, const VectorXd& more) {
+  values.insert(values.end(), more.begin(), more.end());
+}
+
+void add_axes(Summary& summary, const Variation& variation, const Projection& projection,
+              TaskRunner& runner) {
+  const VectorXd& deviations = variation.deviations;
+  const auto varies = deviations.array() > variation.noise.array();
+  const auto axes =
+      MatrixXd::Map(projection.directions().data(), deviations.size(), index(projection.axes()));
+  for (const VectorXd axis : axes.colwise()) {
+    const VectorXd centroids = variation.means.transpose() * axis;
+    const double eigenvalue = centroids.cwiseProduct(variation.roots).squaredNorm();
+    summary.eigenvalues.push_back(eigenvalue);
+    summary.canonical_correlations.push_back(std::sqrt(eigenvalue / (1 + eigenvalue)));
+    append(summary.centroids, centroids);
+    append(summary.standardized_coefficients, axis.cwiseProduct(deviations));
+    const VectorXd covariances = variation.within.view().times(axis, runner);
+    append(summary.structure, varies.select(covariances.cwiseQuotient(deviations), NAN));
+  }
+}
+
+/// Bartlett's test of the axes from each one on.
+void add_wilks(Summary& summary, const Variation& variation, double d) {
+  const double rows = variation.freedom + ((variation.class_freedom - 1 - d) / 2);
+  summary.wilks.resize(summary.eigenvalues.size());
+  double minus_log = 0;
+  for (std::size_t a = summary.wilks.size(); a-- > 0;) {
+    const auto j = static_cast<double>(a);
+    minus_log += std::log1p(summary.eigenvalues[a]);
+    summary.wilks[a] = tested(std::exp(-minus_log), rows * minus_log, (d - j) * (variation.class_freedom - j));
+  }
+}
+
+void add_univariate(Summary& summary, const Variation& variation) {
+  for (Index j = 0; j < variation.deviations.size(); ++j) {
+    const double deviation = variation.deviations[j];
+    const double ratio = (variation.means.row(j).transpose() / deviation).cwiseProduct(variation.roots).squaredNorm();
+    const bool varies = deviation > variation.noise[j];
+    const double f = ratio * variation.freedom / variation.class_freedom;
+    summary.f.push_back(varies ? f : NAN);
+    summary.f_p_values.push_back(varies ? f_tail(f, variation.class_freedom, variation.freedom) : NAN);
+  }
+}
+
+/// Returns why there is no test, or why it is doubtful.
+std::optional<Message> add_box(Summary& summary, const Statistics& statistics,
+                               const Variation& variation, const Gaussians& pooled,
+                               const Execution& execution) {
+  if (statistics.scatter() != Scatter::per_class) return say<phrases::pooled_box>();
+  const auto d = static_cast<double>(pooled.rank());
+  const std::vector<double>& weights = statistics.weights();
+  for (std::size_t k = 0; k < weights.size(); ++k) {
+    if (weights[k] - 1 < d) return say<phrases::small_box>(class_named(k), weights[k], d);
+  }
+  Findings findings;
+  const std::optional<Solution> own = solve_plainly(statistics, Kind::qda, findings, execution);
+  if (!own) return say<phrases::singular_box>(list_of(Subject::class_index, findings.singular_classes));
+  double m = 0;
+  double reciprocals = -1 / variation.freedom;
+  for (std::size_t k = 0; k < weights.size(); ++k) {
+    m += (weights[k] - 1) * (pooled.whitener(0).log_determinant() -
+                             gaussians_of(own->model).whitener(index(k)).log_determinant());
+    reciprocals += 1 / (weights[k] - 1);
+  }
+  m = std::max(m, 0.0);
+  const double bias = reciprocals * ((2 * d * d) + (3 * d) - 1) / (6 * (d + 1) * variation.class_freedom);
+  summary.box = tested(m, m * (1 - bias), variation.class_freedom * d * (d + 1) / 2);
+  if (*std::min_element(weights.begin(), weights.end()) - 1 >= 3 * d) return std::nullopt;
+  return say<phrases::rough_box>();
+}
+
+}  // namespace
+
+Summary summarize(const Statistics& statistics, const Execution& execution) {
+  const Variation variation(statistics);
+  Solution solution = solve_pooled(statistics, variation.freedom, execution);
+  const Gaussians& pooled = gaussians_of(solution.model);
+  Summary summary;
+  summary.dropped = pooled.parameters.dropped;
+  summary.warnings = std::move(solution.warnings);
+  TaskRunner runner(execution);
+  add_axes(summary, variation, Projection(solution.model, statistics.classes(), execution), runner);
+  add_wilks(summary, variation, static_cast<double>(pooled.rank()));
+  add_univariate(summary, variation);
+  if (const auto note = add_box(summary, statistics, variation, pooled, execution))
+    summary.box_notes.push_back(warning_of(Warning::Cause::singular_covariance, *note));
+  return summary;
+}
+
+}  // namespace discriminant::detail

@@ -1,0 +1,26 @@
+#include "metrics/normal.hpp"
+
+#include <cmath>
+
+#include "support/wordings.hpp"
+
+namespace discriminant::detail {
+namespace {
+
+/// The chance that a standard normal value lies further than z from 0.
+double two_tails(double z) { return std::erfc(std::abs(z) / std::sqrt(2.0)); }
+
+}  // namespace
+
+double normal_reach(double level) {
+  require<errors::level>(level > 0 && level < 1, level);
+  constexpr double furthest = 16;  // for any level below 1
+  return boundary(0, furthest, [&](double z) { return two_tails(z) > 1 - level; });
+}
+
+AucComparison test_of(double difference, double variance) {
+  const double z = variance == 0 && difference == 0 ? 0 : difference / std::sqrt(variance);
+  return {difference, z, two_tails(z), variance};
+}
+
+}  // namespace discriminant::detail
