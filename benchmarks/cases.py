@@ -14,6 +14,7 @@ from case import QUICK_TURNS, US, Call, Case, Shape, data, words
 from device_cases import device_cases
 from dirty_cases import dirty_cases
 from peers import Array
+from report_cases import report_cases
 from validation_cases import validation_cases
 from wide_cases import wide_cases
 
@@ -290,5 +291,6 @@ CASES = [
     *validation_cases(),
     *device_cases(),
     *dirty_cases(),
+    *report_cases(),
     *self_cases(),
 ]

@@ -50,6 +50,7 @@ def sections_to_skip(old: Environment) -> list[str]:
         "validation": "cross_validate",
         "device": "Reject",
         "dirty": "robust",
+        "report": "Stepwise",
     }
     probe = [sys.executable, "-c", "import discriminant as da; print(*dir(da), *dir(da.LDA))"]
     known = subprocess.check_output(probe, env=old, text=True).split()

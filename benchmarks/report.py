@@ -267,6 +267,7 @@ def main(main_json: str, avx2_json: str, docs: str) -> None:
         validation_table(run),
         peer_table(run, "Rejection, marginals and adaptation", "device"),
         peer_table(run, "Dirty data", "dirty"),
+        peer_table(run, "The classical report", "report"),
         step_table(run),
         cortex_table(run),
         release_table(run),

@@ -31,7 +31,7 @@ auto curve_view(std::vector<double> RocCurve::* member) {
   };
 }
 
-py::tuple tuple_of(const AucComparison& test) {
+py::tuple test_fields(const AucComparison& test) {
   return py::make_tuple(test.difference, test.z, test.p_value, test.variance);
 }
 
@@ -70,11 +70,11 @@ void bind_roc(py::module_& module) {
                                 const ScoredRows& rows_b, const RocCurve& curve_b) {
     const Outcomes a = outcomes_of(rows_a);
     const Outcomes b = outcomes_of(rows_b);
-    return tuple_of(
+    return test_fields(
         without_gil(0, [&](const auto& run) { return compare_aucs(a, curve_a, b, curve_b, run); }));
   });
   module.def("compare_unpaired", [](const RocCurve& a, const RocCurve& b) {
-    return tuple_of(detail::compare_unpaired(a, b));
+    return test_fields(detail::compare_unpaired(a, b));
   });
 }
 

@@ -43,8 +43,9 @@ TEST(delong_by_hand) {
   const double deviation = std::sqrt(2.0 / 81);
   const auto [low, high] = auc_interval(curve, 0.95);
   CHECK(near(low, (8.0 / 9) - (1.959963984540054 * deviation), 1e-14) && high == 1);
-  const auto [difference, z, p_value] = compare_aucs(a, curve, b, roc_curve(b));
+  const auto [difference, z, p_value, variance] = compare_aucs(a, curve, b, roc_curve(b));
   CHECK(near(difference, 7.0 / 18) && near(z, difference / deviation));
+  CHECK(near(variance, deviation * deviation));
   CHECK(near(p_value, 0.0133283287808, 1e-12));
   CHECK_THROWS(InputError, "level", auc_interval(curve, 95));
 }

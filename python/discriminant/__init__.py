@@ -15,6 +15,8 @@ from . import reference
 from ._analysis.leave_one_out import leave_one_out
 from ._analysis.pipelines import register_onnx_converters
 from ._analysis.projection_plot import plot_projection
+from ._analysis.report.stepwise import Stepwise
+from ._analysis.report.summary import Summary, summary
 from ._analysis.tuning import DiscriminantCV
 from ._analysis.validation.cross_validation import Validation, cross_validate
 from ._analysis.validation.permutation import permutation_test
@@ -48,6 +50,8 @@ __all__ = [
     "SingularCovarianceError",
     "SingularCovarianceWarning",
     "SmallSampleWarning",
+    "Stepwise",
+    "Summary",
     "Validation",
     "__version__",
     "confusion",
@@ -62,6 +66,7 @@ __all__ = [
     "roc",
     "roc_auc",
     "show_config",
+    "summary",
 ]
 
 # A pickle names a class or function by its module. Those of earlier releases name these.

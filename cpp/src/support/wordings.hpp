@@ -241,10 +241,12 @@ inline constexpr Wording one_outcome{Cause::label,
 inline constexpr Wording foreign_curve{Cause::argument, "the curve is not that of these scores"};
 inline constexpr Wording paired_lengths{
     Cause::shape,
-    "the curves have {} and {} rows; a paired test needs two scores for the same rows"};
-inline constexpr Wording paired_rows{Cause::label,
-                                     "the curves differ in the outcome or weight of {}; a paired "
-                                     "test needs two scores for the same rows"};
+    "the curves have {} and {} rows; a paired test needs two scores for the same rows, and other "
+    "rows need `paired=False`"};
+inline constexpr Wording paired_rows{
+    Cause::label,
+    "the curves differ in the outcome or weight of {}; a paired "
+    "test needs two scores for the same rows, and other rows need `paired=False`"};
 inline constexpr Wording level{Cause::option,
                                "level must be between 0 and 1, such as 0.95, not {}"};
 inline constexpr Wording partial_range{
@@ -458,7 +460,8 @@ inline constexpr const char* small_report =
     "There are only {} degrees of freedom for {} features. With fewer than two for each, the axes "
     "fit mostly noise and Bartlett's p-values are too small; choose fewer features, or use "
     "permutation_test.";
-inline constexpr const char* pooled_box = "The statistics are pooled, and lack the classes' own covariances.";
+inline constexpr const char* pooled_box =
+    "The statistics are pooled, and lack the classes' own covariances.";
 inline constexpr const char* small_box =
     "The covariance of {} is singular, as it has {} row(s) for {} features.";
 inline constexpr const char* singular_box = "The covariance of {} is singular.";

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from .._core import Kind
-from .._estimators.conventions import UNCHANGED, Conventions
+from .._estimators.conventions import UNCHANGED, Classifier
 from .._estimators.models import LDA, QDA
 from .._metrics.plots import plot_grid
 from .._metrics.roc import ROC
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from typing_extensions import Self
 
 
-class DiscriminantCV(Conventions):
+class DiscriminantCV(Classifier):
     """The model between QDA, LDA and their naive forms that cross-validates best, calibrated.
 
     It tries `QDA(pooling=q, shrinkage=a, shrinkage_target="diagonal")` over a grid. A tie goes to

@@ -157,12 +157,12 @@ def parser() -> argparse.ArgumentParser:
     top.add_argument("--version", action="version", version=f"discriminant {__version__}")
     commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
-    def command(name: str, summary: str) -> argparse.ArgumentParser:
+    def command(name: str, purpose: str) -> argparse.ArgumentParser:
         added: argparse.ArgumentParser = commands.add_parser(
-            name, help=summary, description=summary
+            name, help=purpose, description=purpose
         )
         added.set_defaults(group=None)
-        if name not in ("fit", "validate"):
+        if name not in ("fit", "validate", "summary"):
             added.add_argument("model_file", metavar="MODEL", help="a .dsc file")
         return added
 
@@ -178,6 +178,10 @@ def parser() -> argparse.ArgumentParser:
     _add_data(validate, labelled=True)
     _add_estimator_options(validate)
     _add_folds(validate, "folds")
+
+    summary = command("summary", "print the tests and tables of a classical analysis")
+    summary.add_argument("--json", action="store_true", help="print JSON, with every row and axis")
+    _add_data(summary, labelled=True)
 
     predict = command("predict", "write each row's class as CSV")
     predict.add_argument("--proba", action="store_true", help="add each class's posterior")

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from .._analysis.report.summary import Summary, summary_of
+from .._analysis.report.tables import Figures
 from .._analysis.validation.cross_validation import Validation, collected
 from .._analysis.validation.folds import cut_groups, fold_count
 from .._analysis.validation.grid import Grid
@@ -11,7 +13,9 @@ from .._analysis.validation.refits import Folded, matched, scores_of, settings_o
 from .._analysis.validation.scored import Census, Part, Scored
 from .._core import RunCutter, default_threads, max_classes, posteriors_of
 from .._estimators.models import OPTIONS, Estimator
+from .._estimators.statistics import ClassStatistics
 from .._inputs.arguments import thread_count
+from .._metrics.confusion import BINARY, OVERALL, PROPORTIONS
 from .._model.named_model import choose
 from .._model.named_statistics import NamedStatistics
 from .._model.options import Settings
@@ -19,7 +23,7 @@ from .._model.rejection import outcomes_of, rejected_as
 from .._model.schema import Schema
 from .._support.errors import Mention, naming, reworded, warn
 from .._support.optional import import_extra
-from .._support.text import aligned, amount, one_line, shown, shown_list
+from .._support.text import aligned, amount, one_line, shown, shown_list, span
 from .._support.types import Array, Label
 
 
@@ -54,11 +58,20 @@ def predicted_positions(model: Estimator, features: Array) -> Array:
     return model._model().apply(choose, positions, features, thread_count(model.n_threads))
 
 
-def solve_renamed(model: Estimator, classes: Array, order: Array, columns: list[str]) -> None:
+def renamed(
+    statistics: ClassStatistics, classes: Array, order: Array, columns: list[str]
+) -> NamedStatistics:
     """Class k becomes the one that stood at `order[k]`, and gets the label `classes[k]`."""
-    state = model._learned()
-    statistics = state.snapshot()[2]
-    assert statistics is not None
-    schema = Schema(classes, len(columns), tuple(columns))
-    renamed = NamedStatistics(statistics.select(order.tolist()), schema, rows=state.rows)
-    model._solve(renamed, model._settings())
+    assert statistics._named is not None
+    core, _, rows = statistics._named
+    return NamedStatistics(
+        core.select(order.tolist()), Schema(classes, len(columns), tuple(columns)), rows
+    )
+
+
+def figures_of(report: Summary) -> Figures:
+    return report._figures
+
+
+def solve(model: Estimator, statistics: NamedStatistics) -> None:
+    model._solve(statistics, model._settings())

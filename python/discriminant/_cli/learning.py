@@ -1,7 +1,7 @@
-"""The two ways in which `fit` teaches a model a file's rows."""
+"""The two ways of learning a file's rows: in batches, and all at once."""
 
 from argparse import Namespace
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -23,19 +23,26 @@ class Learned(NamedTuple):
     notes: list[str]
 
 
-def in_batches(model: Estimator, rows: Rows, names: list[str], options: Namespace) -> Learned:
-    """The model is fed the labels' codes, which it takes fastest, and learns their names last."""
+def fed(add: Callable[..., object], rows: Rows, names: list[str], options: Namespace) -> Array:
+    """Gives `add` each batch with its labels' codes, which are quickest. Returns their counts."""
     counts = np.zeros(0, dtype=np.int64)
     for batch in _batches(rows, options):
         with batch.explaining():
             features = batch.features
             if set(batch.selection.precisions) != {np.float64}:
                 features = _frame([batch], names)
-            model.partial_fit(features, batch.codes, sample_weight=batch.weights)
+            add(features, batch.codes, sample_weight=batch.weights)
         counts = training.tallied(counts, batch.codes)
+    return counts
+
+
+def in_batches(model: Estimator, rows: Rows, names: list[str], options: Namespace) -> Learned:
+    """The model learns the names of its classes last."""
+    counts = fed(model.partial_fit, rows, names, options)
     classes, order = training.sorted_classes(model.classes_, rows, options.label)
     counts = counts[model.classes_[order]]
-    internals.solve_renamed(training.with_reject(model, options, classes), classes, order, names)
+    statistics = internals.renamed(model.statistics_, classes, order, names)
+    internals.solve(training.with_reject(model, options, classes), statistics)
     return Learned(classes, counts, [])
 
 

@@ -13,17 +13,31 @@ import numpy as np
 
 from discriminant import ROC, Confusion, confusion, roc
 
-from .internals import Array, Label, aligned, import_extra, one_line, rejected_as, shown, shown_list
+from .internals import (
+    BINARY,
+    OVERALL,
+    PROPORTIONS,
+    Array,
+    Label,
+    aligned,
+    import_extra,
+    one_line,
+    rejected_as,
+    shown,
+    shown_list,
+    span,
+)
 from .messages import CommandError, UsageError, warn
 from .output import print_json, writing
 from .reading.batches import Rows
 from .reading.labels import ClassFinder
 
-_BINARY_RATES = ("tp", "fn", "fp", "tn", "precision", "recall", "specificity", "fpr")
+_COUNTS = ("tp", "fn", "fp", "tn")
+_AREA_INTERVALS = {"auc_interval": "DeLong", "auc_interval_logit": "logit"}
 _PLOT_FORMATS = ("png", "svg", "pdf", "jpg", "jpeg")
 _WEIGHT_DOUBT = (
-    "the AUC's interval counts rows by --weight, which does not seem to hold counts; "
-    "leave --weight out, or disregard the interval"
+    "each interval counts rows by --weight, which does not seem to hold counts; "
+    "leave --weight out, or disregard the intervals"
 )
 
 #: Takes the curves by class, and the classes.
@@ -99,15 +113,20 @@ def present(
         "skipped_rows": rows.dropped,
         "labels": matrix.labels,
         "confusion": matrix.matrix,
-        "accuracy": matrix.accuracy,
-        "error_rate": matrix.error_rate,
+        **{rate: getattr(matrix, rate) for rate in OVERALL},
         "auc": mean,
-        "auc_interval": areas[0]["auc_interval"] if len(areas) == 1 else None,
+        **{key: areas[0][key] if len(areas) == 1 else None for key in _AREA_INTERVALS},
     }
     if positive is None:
         report["auc_by_class"] = areas
     else:
-        report |= {"pos_label": label, **{rate: getattr(matrix, rate) for rate in _BINARY_RATES}}
+        report |= {"pos_label": label, **{rate: getattr(matrix, rate) for rate in _COUNTS + BINARY}}
+    with warnings.catch_warnings(record=True) as doubts:
+        report["intervals"] = {
+            rate: matrix.interval(rate) for rate in PROPORTIONS if rate in report
+        }
+    if doubts:
+        warn(_WEIGHT_DOUBT)
     print_json(report | more)
 
 
@@ -131,9 +150,10 @@ def _plot_format(name: str) -> str:
 
 def _confusion(scored: Scored, positive: int | None) -> Confusion:
     """With every class of the model, whether or not it occurs."""
-    seen = confusion(scored.truth, scored.predicted, sample_weight=scored.weights)
-    matrix = np.zeros((len(scored.labels),) * 2, dtype=seen.matrix.dtype)
-    matrix[np.ix_(seen.labels, seen.labels)] = seen.matrix
+    every = np.arange(len(scored.labels))
+    matrix = confusion(
+        scored.truth, scored.predicted, sample_weight=scored.weights, labels=every
+    ).matrix
     return Confusion(scored.labels, matrix, None if positive is None else scored.labels[positive])
 
 
@@ -169,8 +189,11 @@ def _areas(curves: dict[int, ROC], classes: Array) -> tuple[list[dict[str, Any]]
     areas, flat = [], []
     for k, curve in curves.items():
         with warnings.catch_warnings(record=True) as doubts:
-            interval = curve.auc_interval()
-        areas.append({"label": classes[k], "auc": curve.auc, "auc_interval": interval})
+            intervals = curve.auc_interval(), curve.auc_interval(method="logit")
+        areas.append(
+            {"label": classes[k], "auc": curve.auc}
+            | dict(zip(_AREA_INTERVALS, intervals, strict=True))
+        )
         for doubt in doubts:
             cause = getattr(doubt.message, "cause", None)
             if cause == "certainty":
@@ -179,9 +202,9 @@ def _areas(curves: dict[int, ROC], classes: Array) -> tuple[list[dict[str, Any]]
                 warn(_WEIGHT_DOUBT if cause == "weight" else str(doubt.message))
     if flat:
         warn(
-            f"the AUC of class {shown_list(flat)} has no interval, as the scores separate it from "
-            "the rest or are all tied; that does not make the AUC certain, so report it with the "
-            "number of rows, or add rows"
+            f"the AUC of class {shown_list(flat)} has no interval by DeLong, as the scores "
+            "separate it from the rest or are all tied; that does not make the AUC certain, so "
+            "report the logit interval, or add rows"
         )
     return areas, flat
 
@@ -189,12 +212,16 @@ def _areas(curves: dict[int, ROC], classes: Array) -> tuple[list[dict[str, Any]]
 def _area_table(areas: list[dict[str, Any]], mean: float, flat: list[Label]) -> str:
     if not areas:
         return "AUC  undefined"
-    lines = [["against the rest", "AUC", "95% interval (DeLong)"]]
+    lines = [
+        ["against the rest", "AUC", *(f"95% interval ({way})" for way in _AREA_INTERVALS.values())]
+    ]
     for area in areas:
-        low, high = area["auc_interval"]
-        undefined = math.isnan(low) or area["label"] in flat
-        interval = "undefined" if undefined else f"{low:.4f} to {high:.4f}"
-        lines.append([one_line(area["label"]), f"{area['auc']:.4f}", interval])
+        spans = [
+            "undefined" if math.isnan(area[key][0]) else span(*area[key]) for key in _AREA_INTERVALS
+        ]
+        if area["label"] in flat:
+            spans[0] = "undefined"
+        lines.append([one_line(area["label"]), f"{area['auc']:.4f}", *spans])
     if len(areas) == 1:
         return aligned(list(zip(*lines, strict=True))[1:])
-    return aligned([*lines, ["(mean)", f"{mean:.4f}", ""]]).rstrip()
+    return aligned([*lines, ["(mean)", f"{mean:.4f}", "", ""]])

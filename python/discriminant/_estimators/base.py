@@ -9,7 +9,7 @@ import numpy as np
 
 from .. import _core
 from .._inputs.arguments import thread_count
-from .._inputs.frames import are_text, check_names, column_names
+from .._inputs.frames import check_names, column_names
 from .._inputs.rows import in_column_order, row_as_table
 from .._metrics.roc import ROC
 from .._model import evaluation, files
@@ -22,7 +22,7 @@ from .._model.rejection import Reject
 from .._model.state import State
 from .._support.errors import error, not_fitted, warn
 from .._support.types import Array, Data, Floats, Label, frozen
-from .conventions import UNCHANGED, Conventions
+from .conventions import UNCHANGED, Classifier
 from .settings import current_settings, settings_with
 from .statistics import ClassStatistics
 
@@ -38,7 +38,7 @@ class _Keep:
 KEEP: Any = _Keep()
 
 
-class Discriminant(Conventions):
+class Discriminant(Classifier):
     _options: ClassVar[dict[str, Option]]
     _metadata: ClassVar = {
         "fit": ("sample_weight",),
@@ -332,10 +332,7 @@ class Discriminant(Conventions):
     @property
     def feature_names_in_(self) -> Array:
         """Exists after a fit on a data frame whose column names are strings."""
-        names = self._learned().schema.names
-        if not are_text(names):
-            raise error("no_names", AttributeError)
-        return frozen(np.array(names, dtype=object))
+        return self._learned().schema.text_names()
 
     @property
     def rank_(self) -> int:

@@ -37,14 +37,12 @@ def values_of(cls: type) -> Callable[[Any], tuple[Any, ...]]:
 
 
 class Conventions:
-    """Parameters, cloning, tags and metadata routing. `__init__` stores its arguments unchecked."""
+    """Parameters, cloning and metadata routing. `__init__` stores its arguments unchecked."""
 
-    _kind: ClassVar[Kind]
     #: What each method can be routed.
     _metadata: ClassVar[dict[str, tuple[str, ...]]]
     _requests: dict[tuple[str, str], bool | str | None] | None = None
     _output: str | None = None
-    _estimator_type = "classifier"  # for tools that predate the tags
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The constructor's arguments by name."""
@@ -77,17 +75,6 @@ class Conventions:
         vars(clone).update({k: v for k, v in vars(self).items() if k in ("_requests", "_output")})
         return clone
 
-    def __sklearn_tags__(self) -> Any:
-        from sklearn import utils
-
-        return utils.Tags(
-            estimator_type="classifier",
-            input_tags=utils.InputTags(allow_nan=getattr(self, "missing", None) == "marginalize"),
-            target_tags=utils.TargetTags(required=True),
-            classifier_tags=utils.ClassifierTags(multi_class=self._kind != Kind.fisher),
-            transformer_tags=utils.TransformerTags() if hasattr(self, "transform") else None,
-        )
-
     def get_metadata_routing(self) -> Any:
         """What scikit-learn should pass to each method when metadata routing is on."""
         from sklearn.utils.metadata_routing import MetadataRequest
@@ -108,10 +95,6 @@ class Conventions:
         """Ask for metadata in `fit`: True, False, None, or the name that it is passed under."""
         return self._request("fit", sample_weight=sample_weight)
 
-    def set_score_request(self, *, sample_weight: bool | str | None = UNCHANGED) -> Self:
-        """Ask for metadata in `score`."""
-        return self._request("score", sample_weight=sample_weight)
-
     def _request(self, method: str, **aliases: bool | str | None) -> Self:
         requests = dict(self._requests or {})
         for param, alias in aliases.items():
@@ -122,3 +105,23 @@ class Conventions:
             requests[method, param] = alias
         self._requests = requests
         return self
+
+
+class Classifier(Conventions):
+    _kind: ClassVar[Kind]
+    _estimator_type = "classifier"  # for tools that predate the tags
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn import utils
+
+        return utils.Tags(
+            estimator_type="classifier",
+            input_tags=utils.InputTags(allow_nan=getattr(self, "missing", None) == "marginalize"),
+            target_tags=utils.TargetTags(required=True),
+            classifier_tags=utils.ClassifierTags(multi_class=self._kind != Kind.fisher),
+            transformer_tags=utils.TransformerTags() if hasattr(self, "transform") else None,
+        )
+
+    def set_score_request(self, *, sample_weight: bool | str | None = UNCHANGED) -> Self:
+        """Ask for metadata in `score`."""
+        return self._request("score", sample_weight=sample_weight)

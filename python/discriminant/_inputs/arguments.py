@@ -20,6 +20,12 @@ def number(name: str, value: object, allowed: str = "a number") -> float:
         raise refuse(name, value, "within the range of float64") from None
 
 
+def level(value: object) -> float:
+    if not 0 < (share := number("level", value)) < 1:
+        raise refuse("level", value, "between 0 and 1, such as 0.95")
+    return share
+
+
 def count(name: str, value: object) -> int | None:
     if value is None:
         return None

@@ -8,17 +8,46 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from .. import _core
+from .._inputs import arguments
 from .._inputs.apply import in_memory
-from .._inputs.labels import as_labels, check_lengths, positions_in, positive_position, union_of
+from .._inputs.labels import (
+    Labels,
+    as_labels,
+    check_comparable,
+    check_lengths,
+    positions_in,
+    positive_position,
+    union_of,
+)
 from .._inputs.numbers import as_weights
-from .._support.text import aligned, amount, one_line
+from .._support.errors import error, warn
+from .._support.text import aligned, amount, one_line, span
 from .._support.types import Array, Data, Label, frozen
+from .doubts import count_doubt
 from .plots import plot_confusion
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 MOST_PRINTED = 12
+#: The rates of all classes and those of the positive one, as they are printed.
+OVERALL = ("accuracy", "error_rate", "balanced_accuracy", "kappa", "mcc")
+BINARY = (
+    *("precision", "recall", "specificity", "fpr", "npv", "f1"),
+    *("positive_likelihood_ratio", "negative_likelihood_ratio"),
+)
+#: The rates that are shares, with the counts that they take and leave.
+PROPORTIONS = {
+    "accuracy": ("_right", "_wrong"),
+    "error_rate": ("_wrong", "_right"),
+    "precision": ("tp", "fp"),
+    "recall": ("tp", "fn"),
+    "sensitivity": ("tp", "fn"),
+    "tpr": ("tp", "fn"),
+    "specificity": ("tn", "fp"),
+    "fpr": ("fp", "tn"),
+    "npv": ("tn", "fn"),
+}
 
 
 def _ratio(part: float, whole: float) -> float:
@@ -38,7 +67,7 @@ class Confusion:
 
     @property
     def labels(self) -> Array:
-        """The sorted labels."""
+        """Of the rows and columns: sorted, unless `confusion` was given their order."""
         return self._labels
 
     @property
@@ -49,13 +78,35 @@ class Confusion:
     @property
     def accuracy(self) -> float:
         """The share of rows on the diagonal."""
-        return _ratio(self._matrix.trace().item(), self._matrix.sum().item())
+        return _ratio(self._right, self._matrix.sum().item())
 
     @property
     def error_rate(self) -> float:
         """The share of rows off it."""
-        wrong = self._matrix.sum(where=~np.eye(len(self._labels), dtype=bool))
-        return _ratio(wrong.item(), self._matrix.sum().item())
+        return _ratio(self._wrong, self._matrix.sum().item())
+
+    @property
+    def balanced_accuracy(self) -> float:
+        """The mean recall of the classes that have true rows."""
+        return _core.agreement(self._matrix)[0]
+
+    @property
+    def kappa(self) -> float:
+        """Cohen's agreement beyond chance: 1 is perfect, and 0 is chance."""
+        return _core.agreement(self._matrix)[1]
+
+    @property
+    def mcc(self) -> float:
+        """Matthews' correlation of the true and the predicted classes."""
+        return _core.agreement(self._matrix)[2]
+
+    @property
+    def _right(self) -> float:
+        return float(self._matrix.trace())
+
+    @property
+    def _wrong(self) -> float:
+        return float(self._matrix.sum(where=~np.eye(len(self._labels), dtype=bool)))
 
     def _count(self, truth: bool, predicted: bool) -> float:
         position = positive_position(self._labels, self._pos_label)
@@ -105,6 +156,47 @@ class Confusion:
         """TN / (FP + TN)."""
         return _ratio(self.tn, self.fp + self.tn)
 
+    @property
+    def npv(self) -> float:
+        """TN / (TN + FN). Like the precision, it holds only at these rows' prevalence."""
+        return _ratio(self.tn, self.tn + self.fn)
+
+    @property
+    def f1(self) -> float:
+        """2 TP / (2 TP + FP + FN)."""
+        return _ratio(self.tp, self.tp + (self.fp + self.fn) / 2)
+
+    @property
+    def positive_likelihood_ratio(self) -> float:
+        """Sensitivity / (1 - specificity)."""
+        return _ratio(self.recall, self.fpr)
+
+    @property
+    def negative_likelihood_ratio(self) -> float:
+        """(1 - sensitivity) / specificity."""
+        return _ratio(_ratio(self.fn, self.tp + self.fn), self.specificity)
+
+    def interval(self, rate: str, level: float = 0.95) -> tuple[float, float]:
+        """Wilson's confidence interval, as (low, high). It warns if the weights are not counts.
+
+        Parameters
+        ----------
+        rate : str
+            The name of a proportion: 'accuracy', 'error_rate', 'precision', 'recall',
+            'sensitivity', 'tpr', 'specificity', 'fpr' or 'npv'.
+        level : float, default 0.95
+        """
+        hits, misses = PROPORTIONS[arguments.choice("rate", rate, *PROPORTIONS)]
+        ends = _core.wilson_interval(
+            getattr(self, hits), getattr(self, misses), arguments.level(level)
+        )
+        if doubt := self._doubt():
+            warn(doubt)
+        return ends
+
+    def _doubt(self) -> Exception | None:
+        return count_doubt(self._matrix, "the rates' intervals", "the intervals")
+
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the matrix, on `ax` or a new figure."""
         return plot_confusion(self._labels, self._matrix, ax)
@@ -116,14 +208,20 @@ class Confusion:
         lines = [aligned([["true \\ predicted", *names], *rows])]
         if len(self._labels) > MOST_PRINTED:
             lines.append(f"(the first {MOST_PRINTED} of {len(self._labels)} classes)")
-        summary = self._rates("accuracy", "error_rate")
+        counted = self._doubt() is None
+        summary = [["", "", "95% interval (Wilson)"]] * counted + self._rates(OVERALL, counted)
         if (positive := self._positive()) is not None:
-            summary.append(["positive class", one_line(positive)])
-            summary += self._rates("precision", "recall", "specificity", "fpr")
+            summary.append(["positive class", one_line(positive), ""])
+            summary += self._rates(BINARY, counted)
         return "\n".join([*lines, "", aligned(summary)])
 
-    def _rates(self, *names: str) -> list[list[str]]:
-        return [[name, f"{getattr(self, name):.4f}"] for name in names]
+    def _rates(self, names: tuple[str, ...], counted: bool) -> list[list[str]]:
+        rows = []
+        for name in names:
+            rate = getattr(self, name)
+            has_interval = counted and name in PROPORTIONS and not math.isnan(rate)
+            rows.append([name, f"{rate:.4f}", span(*self.interval(name)) if has_interval else ""])
+        return rows
 
     def _positive(self) -> Label:
         """The positive class, or None if there is none."""
@@ -135,7 +233,12 @@ class Confusion:
 
 
 def confusion(
-    y_true: Data, y_pred: Data, *, pos_label: Label = None, sample_weight: Data = None
+    y_true: Data,
+    y_pred: Data,
+    *,
+    pos_label: Label = None,
+    sample_weight: Data = None,
+    labels: Data = None,
 ) -> Confusion:
     """Count each pair of true and predicted label.
 
@@ -148,6 +251,8 @@ def confusion(
         never guessed for others.
     sample_weight : array-like of shape (n_rows,), optional
         Frequencies: a row of weight 2 counts as two rows.
+    labels : array-like, optional
+        The order of the matrix. It must hold every label that occurs, and may hold others.
 
     Examples
     --------
@@ -159,7 +264,10 @@ def confusion(
     y_pred, y_true, sample_weight = in_memory(y_pred, y_true, sample_weight, names=names)
     truth, predicted = as_labels(y_true, "y_true"), as_labels(y_pred, "y_pred")
     check_lengths(predicted.lookup.rows, "y_pred", truth, "y_true")
-    labels = union_of(truth.classes, predicted.classes, "y_true", "y_pred")
+    if labels is None:
+        labels = union_of(truth.classes, predicted.classes, "y_true", "y_pred")
+    else:
+        labels = _in_order(as_labels(labels, "labels"), y_true=truth, y_pred=predicted)
     if pos_label is not None:
         positive_position(labels, pos_label)
     weights = as_weights(sample_weight, truth.lookup.rows)
@@ -169,3 +277,15 @@ def confusion(
     matrix = _core.confusion_matrix(rows, columns, weights, len(labels))
     counts = matrix.astype(np.int64) if weights is None else matrix
     return Confusion(labels, counts.reshape(len(labels), -1), pos_label)
+
+
+def _in_order(listed: Labels, **seen: Labels) -> Array:
+    codes = listed.lookup.read()
+    for label in listed.classes[np.bincount(codes, minlength=len(listed.classes)) > 1]:
+        raise error("repeated_label", label=label)
+    labels: Array = listed.classes[codes]
+    for name, (classes, _) in seen.items():
+        check_comparable(classes, labels, name, "labels")
+        for label in classes[positions_in(labels, classes) < 0]:
+            raise error("unlisted", name=name, label=label, labels=labels)
+    return labels

@@ -1,4 +1,4 @@
-"""Where DeLong's variance is computed rightly, and would still mislead."""
+"""Where a variance or a test is computed rightly, and would still mislead."""
 
 import numpy as np
 
@@ -20,3 +20,10 @@ def weight_doubt(weights: Array | None, is_positive: Array) -> Exception | None:
     uniform = np.ptp(light) == np.ptp(heavy) == 0 and light[0] != heavy[0]
     balancing = uniform and len(heavy) > 1 and 0.7 < heavy.sum() / light.sum() < 1.4
     return error("balancing_weights", UserWarning) if balancing else None
+
+
+def count_doubt(counts: Array, subject: str, figures: str) -> Exception | None:
+    """A warning for weights, or sums of them, that are not whole numbers."""
+    if (counts == np.floor(counts)).all():
+        return None
+    return error("fractional_counts", UserWarning, subject=subject, figures=figures)

@@ -13,8 +13,9 @@ from .._inputs.matching import are_other_rows, by_label, row_names
 from .._inputs.numbers import as_weights
 from .._inputs.scores import Outcomes, binary_outcomes, scored_rows
 from .._support.errors import error, naming, refuse, warn
-from .._support.text import aligned, amount, one_line
+from .._support.text import aligned, amount, one_line, span
 from .._support.types import Array, Data, Floats, Label
+from .comparison import AUCComparison
 from .confusion import Confusion
 from .doubts import LEAST_DEVIATION, weight_doubt
 from .plots import plot_roc
@@ -28,14 +29,6 @@ class OperatingPoint(NamedTuple):
 
     threshold: float
     confusion: Confusion
-
-
-class AUCComparison(NamedTuple):
-    """DeLong's paired test. The p-value is two-sided."""
-
-    difference: float
-    z: float
-    p_value: float
 
 
 class ROC:
@@ -97,51 +90,74 @@ class ROC:
             warn(doubt)
         return variance
 
-    def auc_interval(self, level: float = 0.95) -> tuple[float, float]:
-        """DeLong's confidence interval, as (low, high), clipped to 0..1.
+    def auc_interval(
+        self, level: float = 0.95, *, method: Literal["wald", "logit"] = "wald"
+    ) -> tuple[float, float]:
+        """A confidence interval from DeLong's variance, as (low, high).
 
         It warns if the interval has no width, or if the weights are not counts of rows.
+
+        Parameters
+        ----------
+        level : float, default 0.95
+        method : {'wald', 'logit'}, default 'wald'
+            'wald' is symmetric and clipped to 0..1, as in pROC. 'logit' keeps its level better
+            with few rows or a high area, and has a width even if the classes are separated.
         """
-        if not 0 < arguments.number("level", level) < 1:
-            raise refuse("level", level, "between 0 and 1, such as 0.95")
-        if doubt := self._doubt(self._curve.auc_variance() ** 0.5):
+        level = arguments.level(level)
+        if arguments.choice("method", method, "wald", "logit") == "logit":
+            ends, doubt = _core.logit_interval(self._curve, level), self._weight_doubt()
+        else:
+            ends = self._curve.auc_interval(level)
+            doubt = self._doubt(self._curve.auc_variance() ** 0.5)
+        if doubt:
             warn(doubt)
-        return self._curve.auc_interval(float(level))
+        return ends
+
+    def _weight_doubt(self) -> Exception | None:
+        return weight_doubt(self._outcomes.weights, self._is_positive)
 
     def _doubt(self, deviation: float) -> Exception | None:
         if deviation < LEAST_DEVIATION:
             counts = self._curve.true_positives[-1], self._curve.false_positives[-1]
             return error("no_width", UserWarning, counts=" + ".join(map(amount, counts)))
-        return weight_doubt(self._outcomes.weights, self._is_positive)
+        return self._weight_doubt()
 
     def _interval_text(self, digits: int) -> str | None:
         """The 95% interval, unless it is undefined or would mislead."""
         low, high = self._curve.auc_interval(0.95)
-        return (
-            None
-            if np.isnan(low) or self._doubt(high - low)
-            else f"{low:.{digits}f} to {high:.{digits}f}"
-        )
+        return None if np.isnan(low) or self._doubt(high - low) else span(low, high, digits)
 
-    def compare(self, other: ROC) -> AUCComparison:
-        """DeLong's paired test of this area against that of another score on the same rows.
+    def compare(self, other: ROC, *, paired: bool = True) -> AUCComparison:
+        """DeLong's test of this area against another.
+
+        Parameters
+        ----------
+        other : ROC
+        paired : bool, default True
+            Whether the other curve is of another score on the same rows. If not, the two must
+            share no subject.
 
         Returns
         -------
         difference, z, p_value : float
-            A named tuple: this area less the other, and a two-sided test of that.
+            A named tuple: this area less the other, and a two-sided test of that. Its method
+            `interval(level=0.95)` gives the confidence interval of the difference.
         """
         if not isinstance(other, ROC):
             raise error("compare", TypeError, type=type(other).__name__)
-        test = AUCComparison(
-            *_core.compare_aucs(self._outcomes, self._curve, other._outcomes, other._curve)
-        )
-        if are_other_rows(self._index, other._index, self._is_positive):
-            warn(error("other_rows", UserWarning))
+        if arguments.flag("paired", paired):
+            figures = _core.compare_aucs(self._outcomes, self._curve, other._outcomes, other._curve)
+            if are_other_rows(self._index, other._index, self._is_positive):
+                warn(error("other_rows", UserWarning))
+            doubts = [self._weight_doubt()]
+        else:
+            figures = _core.compare_unpaired(self._curve, other._curve)
+            doubts = [each._doubt(each._curve.auc_variance() ** 0.5) for each in (self, other)]
+        test = AUCComparison._of(*figures)
         if abs(test.z) * LEAST_DEVIATION > abs(test.difference) > LEAST_DEVIATION:
-            warn(error("no_spread", UserWarning))
-        elif doubt := weight_doubt(self._outcomes.weights, self._is_positive):
-            warn(doubt)
+            doubts.insert(0, error("no_spread", UserWarning))
+        warn(*[doubt for doubt in doubts if doubt][:1])
         return test
 
     def partial_auc(
@@ -160,10 +176,10 @@ class ROC:
         standardize : bool, default False
             As by McClish: 0.5 is chance and 1 is perfect; below the diagonal it is NaN.
         """
-        name, span = _only_one(specificity=specificity, sensitivity=sensitivity)
-        ends = arguments.numbers(name, span, 1, "a pair of rates")
+        name, given = _only_one(specificity=specificity, sensitivity=sensitivity)
+        ends = arguments.numbers(name, given, 1, "a pair of rates")
         if len(ends) != 2:
-            raise refuse(name, span, "a pair of rates")
+            raise refuse(name, given, "a pair of rates")
         return self._curve.partial_auc(
             getattr(_core.Rate, name), ends[0], ends[1], bool(standardize)
         )
@@ -266,10 +282,13 @@ class ROC:
         return plot_roc(self, self._interval_text(3), ax, x, label, marked)
 
     def __repr__(self) -> str:
+        low, high = _core.logit_interval(self._curve, 0.95)
+        logit = None if np.isnan(low) or self._weight_doubt() else span(low, high)
         return aligned(
             [
                 ["AUC", f"{self.auc:.4f}"],
                 ["95% interval (DeLong)", self._interval_text(4) or "none: see auc_interval"],
+                ["95% interval (logit)", logit or "none: see auc_interval"],
                 ["positive class", one_line(self._classes[self._positive])],
                 ["positives", amount(self._curve.true_positives[-1])],
                 ["negatives", amount(self._curve.false_positives[-1])],

@@ -1,11 +1,14 @@
 """What the user calls the classes and columns that the core numbers."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from .._inputs.frames import check_names
+import numpy as np
+
+from .._inputs.frames import are_text, check_names
 from .._inputs.labels import positions_in, union_of
 from .._support.errors import error, naming
-from .._support.types import Array, Names
+from .._support.types import Array, Names, frozen
 
 
 class Schema(NamedTuple):
@@ -15,6 +18,19 @@ class Schema(NamedTuple):
 
     def naming(self) -> naming:
         return naming(self.classes, self.names)
+
+    def text_names(self) -> Array:
+        """For `feature_names_in_`."""
+        if not are_text(self.names):
+            raise error("no_names", AttributeError)
+        return frozen(np.array(self.names, dtype=object))
+
+    def check_input_features(self, given: Sequence[str] | None) -> None:
+        """For `get_feature_names_out`."""
+        if given is not None and are_text(self.names) and tuple(given) != self.names:
+            raise error("input_names")
+        if given is not None and len(given) != self.features:
+            raise error("input_count", features=self.features, given=len(given))
 
     def check_columns(self, features: int, names: Names | None, owner: str) -> None:
         check_names(names, self.names)

@@ -23,7 +23,8 @@ def aligned(rows: Sequence[Sequence[str]]) -> str:
     """The first column to the left, and the others to the right."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join(
-        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows
+        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip()
+        for row in rows
     )
 
 
@@ -33,3 +34,12 @@ def amount(weight: float) -> str:
 
 def one_line(label: Label) -> str:
     return str(label) if str(label).isprintable() else shown(label)
+
+
+def span(low: float, high: float, digits: int = 4) -> str:
+    return f"{low:.{digits}f} to {high:.{digits}f}"
+
+
+def chance(p_value: float) -> str:
+    """Past the range of a float, a p-value is not 0."""
+    return "<1e-300" if p_value < 1e-300 else f"{p_value:.{'1e' if p_value < 1e-3 else '3f'}}"

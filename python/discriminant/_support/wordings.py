@@ -100,6 +100,9 @@ WORDINGS = {
         "or leave classes out",
         "unknown_label": "y has {label:class}, but the classes are {classes!l}; leave "
         "those rows out",
+        "unlisted": "{name} has {label:class}, which is not in labels ({labels!l}); add it there, "
+        "or leave those rows out",
+        "repeated_label": "labels has {label:class} twice; list each once",
         "classes": "classes must hold {count} distinct labels, one for each row of means",
         "no_positive": "the labels are {classes!l}; name the positive one with pos_label",
         "unknown_positive": "pos_label={label:class} is not among the labels {classes!l}",
@@ -125,6 +128,11 @@ WORDINGS = {
         "max_distance or both",
         "unlabelled_covariance": "without labels the covariances stay as they are, whatever "
         "{name:option} says; give y, or leave it at 1",
+        "remove_above_enter": "{name:option} is {remove!r}, which is above enter ({enter!r}), so a "
+        "feature could come and go for ever; lower it to at most that",
+        "nothing_selected": "no feature has an F of {name:option} ({enter!r}) or more, so none is "
+        "selected; lower it, if the classes do differ",
+        "rows_and_statistics": "statistics already hold the labels and weights; pass them alone",
         "exactly_one": "give exactly one of {names}",
         "prevalence": "prevalence only applies to costs; give both or neither",
         "positive_of_many": "with multi_class every class is positive in turn; leave pos_label out",
@@ -192,18 +200,24 @@ WORDINGS = {
         "{rows} rows; scale the weights to a mean of 1, or set the option otherwise",
         "fractional_weight": "DeLong's variance counts rows by sample_weight, which is {weight!r} "
         "in {row:row}; leave out weights that are not counts, or resample the rows",
+        "fractional_counts": "{subject} count rows by sample_weight, which does not hold whole "
+        "numbers; leave out weights that are not counts, or disregard {figures}",
         "balancing_weights": "DeLong's variance counts rows by sample_weight, which seems to "
         "balance the classes; leave it out, as it does not change the area",
     },
     "certainty": {
         "no_width": "DeLong's variance is 0, as the scores separate the classes or are all tied. "
         "An interval of no width does not make the area certain; report it with its {counts} rows "
-        "and no interval, or add rows",
+        "and the interval of method='logit', or add rows",
+        "no_difference_width": "DeLong's variance of the difference is 0, and an interval of no "
+        "width does not make it certain; report the two areas with their own intervals",
         "no_spread": "DeLong's variance of the difference is 0, so the p-value of 0 means nothing; "
         "report the two areas without a test, or add rows",
     },
     "not_finite": {
-        "far_row": "x lies so far from the classes that its score overflows; check its units"
+        "far_row": "x lies so far from the classes that its score overflows; check its units",
+        "unselectable_cell": "X contains NaN or infinity in {row:row}, {column:column}; remove the "
+        "row, or fill in the value",
     },
     "magnitude": {
         "huge_cell": "{cell:message}, which is too large for float64; rescale it",

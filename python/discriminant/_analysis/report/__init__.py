@@ -1,0 +1,1 @@
+"""The classical tables, and stepwise selection."""

@@ -1,0 +1,192 @@
+"""Stepwise selection of features, as a scikit-learn selector."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from ... import _core
+from ..._estimators.transformers import Transformer
+from ..._inputs import arguments
+from ..._inputs.apply import map_rows
+from ..._inputs.frames import are_text
+from ..._inputs.table import Table
+from ..._model.schema import Schema
+from ..._support.errors import error, not_fitted, refuse, warn
+from ..._support.tables import Sheet, as_html, as_text
+from ..._support.types import Array, Data
+from .counted import gathered, weight_doubts
+from .tables import MOST_ROWS, feature_name, number, small
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+
+class Step(NamedTuple):
+    """A feature, by its position, came or went with this F, and left this Wilks' lambda."""
+
+    feature: int
+    entered: bool
+    wilks: float
+    f: float
+
+
+class Stepwise(Transformer):
+    """Selects the features that separate the classes best together, by Wilks' lambda.
+
+    In turn, the feature with the highest partial F enters and the one with the lowest leaves,
+    until neither passes its limit. A collinear feature never enters. Put it inside the pipeline
+    that is cross-validated. Its F values are the best of many, and so are not tests.
+
+    Parameters
+    ----------
+    enter : float, default 3.84
+        The least F with which a feature enters.
+    remove : float, default 2.71
+        The least with which it stays. It cannot be above `enter`.
+    max_features : int or None, default None
+        The most that are selected. Set it on wide data, where noise alone passes `enter`.
+
+    Attributes
+    ----------
+    steps_
+        Each has `feature` (a position), `entered`, `wilks` (after the step) and `f`. Printing
+        the selector shows them.
+    n_features_in_
+    feature_names_in_
+        As for `LDA`.
+
+    Examples
+    --------
+    >>> X = [[row % 5, row % 3 + 9 * (row % 2)] for row in range(40)]
+    >>> Stepwise().fit(X, ["low", "high"] * 20).get_support().tolist()
+    [False, True]
+    """
+
+    _metadata: ClassVar = {"fit": ("sample_weight",)}
+    _fitted: tuple[Schema, tuple[Step, ...]] | None = None
+
+    def __init__(
+        self, *, enter: float = 3.84, remove: float = 2.71, max_features: int | None = None
+    ) -> None:
+        self.enter, self.remove, self.max_features = enter, remove, max_features
+
+    def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
+        """Select afresh. If this raises, the previous selection stays.
+
+        Parameters
+        ----------
+        X : array-like, data frame or Dask collection of shape (n_rows, n_features)
+        y : array-like of shape (n_rows,)
+        sample_weight : array-like of shape (n_rows,), optional
+            Frequencies: a row of weight 2 counts as two rows.
+        """
+        enter, remove = _limit("enter", self.enter), _limit("remove", self.remove)
+        if remove > enter:
+            raise error("remove_above_enter", name="remove", remove=remove, enter=enter)
+        most = arguments.count("max_features", self.max_features)
+        core, schema, _ = statistics = gathered(X, y, sample_weight, _core.Scatter.pooled)
+        with schema.naming() as names:
+            steps, found = _core.select_stepwise(core, enter, remove, most or schema.features + 1)
+        warn(*names.warnings(found), *weight_doubts(statistics, sample_weight, "the F values"))
+        if not steps:
+            warn(error("nothing_selected", UserWarning, name="enter", enter=enter))
+        self._fitted = schema, tuple(map(Step._make, steps))
+        return self
+
+    def transform(self, X: Data) -> Any:
+        """The selected columns, in their order in X: an array, or the frame of `set_output`."""
+        schema = self._learned()[0]
+        work = partial(_selected, schema, self.get_support(indices=True))
+        return self._as_output(map_rows(work, X, schema.features, 0), X)
+
+    def get_support(self, indices: bool = False) -> Array:
+        """Which features are selected: a mask or, with `indices`, their ascending positions."""
+        schema, steps = self._learned()
+        mask = np.zeros(schema.features, dtype=bool)
+        for step in steps:
+            mask[step.feature] = step.entered
+        return np.flatnonzero(mask) if indices else mask
+
+    def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> Array:
+        """The names of the selected features. Any `input_features` must be the fit's."""
+        schema, chosen = self._learned()[0], self.get_support(indices=True)
+        schema.check_input_features(input_features)
+        names = schema.names if are_text(schema.names) else input_features
+        if names is None:
+            return np.array([f"x{j}" for j in chosen], dtype=object)
+        return np.array(names, dtype=object)[chosen]
+
+    @property
+    def steps_(self) -> list[Step]:
+        """The entries and removals, in order."""
+        return list(self._learned()[1])
+
+    @property
+    def n_features_in_(self) -> int:
+        """The number of columns that X must have."""
+        return self._learned()[0].features
+
+    @property
+    def feature_names_in_(self) -> Array:
+        """Exists after a fit on a data frame whose column names are strings."""
+        return self._learned()[0].text_names()
+
+    def _learned(self) -> tuple[Schema, tuple[Step, ...]]:
+        if self._fitted is None:
+            raise not_fitted("unfitted", owner=type(self).__name__)
+        return self._fitted
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return self._fitted is not None
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn import utils
+
+        return utils.Tags(
+            estimator_type=None,
+            target_tags=utils.TargetTags(required=True),
+            transformer_tags=utils.TransformerTags(preserves_dtype=["float64", "float32"]),
+        )
+
+    def __str__(self) -> str:
+        return as_text([self._sheet()]) if self._fitted else repr(self)
+
+    def _repr_html_(self) -> str | None:
+        return as_html([self._sheet()]) if self._fitted else None
+
+    def _sheet(self) -> Sheet:
+        schema, steps = self._learned()
+        rows = [
+            [
+                feature_name(schema, j),
+                str(i),
+                "entered" if entered else "removed",
+                number(f),
+                small(wilks),
+            ]
+            for i, (j, entered, wilks, f) in enumerate(steps[:MOST_ROWS], 1)
+        ]
+        return Sheet(
+            f"{self!r} selected {self.get_support().sum()} of {schema.features} features",
+            [["feature", "step", "", "F", "Wilks' lambda"], *rows] if rows else [],
+            [f"Shown: {len(rows)} of {len(steps)} steps."] * (len(rows) < len(steps)),
+        )
+
+
+def _limit(name: str, value: object) -> float:
+    if not (limit := arguments.number(name, value)) >= 0:
+        raise refuse(name, value, "a number from 0")
+    return limit
+
+
+def _selected(schema: Schema, chosen: Array, table: Table, _threads: int) -> Array:
+    schema.check_columns(table.features, table.names, "Stepwise")
+    values = table.convert()[0]
+    if not (finite := np.isfinite(values)).all():
+        row, j = divmod(int(finite.argmin()), table.features)
+        raise error("unselectable_cell", row=row, column=table.names[j] if table.names else j)
+    return values[:, chosen]

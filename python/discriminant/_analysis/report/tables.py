@@ -1,0 +1,148 @@
+"""How the figures of a summary are laid out."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from ..._model.schema import Schema
+from ..._support.tables import Sheet
+from ..._support.text import amount, chance, one_line
+from ..._support.types import Array, Floats
+
+MOST_ROWS, MOST_AXES = 60, 6
+
+#: A statistic, its chi-squared, the degrees of freedom, and the p-value.
+ChiSquared: TypeAlias = tuple[float, float, float, float]
+
+
+class Figures(NamedTuple):
+    """As the core gives them. Its matrices have a row for each axis."""
+
+    schema: Schema
+    counts: Floats
+    box_notes: list[str]
+    eigenvalues: Floats
+    correlations: Floats
+    wilks: list[ChiSquared]
+    f: Floats
+    f_p_values: Floats
+    coefficients: Floats
+    structure: Floats
+    centroids: Floats
+    box: ChiSquared | None
+    dropped: list[int]
+
+    @property
+    def f_freedoms(self) -> tuple[float, float]:
+        return len(self.counts) - 1, float(self.counts.sum()) - len(self.counts)
+
+
+def feature_name(schema: Schema, j: int) -> str:
+    return f"column {j}" if schema.names is None else one_line(schema.names[j])
+
+
+def number(value: float) -> str:
+    if math.isnan(value):
+        return "-"
+    return f"{round(value, 3) + 0.0:.3f}" if abs(value) < 1e7 else f"{value:.3e}"
+
+
+def small(value: float) -> str:
+    return f"{value:.{'2e' if 0 < value < 1e-3 else '4f'}}"
+
+
+def sheets_of(figures: Figures) -> Iterator[Sheet]:
+    schema, counts = figures.schema, figures.counts
+    yield Sheet(
+        f"Discriminant analysis of {amount(counts.sum())} rows, {schema.features} "
+        f"feature{'s' * (schema.features > 1)} and {len(counts)} classes",
+        notes=list(_dropped_note(figures)),
+    )
+    yield from _axis_sheets(figures)
+    yield from _feature_sheets(figures)
+    shown = range(min(len(counts), MOST_ROWS))
+    rows = [[one_line(schema.classes[k]), amount(counts[k])] for k in shown]
+    yield _by_axis(
+        "Centroids",
+        ["class", "rows"],
+        rows,
+        figures.centroids[:, shown],
+        _cut(len(shown), len(counts), "classes"),
+    )
+    box = (
+        [["", "M", *_TEST], ["all classes", number(figures.box[0]), *_test(figures.box)]]
+        if figures.box
+        else []
+    )
+    yield Sheet("Box's test of equal covariances" + ": none" * (not box), box, figures.box_notes)
+
+
+_TEST = ("chi-squared", "df", "p")
+
+
+def _test(test: ChiSquared) -> list[str]:
+    _, chi_squared, freedom, p_value = test
+    return [number(chi_squared), amount(freedom), chance(p_value)]
+
+
+def _cut(shown: int, whole: int, which: str) -> list[str]:
+    return [f"Shown: {shown} of {whole} {which}."] * (shown < whole)
+
+
+def _dropped_note(figures: Figures) -> Iterator[str]:
+    if dropped := figures.dropped:
+        names = ", ".join(feature_name(figures.schema, j) for j in dropped[:MOST_ROWS])
+        more = f" and {len(dropped) - MOST_ROWS} more" * (len(dropped) > MOST_ROWS)
+        yield f"Dropped as constant or collinear, from the axes and their tests: {names}{more}."
+
+
+def _axis_sheets(figures: Figures) -> Iterator[Sheet]:
+    values, count = figures.eigenvalues, len(figures.eigenvalues)
+    shown, total = range(min(count, MOST_ROWS)), values.sum() or math.nan
+    notes = _cut(len(shown), count, "axes")
+    shares = [
+        [f"{share:.1%}" if share >= 0 else "-" for share in own / total]
+        for own in (values, values.cumsum())
+    ]
+    rows = [
+        [str(a + 1), number(values[a]), shares[0][a], shares[1][a], number(figures.correlations[a])]
+        for a in shown
+    ]
+    header = ["axis", "eigenvalue", "share", "cumulative", "canonical correlation"]
+    yield Sheet("Eigenvalues", [header, *rows], notes)
+    rows = [
+        [
+            f"{a + 1} to {count}" if a + 1 < count else str(count),
+            small(figures.wilks[a][0]),
+            *_test(figures.wilks[a]),
+        ]
+        for a in shown
+    ]
+    yield Sheet("Wilks' lambda", [["axes", "lambda", *_TEST], *rows], notes)
+
+
+def _feature_sheets(figures: Figures) -> Iterator[Sheet]:
+    shown = np.sort(np.argsort(-figures.f, kind="stable")[:MOST_ROWS])
+    names = [[feature_name(figures.schema, j)] for j in shown]
+    notes = _cut(len(shown), len(figures.f), "features, those with the highest F")
+    rows = [
+        [*name, number(f), "-" if math.isnan(p) else chance(p)]
+        for name, f, p in zip(names, figures.f[shown], figures.f_p_values[shown], strict=True)
+    ]
+    title = f"Univariate F, on {' and '.join(map(amount, figures.f_freedoms))} df"
+    yield Sheet(title, [["feature", "F", "p"], *rows], notes)
+    yield _by_axis(
+        "Standardised coefficients", ["feature"], names, figures.coefficients[:, shown], notes
+    )
+    yield _by_axis("Structure matrix", ["feature"], names, figures.structure[:, shown], notes)
+
+
+def _by_axis(
+    title: str, header: list[str], starts: Sequence[list[str]], values: Array, notes: list[str]
+) -> Sheet:
+    shown = values[:MOST_AXES]
+    rows = [[*start, *map(number, own)] for start, own in zip(starts, shown.T, strict=True)]
+    header = [*header, *(f"axis {a + 1}" for a in range(len(shown)))]
+    return Sheet(title, [header, *rows], notes + _cut(len(shown), len(values), "axes"))

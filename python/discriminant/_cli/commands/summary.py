@@ -1,0 +1,57 @@
+"""`discriminant summary`. It reads in batches, and holds only statistics."""
+
+from argparse import Namespace
+from typing import Any
+
+from discriminant import ClassStatistics, Summary
+
+from .. import internals, learning, training
+from ..output import print_json
+from ..reading import columns, sources
+from ..reading.batches import Rows
+
+
+def run(options: Namespace) -> None:
+    statistics = ClassStatistics()
+    with sources.opened(options, None) as tables:
+        selections = columns.for_fit(tables, options)
+        rows, names = Rows(selections, options), selections[0].feature_names
+        counts = learning.fed(statistics.update, rows, names, options)
+    classes, order = training.sorted_classes(statistics.classes, rows, options.label)
+    report = internals.summary_of(internals.renamed(statistics, classes, order, names))
+    training.warn_of_classes(
+        classes, counts[statistics.classes[order]], rows, selections[0], options
+    )
+    if options.json:
+        print_json(
+            {"rows": rows.used, "skipped_rows": rows.dropped, "features": names}
+            | _fields(report, names)
+        )
+    else:
+        print(report)
+
+
+def _fields(report: Summary, names: list[str]) -> dict[str, Any]:
+    figures = internals.figures_of(report)
+    arrays = (
+        "eigenvalues",
+        "canonical_correlations",
+        "standardized_coefficients",
+        "structure",
+        "centroids",
+    )
+    box = (
+        report.box_m._asdict() | {"chi_squared": figures.box[1]}
+        if report.box_m and figures.box
+        else None
+    )
+    return {
+        "dropped": [names[j] for j in figures.dropped],
+        "classes": figures.schema.classes,
+        "counts": figures.counts,
+        **{name: getattr(report, name) for name in arrays},
+        "wilks": report.wilks._asdict() | {"chi_squared": [test[1] for test in figures.wilks]},
+        "univariate": report.univariate._asdict(),
+        "box_m": box,
+        "box_m_note": " ".join(figures.box_notes) or None,
+    }

@@ -1,0 +1,54 @@
+"""`discriminant summary`, and the intervals of `evaluate`."""
+
+import json
+
+import numpy as np
+import pandas as pd
+
+import discriminant as da
+from cli_support import CLEAN, EVALUATE, FIT, NAMES, X, Y, as_csv, with_row, write
+from support import close
+
+SUMMARY = ("summary", "d.csv", "--label", "tree")
+
+
+def test_it_prints_the_librarys_tables(run):
+    write(CLEAN)
+    assert run(*SUMMARY).out == f"{da.summary(pd.DataFrame(X, columns=NAMES), Y)}\n"
+
+
+def test_json_with_weights_and_a_dropped_column(run):
+    weights = np.arange(len(Y)) % 3
+    write(as_csv(w=weights, level=weights * 0))
+    printed = run(*SUMMARY, "--weight", "w", "--json")
+    found, expected = json.loads(printed.out), da.summary(X, Y, weights)
+    assert "'level'" in printed.err
+    assert (found["features"], found["dropped"]) == ([*NAMES, "level"], ["level"])
+    assert found["classes"] == ["ash", "elm", "oak"]
+    assert found["structure"][3] == [None, None]
+    close(found["structure"][:3], expected.structure)
+    close(found["centroids"], expected.centroids)
+    close(found["wilks"]["p_value"], expected.wilks.p_value)
+    close([found["box_m"][key] for key in expected.box_m._fields], expected.box_m)
+
+
+def test_faults_name_the_files_row_and_column(refuse):
+    write(with_row("1,NA,3,oak"))
+    assert "column 'phase'" in refuse(*SUMMARY)
+    write(as_csv(code=np.unique(Y, return_inverse=True)[1]))
+    assert "column 'code' separates" in refuse(*SUMMARY)
+
+
+def test_evaluate_gives_the_rates_with_their_intervals(run):
+    write(CLEAN)
+    run(*FIT)
+    found = json.loads(run(*EVALUATE, "--pos-label", "elm", "--json").out)
+    model = da.LDA().fit(X, Y)
+    counts = da.confusion(Y, model.predict(X), pos_label="elm")
+    for rate in ("kappa", "mcc", "balanced_accuracy", "npv", "f1"):
+        close(found[rate], getattr(counts, rate))
+    close(found["intervals"]["recall"], counts.interval("recall"))
+    logit = da.roc(Y == "elm", model.predict_log_proba(X)[:, 1]).auc_interval(method="logit")
+    close(found["auc_interval_logit"], logit)
+    text = run(*EVALUATE, "--pos-label", "elm").out
+    assert all(f"{low:.4f} to {high:.4f}" in text for low, high in (logit, counts.interval("npv")))

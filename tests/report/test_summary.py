@@ -1,0 +1,187 @@
+"""The classical tables, against their textbook formulas."""
+
+import pickle
+
+import dask.array
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import linalg, stats
+
+import discriminant as da
+from support import close, clouds, public_data, same
+
+X, Y = clouds([30, 45, 60, 25], 5)
+X = X + X[:, :1]
+ARRAYS = (
+    "eigenvalues",
+    "canonical_correlations",
+    "standardized_coefficients",
+    "structure",
+    "centroids",
+)
+
+
+def near(actual, desired, tolerance=1e-9):
+    np.testing.assert_allclose(actual, desired, rtol=tolerance)
+
+
+def check_equal(report, expected, tolerance=1e-9):
+    for name in ARRAYS:
+        close(getattr(report, name), getattr(expected, name), tolerance)
+    for name in ("wilks", "univariate", "box_m"):
+        for own, theirs in zip(getattr(report, name), getattr(expected, name), strict=True):
+            near(own, theirs, 100 * tolerance)
+
+
+@pytest.mark.parametrize(
+    ("sizes", "d"), [([30, 45, 60, 25], 5), ([9] * 7, 2), ([20, 30], 1), ([400, 350], 260)]
+)
+def test_every_figure_follows_its_formula(sizes, d):
+    X, y = clouds(sizes, d, gap=0.5)
+    n, K, report = len(y), len(sizes), da.summary(X + X[:, :1], y)
+    X = X + X[:, :1]
+    groups = [X[y == k] for k in range(K)]
+    residuals = X - np.array([group.mean(axis=0) for group in groups])[y]
+    W, T = residuals.T @ residuals, np.atleast_2d(np.cov(X.T)) * (n - 1)
+    values = linalg.eigvalsh(T - W, W)[::-1][: min(d, K - 1)]
+    near(report.eigenvalues, values)
+    near(report.canonical_correlations**2, values / (1 + values))
+    j, wilks = np.arange(len(values)), np.cumprod(1 / (1 + values[::-1]))[::-1]
+    df = (d - j) * (K - 1 - j)
+    near(report.wilks, [wilks, df, stats.chi2.sf(-(n - 1 - (d + K) / 2) * np.log(wilks), df)], 1e-7)
+    near(report.univariate[::2], stats.f_oneway(*groups), 1e-7)
+    assert report.univariate.df == (K - 1, n - K)
+
+    model = da.LDA(ddof=1).fit(X, y)
+    close(report.centroids, model.transform(model.means_))
+    scores = model.transform(residuals + model.priors_ @ model.means_)
+    close(residuals / np.sqrt(np.diag(W) / (n - K)) @ report.standardized_coefficients, scores)
+    close(report.structure, np.corrcoef(residuals.T, scores.T)[:d, d:])
+
+    v = np.array(sizes) - 1
+    logs = [np.linalg.slogdet(np.atleast_2d(np.cov(group.T)))[1] for group in groups]
+    M, df = (n - K) * np.linalg.slogdet(W / (n - K))[1] - v @ logs, (K - 1) * d * (d + 1) / 2
+    c = (np.sum(1 / v) - 1 / (n - K)) * (2 * d * d + 3 * d - 1) / (6 * (d + 1) * (K - 1))
+    near(report.box_m, [M, df, stats.chi2.sf(M * (1 - c), df)], 1e-6)
+
+
+def test_fishers_irises_give_the_values_of_r():
+    report = da.summary(*public_data("iris"))
+    near(report.eigenvalues, [32.191929198278, 0.285391042623074])
+    near(report.wilks.p_value, [8.87078481591568e-113, 5.78605013840018e-08])
+    near(report.box_m, [146.663249212512, 20, 3.35203417831758e-20])
+
+
+def test_a_tail_with_very_many_degrees_of_freedom():
+    rng, d, K = np.random.default_rng(0), 100, 60
+    rows, y = rng.normal(size=(1500 * K, d)), np.arange(1500 * K) % K
+    M, df, p_value = da.summary(rows, y).box_m
+    c = (K / 1499 - 1 / (1499 * K)) * (2 * d * d + 3 * d - 1) / (6 * (d + 1) * (K - 1))
+    near(p_value, stats.chi2.sf(M * (1 - c), df), 1e-4)
+
+
+def test_weights_statistics_frames_and_dask_agree():
+    weights = np.arange(len(Y)) % 4
+    expected = da.summary(X.repeat(weights, 0), Y.repeat(weights))
+    halves = [da.ClassStatistics().update(X[i::2], Y[i::2], weights[i::2]) for i in range(2)]
+    declared = da.QDA().partial_fit(X, Y, classes=range(-1, 5), sample_weight=weights)
+    for report in (
+        da.summary(pd.DataFrame(X), pd.Series(Y), weights),
+        da.summary(*(dask.array.from_array(a, 50) for a in (X, Y, weights))),
+        da.summary(sum(halves)),
+        da.summary(declared.statistics_),
+        pickle.loads(pickle.dumps(expected)),
+    ):
+        check_equal(report, expected)
+        assert str(report) == str(expected)
+
+
+def test_units_and_offsets_do_not_matter():
+    exact = (X * 256).round() / 256
+    check_equal(
+        da.summary((exact + 2.0**30) * 2.0 ** np.array([-400, 0, 9, 1, 400]), Y),
+        da.summary(exact, Y),
+    )
+
+
+def test_collinear_columns_are_dropped_and_named():
+    frame = pd.DataFrame(X, columns=list("abcde")).assign(twin=X[:, 1] * 3, level=0.1)
+    with pytest.warns(da.CollinearityWarning, match="twin.*level"):
+        report = da.summary(frame, Y)
+    plain = da.summary(X, Y)
+    near(report.wilks, plain.wilks)
+    near(report.box_m, plain.box_m)
+    same(report.standardized_coefficients[5:], np.zeros((2, 3)))
+    close(report.structure[5], plain.structure[1])
+    assert np.isnan(
+        [*report.structure[6], report.univariate.statistic[6], report.univariate.p_value[6]]
+    ).all()
+    assert "from the axes and their tests: twin, level." in str(report)
+
+
+@pytest.mark.parametrize(
+    ("given", "reason"),
+    [
+        (clouds([40, 4], 4), "class 1 is singular, as it has 4 row(s) for 4 features"),
+        (clouds([40, 1], 1), "class 1 is singular"),
+        ((np.c_[X, np.sin(X[:, 0]) * (Y != 2)], Y), "class 2 is singular"),
+        ((da.ClassStatistics("pooled").update(X, Y),), "statistics are pooled"),
+    ],
+)
+def test_the_table_says_why_there_is_no_box_test(given, reason):
+    report = da.summary(*given)
+    assert report.box_m is None
+    assert reason in str(report)
+
+
+def test_names_stay_text():
+    frame = pd.DataFrame(X, columns=["<script>", "a&b", "$x$", "two\nlines", "\x1b[2J"])
+    report = da.summary(frame, np.array(["<b>", "p", "q", "r"])[Y])
+    assert all(line.isprintable() for line in str(report).split("\n"))
+    assert "'two\\nlines'" in str(report)
+    page = report._repr_html_()
+    assert "<th>&lt;script&gt;</th>" in page
+    assert "<b>" not in page
+
+
+def test_long_tables_keep_the_strongest_features():
+    X, y = clouds([300] * 9, 70, gap=0)
+    X[:, 69] += y
+    text = str(da.summary(X, y))
+    assert all(words in text for words in ("column 69", "60 of 70 features", "6 of 8 axes"))
+
+
+def test_equal_means_have_nothing_to_show():
+    report = da.summary([[0], [2], [-1], [3]], [0, 0, 1, 1])
+    same([*report.eigenvalues, *report.wilks.p_value, *report.univariate.p_value], [0, 1, 1])
+    assert "nan" not in str(report)
+
+
+def test_doubtful_tests_get_a_warning():
+    with pytest.warns(UserWarning, match="not hold whole numbers.*p-values"):
+        da.summary(X, Y, np.full(len(Y), 1.2))
+    with pytest.warns(da.SmallSampleWarning, match="18 degrees of freedom for 12"):
+        da.summary(*clouds([10, 10], 12))
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        (clouds([4, 4], 7), "8 rows in 2 classes are too few for 7"),
+        (clouds([4, 4], 20_000), "8 rows in 2 classes are too few for 20000"),
+        ((np.c_[X, Y], Y), "column 5 separates.*leave it out"),
+        ((X * 0, Y), "every column is constant"),
+        ((X, Y * 0), "1 class"),
+        ((X, Y, np.full(len(Y), 1e-3)), "counts of rows"),
+        ((X, Y, Y * 0), "every sample_weight is zero"),
+        ((X,), "requires y"),
+        ((X * [1, np.nan, 1, 1, 1], Y), "NaN.*row 0, column 1"),
+        ((da.ClassStatistics(),), "no rows"),
+        ((da.ClassStatistics().update(X, Y), Y), "pass them alone"),
+        ((da.ClassStatistics("diagonal").update(X, Y),), "per_class"),
+    ],
+)
+def test_what_has_no_tables_says_why(given, message):
+    with pytest.raises(ValueError, match=message):
+        da.summary(*given)
