@@ -20,7 +20,7 @@ def test_an_interval_of_no_width(scores):
         assert curve.auc_interval() == (curve.auc, curve.auc)
     with pytest.warns(UserWarning, match="variance is 0"):
         assert curve.auc_variance == 0
-    assert " to " not in repr(curve)
+    assert "(DeLong)  none" in repr(curve)
 
 
 def test_a_p_value_without_a_spread():

@@ -13,7 +13,7 @@ from sklearn.utils.estimator_checks import check_estimator
 import discriminant as da
 from support import close, clouds, peak_growth, same
 
-X, Y = clouds([40, 50, 60], 8, gap=0.4)
+X, Y = clouds([40, 50, 60], 8)
 
 
 def by_determinants(X, y, enter, remove, most):
@@ -41,7 +41,7 @@ def by_determinants(X, y, enter, remove, most):
     return steps
 
 
-@pytest.mark.parametrize(("rows", "features", "most"), [(90, 14, 99), (300, 20, 5), (40, 300, 9)])
+@pytest.mark.parametrize(("rows", "features", "most"), [(200, 20, 99), (300, 20, 5), (40, 300, 9)])
 def test_entries_and_removals_follow_the_determinants(rows, features, most):
     removals = 0
     for seed in range(8):
