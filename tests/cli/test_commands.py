@@ -249,7 +249,7 @@ def test_interval_of_no_width_is_not_shown(run):
     write(as_csv(far=100.0 * CODES + np.arange(60) % 2))
     run(*FIT)
     out, err = run(*EVALUATE)
-    assert (out.count("undefined"), out.count(" to "), err.count("\n")) == (3, 0, 1)
+    assert (out.count("undefined"), out.count("1.0000 to 1.0000"), err.count("\n")) == (3, 0, 1)
     assert "class 'ash', 'elm', 'oak' has no interval" in err
     out, err = run(*EVALUATE, "--json", "--pos-label", "elm")
     assert json.loads(out)["auc_interval"] == [1.0, 1.0]

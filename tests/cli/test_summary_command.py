@@ -34,7 +34,9 @@ def test_json_with_weights_and_a_dropped_column(run):
 
 def test_faults_name_the_files_row_and_column(refuse):
     write(with_row("1,NA,3,oak"))
-    assert "column 'phase'" in refuse(*SUMMARY)
+    message = refuse(*SUMMARY)
+    assert "column 'phase'" in message
+    assert "--missing" not in message
     write(as_csv(code=np.unique(Y, return_inverse=True)[1]))
     assert "column 'code' separates" in refuse(*SUMMARY)
 

@@ -70,11 +70,17 @@ def test_intervals_are_wilsons(called):
     assert "{:.4f} to {:.4f}".format(*c.interval("npv")) in str(c)
 
 
-def test_weights_that_are_not_counts_have_no_printed_interval():
-    counts = da.confusion(Y, FIRST > 1, sample_weight=np.full(60, 1 / 61))
-    assert " to " not in str(counts)
-    with pytest.warns(UserWarning, match="whole numbers"):
-        counts.interval("recall")
+@pytest.mark.parametrize("heavy", [2.5, 5])
+def test_weights_that_are_not_counts_have_no_printed_interval(heavy):
+    rare = np.arange(60) < 10
+    weights = np.where(rare, heavy, 1)
+    for counts in (
+        da.confusion(rare, np.arange(60) < 8, sample_weight=weights),
+        da.roc(rare, -np.arange(60), sample_weight=weights).confusion_at(-7.5),
+    ):
+        assert " to " not in str(counts)
+        with pytest.warns(UserWarning, match="intervals count rows"):
+            counts.interval("recall")
 
 
 def test_labels_set_the_order():

@@ -62,6 +62,7 @@ def test_weights_units_offsets_and_dask():
     lazy = [dask.array.from_array(a, 40) for a in (exact, Y, weights)]
     selector = da.Stepwise().fit(*lazy)
     close(selector.steps_, expected)
+    assert selector.transform(lazy[0].astype("f4")).dtype == np.float32
     same(selector.transform(lazy[0]).compute(), exact[:, selector.get_support()])
 
 
@@ -102,9 +103,16 @@ def test_wide_data_need_no_square_matrix():
             da.SmallSampleWarning,
             "only fit noise; set max_features",
         ),
+        (clouds([5, 5], 2000, gap=0), {}, da.SmallSampleWarning, "only fit noise"),
+        (
+            (np.c_[Y[:30], np.random.default_rng(0).normal(size=(30, 900))], Y[:30]),
+            {"max_features": 16},
+            da.SingularCovarianceWarning,
+            "Did not select column 0,",
+        ),
         ((np.c_[X, Y], Y), {}, da.SingularCovarianceWarning, "Did not select column 8"),
         ((X, Y), {"enter": 1e6}, UserWarning, "none is selected; lower it"),
-        ((X, Y, np.full(len(Y), 1.5)), {}, UserWarning, "whole numbers"),
+        ((X, Y, np.full(len(Y), 1.5)), {}, UserWarning, "F values count rows"),
     ],
 )
 def test_a_misleading_selection_gets_a_warning(given, options, category, message):

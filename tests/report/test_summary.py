@@ -37,6 +37,7 @@ def check_equal(report, expected, tolerance=1e-9):
 @pytest.mark.parametrize(
     ("sizes", "d"), [([30, 45, 60, 25], 5), ([9] * 7, 2), ([20, 30], 1), ([400, 350], 260)]
 )
+@pytest.mark.filterwarnings("ignore:.*Box")
 def test_every_figure_follows_its_formula(sizes, d):
     X, y = clouds(sizes, d, gap=0.5)
     n, K, report = len(y), len(sizes), da.summary(X + X[:, :1], y)
@@ -125,7 +126,7 @@ def test_collinear_columns_are_dropped_and_named():
     [
         (clouds([40, 4], 4), "class 1 is singular, as it has 4 row(s) for 4 features"),
         (clouds([40, 1], 1), "class 1 is singular"),
-        ((np.c_[X, np.sin(X[:, 0]) * (Y != 2)], Y), "class 2 is singular"),
+        ((np.c_[X, np.sin(X[:, 0]) * (Y != 2)], Y), "class 2 is singular, as column 5"),
         ((da.ClassStatistics("pooled").update(X, Y),), "statistics are pooled"),
     ],
 )
@@ -152,6 +153,16 @@ def test_long_tables_keep_the_strongest_features():
     assert all(words in text for words in ("column 69", "60 of 70 features", "6 of 8 axes"))
 
 
+def test_a_suppressor_is_among_the_printed_coefficients():
+    rng, y = np.random.default_rng(0), np.arange(2000) % 2
+    rows = rng.normal(size=(2000, 80)) + 0.3 * y[:, None]
+    rows[:, 79] = 5 * rng.normal(size=1000).repeat(2)
+    rows[:, 0] += rows[:, 79] + 3 * y
+    f_table, rest = str(da.summary(rows, y)).split("Standardised")
+    assert "column 79" not in f_table
+    assert "column 79" in rest.split("Structure")[0]
+
+
 def test_equal_means_have_nothing_to_show():
     report = da.summary([[0], [2], [-1], [3]], [0, 0, 1, 1])
     same([*report.eigenvalues, *report.wilks.p_value, *report.univariate.p_value], [0, 1, 1])
@@ -159,10 +170,16 @@ def test_equal_means_have_nothing_to_show():
 
 
 def test_doubtful_tests_get_a_warning():
-    with pytest.warns(UserWarning, match="not hold whole numbers.*p-values"):
+    with pytest.warns(UserWarning, match="p-values count rows by sample_weight"):
         da.summary(X, Y, np.full(len(Y), 1.2))
     with pytest.warns(da.SmallSampleWarning, match="18 degrees of freedom for 12"):
-        da.summary(*clouds([10, 10], 12))
+        assert "18 degrees of freedom for 12" in str(da.summary(*clouds([10, 10], 12)))
+    rare = np.arange(len(Y)) < 16
+    with pytest.warns(UserWarning, match="balance the classes"):
+        assert "balance" in str(da.summary(X, rare, np.where(rare, 9, 1)))
+    report = da.summary(*clouds([60, 60], 50))
+    with pytest.warns(da.SmallSampleWarning, match="Box's p-value"):
+        assert pickle.loads(pickle.dumps(report)).box_m.df == 1275
 
 
 @pytest.mark.parametrize(
@@ -176,7 +193,10 @@ def test_doubtful_tests_get_a_warning():
         ((X, Y, np.full(len(Y), 1e-3)), "counts of rows"),
         ((X, Y, Y * 0), "every sample_weight is zero"),
         ((X,), "requires y"),
-        ((X * [1, np.nan, 1, 1, 1], Y), "NaN.*row 0, column 1"),
+        (
+            (X * [1, np.nan, 1, 1, 1], Y),
+            "NaN.*row 0, column 1; remove the row, or fill in the value$",
+        ),
         ((da.ClassStatistics(),), "no rows"),
         ((da.ClassStatistics().update(X, Y), Y), "pass them alone"),
         ((da.ClassStatistics("diagonal").update(X, Y),), "per_class"),

@@ -49,7 +49,8 @@ class StepSearch {
   }
 
   bool enter() {
-    if (sweep_.chosen().size() >= limits_.most_features || count() + 1 > variation_.freedom) return false;
+    if (sweep_.chosen().size() >= limits_.most_features || count() + 1 > variation_.freedom)
+      return false;
     Index best = -1;
     double most = -1;
     for (Index j = 0; j < features(); ++j) {
@@ -77,19 +78,26 @@ class StepSearch {
   }
 
   [[nodiscard]] std::vector<Warning> warnings() const {
+    std::vector<Warning> found;
     const std::size_t chosen = sweep_.chosen().size();
     const bool crowded = 2 * count() > variation_.freedom;
-    if (crowded && chosen >= 10 && chosen < limits_.most_features) {
-      return {warning_of(Warning::Cause::small_sample,
-                         say<phrases::crowded_selection>(chosen, variation_.freedom))};
+    const bool wide = static_cast<double>(features()) > variation_.freedom;
+    if (crowded && (wide || chosen >= 10) && chosen < limits_.most_features) {
+      found.push_back(warning_of(Warning::Cause::small_sample,
+                                 say<phrases::crowded_selection>(chosen, variation_.freedom)));
     }
-    std::vector<std::size_t> separating;  // among so many features, any would seem to
-    for (Index j = 0; j < features() && !crowded; ++j) {
+    std::vector<std::size_t> separating;
+    for (Index j = 0; j < features(); ++j) {
+      // Beside a crowd, any column may seem to, so only those count that do so alone.
+      if (crowded && variation_.deviations[j] > variation_.noise[j]) continue;
       if (!sweep_.is_chosen(j) && sweep_.separates(j)) separating.push_back(size(j));
     }
-    if (separating.empty()) return {};
-    return {warning_of(Warning::Cause::singular_covariance,
-                       say<phrases::unselected_separator>(list_of(Subject::column, separating)))};
+    if (!separating.empty()) {
+      found.push_back(
+          warning_of(Warning::Cause::singular_covariance,
+                     say<phrases::unselected_separator>(list_of(Subject::column, separating))));
+    }
+    return found;
   }
 
   Variation variation_;

@@ -26,18 +26,26 @@ std::optional<Solution> solve_plainly(const Statistics& statistics, Kind kind, F
   }
 }
 
+Message culprits(const std::vector<std::size_t>& columns) {
+  return columns.empty() ? say<phrases::some_column>() : list_of(Subject::column, columns);
+}
+
 Solution solve_pooled(const Statistics& statistics, double freedom, const Execution& execution) {
   Findings findings;
   std::optional<Solution> solution = solve_plainly(statistics, Kind::lda, findings, execution);
   const std::size_t kept = statistics.features() - findings.dropped.size();
   if (!solution) {
-    require<errors::wide_report>(freedom >= static_cast<double>(kept), statistics.moments().total_weight(), statistics.classes(), kept);
-    fail<errors::singular_report>(findings.separating.empty() ? say<phrases::some_column>() : list_of(Subject::column, findings.separating));
+    require<errors::wide_report>(freedom >= static_cast<double>(kept),
+                                 statistics.moments().total_weight(), statistics.classes(),
+                                 statistics.features());
+    fail<errors::singular_report>(culprits(findings.separating));
   }
   require<errors::constant_report>(kept > 0);
-  for (Warning& warning : solution->warnings) {
-    if (warning.cause == Warning::Cause::small_sample)  // whose remedy is an option of the models
+  for (Warning& warning : solution->warnings) {  // the solve's words are about a classifier
+    if (warning.cause == Warning::Cause::small_sample)
       warning = warning_of(warning.cause, say<phrases::small_report>(freedom, kept));
+    if (warning.cause == Warning::Cause::ill_conditioned)
+      warning = warning_of(warning.cause, say<phrases::unsteady_report>());
   }
   return std::move(*solution);
 }
@@ -76,18 +84,22 @@ void add_wilks(Summary& summary, const Variation& variation, double d) {
   for (std::size_t a = summary.wilks.size(); a-- > 0;) {
     const auto j = static_cast<double>(a);
     minus_log += std::log1p(summary.eigenvalues[a]);
-    summary.wilks[a] = tested(std::exp(-minus_log), rows * minus_log, (d - j) * (variation.class_freedom - j));
+    summary.wilks[a] =
+        tested(std::exp(-minus_log), rows * minus_log, (d - j) * (variation.class_freedom - j));
   }
 }
 
 void add_univariate(Summary& summary, const Variation& variation) {
   for (Index j = 0; j < variation.deviations.size(); ++j) {
     const double deviation = variation.deviations[j];
-    const double ratio = (variation.means.row(j).transpose() / deviation).cwiseProduct(variation.roots).squaredNorm();
+    const double ratio = (variation.means.row(j).transpose() / deviation)
+                             .cwiseProduct(variation.roots)
+                             .squaredNorm();
     const bool varies = deviation > variation.noise[j];
     const double f = ratio * variation.freedom / variation.class_freedom;
     summary.f.push_back(varies ? f : NAN);
-    summary.f_p_values.push_back(varies ? f_tail(f, variation.class_freedom, variation.freedom) : NAN);
+    summary.f_p_values.push_back(varies ? f_tail(f, variation.class_freedom, variation.freedom)
+                                        : NAN);
   }
 }
 
@@ -103,7 +115,10 @@ std::optional<Message> add_box(Summary& summary, const Statistics& statistics,
   }
   Findings findings;
   const std::optional<Solution> own = solve_plainly(statistics, Kind::qda, findings, execution);
-  if (!own) return say<phrases::singular_box>(list_of(Subject::class_index, findings.singular_classes));
+  if (!own) {
+    return say<phrases::singular_box>(class_named(findings.singular_classes.at(0)),
+                                      culprits(findings.culprits));
+  }
   double m = 0;
   double reciprocals = -1 / variation.freedom;
   for (std::size_t k = 0; k < weights.size(); ++k) {
@@ -112,9 +127,12 @@ std::optional<Message> add_box(Summary& summary, const Statistics& statistics,
     reciprocals += 1 / (weights[k] - 1);
   }
   m = std::max(m, 0.0);
-  const double bias = reciprocals * ((2 * d * d) + (3 * d) - 1) / (6 * (d + 1) * variation.class_freedom);
-  summary.box = tested(m, m * (1 - bias), variation.class_freedom * d * (d + 1) / 2);
-  if (*std::min_element(weights.begin(), weights.end()) - 1 >= 3 * d) return std::nullopt;
+  const double bias =
+      reciprocals * ((2 * d * d) + (3 * d) - 1) / (6 * (d + 1) * variation.class_freedom);
+  const double freedom = variation.class_freedom * d * (d + 1) / 2;
+  summary.box = tested(m, m * (1 - bias), freedom);
+  // What the correction leaves is of the order of its square, here in deviations of chi-squared.
+  if (bias * bias * std::sqrt(freedom) < 1) return std::nullopt;
   return say<phrases::rough_box>();
 }
 
@@ -132,7 +150,7 @@ Summary summarize(const Statistics& statistics, const Execution& execution) {
   add_wilks(summary, variation, static_cast<double>(pooled.rank()));
   add_univariate(summary, variation);
   if (const auto note = add_box(summary, statistics, variation, pooled, execution))
-    summary.box_notes.push_back(warning_of(Warning::Cause::singular_covariance, *note));
+    summary.box_notes.push_back(warning_of(Warning::Cause::small_sample, *note));
   return summary;
 }
 

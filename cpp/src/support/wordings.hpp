@@ -464,9 +464,15 @@ inline constexpr const char* pooled_box =
     "The statistics are pooled, and lack the classes' own covariances.";
 inline constexpr const char* small_box =
     "The covariance of {} is singular, as it has {} row(s) for {} features.";
-inline constexpr const char* singular_box = "The covariance of {} is singular.";
+inline constexpr const char* singular_box =
+    "The covariance of {} is singular, as {} is constant there or determined by other columns; "
+    "leave that out for a test.";
 inline constexpr const char* rough_box =
-    "A class has fewer than three rows for each feature, so this p-value is apt to be too small.";
+    "The classes have so few rows for their features that Box's p-value is apt to be too small; "
+    "choose fewer features, or disregard it.";
+inline constexpr const char* unsteady_report =
+    "Some columns are nearly collinear, so their coefficients are huge and mean little; leave one "
+    "of those out.";
 inline constexpr const char* crowded_selection =
     "Selected {} features with {} degrees of freedom, so most of them only fit noise; set "
     "`max_features`, or raise `enter`.";

@@ -15,7 +15,8 @@ from .._core import RunCutter, default_threads, max_classes, posteriors_of
 from .._estimators.models import OPTIONS, Estimator
 from .._estimators.statistics import ClassStatistics
 from .._inputs.arguments import thread_count
-from .._metrics.confusion import BINARY, OVERALL, PROPORTIONS
+from .._metrics.confusion import BINARY, OVERALL, PROPORTIONS, Confusion
+from .._metrics.doubts import are_counts
 from .._model.named_model import choose
 from .._model.named_statistics import NamedStatistics
 from .._model.options import Settings
@@ -67,6 +68,12 @@ def renamed(
     return NamedStatistics(
         core.select(order.tolist()), Schema(classes, len(columns), tuple(columns)), rows
     )
+
+
+def relabelled(counts: Confusion, labels: Array, pos_label: Label) -> Confusion:
+    result = Confusion(labels, counts.matrix, pos_label)
+    result._counts_rows = counts._counts_rows
+    return result
 
 
 def figures_of(report: Summary) -> Figures:

@@ -23,6 +23,7 @@ from .internals import (
     import_extra,
     one_line,
     rejected_as,
+    relabelled,
     shown,
     shown_list,
     span,
@@ -151,10 +152,8 @@ def _plot_format(name: str) -> str:
 def _confusion(scored: Scored, positive: int | None) -> Confusion:
     """With every class of the model, whether or not it occurs."""
     every = np.arange(len(scored.labels))
-    matrix = confusion(
-        scored.truth, scored.predicted, sample_weight=scored.weights, labels=every
-    ).matrix
-    return Confusion(scored.labels, matrix, None if positive is None else scored.labels[positive])
+    counts = confusion(scored.truth, scored.predicted, sample_weight=scored.weights, labels=every)
+    return relabelled(counts, scored.labels, None if positive is None else scored.labels[positive])
 
 
 def _curves(scored: Scored, classes: int, positive: int | None) -> dict[int, ROC]:

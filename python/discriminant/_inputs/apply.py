@@ -35,7 +35,8 @@ def map_rows(work: Callable[[Table, int], Array], X: Data, features: int, thread
     if not is_lazy(X):
         return work(Table(X), threads)
     if is_instance(X, "dask.array", "Array"):
-        no_rows = np.empty((0, *(features if np.isnan(n) else n for n in X.shape[1:])))
+        shape = (0, *(features if np.isnan(n) else n for n in X.shape[1:]))
+        no_rows = np.empty(shape, X.dtype if X.dtype.kind == "f" else None)
     else:
         no_rows = X._meta
     sample = work(Table(no_rows), 1)  # also checks the columns

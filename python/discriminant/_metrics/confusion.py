@@ -23,7 +23,7 @@ from .._inputs.numbers import as_weights
 from .._support.errors import error, warn
 from .._support.text import aligned, amount, one_line, span
 from .._support.types import Array, Data, Label, frozen
-from .doubts import count_doubt
+from .doubts import are_counts
 from .plots import plot_confusion
 
 if TYPE_CHECKING:
@@ -59,6 +59,9 @@ class Confusion:
 
     `confusion` makes one. The binary counts and rates set the positive class against all others.
     """
+
+    #: False if the rows' weights were seen not to be counts.
+    _counts_rows = True
 
     def __init__(self, labels: Array, matrix: Array, pos_label: Label = None) -> None:
         self._labels = frozen(labels)
@@ -190,12 +193,12 @@ class Confusion:
         ends = _core.wilson_interval(
             getattr(self, hits), getattr(self, misses), arguments.level(level)
         )
-        if doubt := self._doubt():
-            warn(doubt)
+        if not self._is_counted():
+            warn(error("not_counts", UserWarning, figures="intervals"))
         return ends
 
-    def _doubt(self) -> Exception | None:
-        return count_doubt(self._matrix, "the rates' intervals", "the intervals")
+    def _is_counted(self) -> bool:
+        return self._counts_rows and are_counts(self._matrix)
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the matrix, on `ax` or a new figure."""
@@ -208,7 +211,7 @@ class Confusion:
         lines = [aligned([["true \\ predicted", *names], *rows])]
         if len(self._labels) > MOST_PRINTED:
             lines.append(f"(the first {MOST_PRINTED} of {len(self._labels)} classes)")
-        counted = self._doubt() is None
+        counted = self._is_counted()
         summary = [["", "", "95% interval (Wilson)"]] * counted + self._rates(OVERALL, counted)
         if (positive := self._positive()) is not None:
             summary.append(["positive class", one_line(positive), ""])
@@ -276,7 +279,9 @@ def confusion(
     )
     matrix = _core.confusion_matrix(rows, columns, weights, len(labels))
     counts = matrix.astype(np.int64) if weights is None else matrix
-    return Confusion(labels, counts.reshape(len(labels), -1), pos_label)
+    result = Confusion(labels, counts.reshape(len(labels), -1), pos_label)
+    result._counts_rows = weights is None or are_counts(weights, rows.read())
+    return result
 
 
 def _in_order(listed: Labels, **seen: Labels) -> Array:

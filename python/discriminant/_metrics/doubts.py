@@ -16,14 +16,22 @@ def weight_doubt(weights: Array | None, is_positive: Array) -> Exception | None:
     if (fractional := weights != np.floor(weights)).any():
         row = int(fractional.argmax())
         return error("fractional_weight", UserWarning, weight=float(weights[row]), row=row)
-    light, heavy = sorted((weights[is_positive], weights[~is_positive]), key=np.max)
-    uniform = np.ptp(light) == np.ptp(heavy) == 0 and light[0] != heavy[0]
-    balancing = uniform and len(heavy) > 1 and 0.7 < heavy.sum() / light.sum() < 1.4
+    balancing = _balance(weights, is_positive.view(np.uint8))
     return error("balancing_weights", UserWarning) if balancing else None
 
 
-def count_doubt(counts: Array, subject: str, figures: str) -> Exception | None:
-    """A warning for weights, or sums of them, that are not whole numbers."""
-    if (counts == np.floor(counts)).all():
-        return None
-    return error("fractional_counts", UserWarning, subject=subject, figures=figures)
+def _balance(weights: Array, codes: Array) -> bool:
+    """Whether each class has one weight, and these even out classes of unequal size."""
+    each = np.zeros(int(codes.max()) + 1)
+    each[codes] = weights
+    if (weights != each[codes]).any() or not each.any():
+        return False
+    sizes, each = np.bincount(codes)[each > 0], each[each > 0]
+    totals = sizes * each
+    return bool(np.ptp(each) > 0 and sizes.min() > 1 and totals.max() < 1.4 * totals.min())
+
+
+def are_counts(weights: Array, codes: Array | None = None) -> bool:
+    """Whether weights, or sums of them, may be counts of rows. `codes` are the rows' classes."""
+    whole = bool((weights == np.floor(weights)).all())
+    return whole and (codes is None or len(codes) == 0 or not _balance(weights, codes))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
@@ -250,7 +251,13 @@ class ROC:
         )
         if self._outcomes.weights is None:
             matrix = matrix.astype(np.int64)
-        return Confusion(self._classes, self._reordered(matrix), self._classes[self._positive])
+        result = Confusion(self._classes, self._reordered(matrix), self._classes[self._positive])
+        result._counts_rows = self._is_counted
+        return result
+
+    @cached_property
+    def _is_counted(self) -> bool:
+        return self._weight_doubt() is None
 
     def _reordered(self, matrix: Array) -> Array:
         """Between the order negative, positive and that of the sorted labels."""

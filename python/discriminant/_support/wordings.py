@@ -23,6 +23,8 @@ WORDINGS = {
         "out": "out must be a float64 array with one value per class",
         "not_ours": "{caller} needs an instance of one of the five models, not {type}; for a "
         "pipeline or a DiscriminantCV, use scikit-learn's {instead}",
+        "summary_of_model": "summary takes rows or statistics, not a model; pass X and y, or the "
+        "model's statistics_",
         "compare": "compare needs another ROC curve, not {type}",
     },
     "shape": {
@@ -129,7 +131,8 @@ WORDINGS = {
         "unlabelled_covariance": "without labels the covariances stay as they are, whatever "
         "{name:option} says; give y, or leave it at 1",
         "remove_above_enter": "{name:option} is {remove!r}, which is above enter ({enter!r}), so a "
-        "feature could come and go for ever; lower it to at most that",
+        "feature could come and go for ever; lower it to at most that. Both are F values, such as "
+        "3.84 and 2.71, and not p-values",
         "nothing_selected": "no feature has an F of {name:option} ({enter!r}) or more, so none is "
         "selected; lower it, if the classes do differ",
         "rows_and_statistics": "statistics already hold the labels and weights; pass them alone",
@@ -200,8 +203,8 @@ WORDINGS = {
         "{rows} rows; scale the weights to a mean of 1, or set the option otherwise",
         "fractional_weight": "DeLong's variance counts rows by sample_weight, which is {weight!r} "
         "in {row:row}; leave out weights that are not counts, or resample the rows",
-        "fractional_counts": "{subject} count rows by sample_weight, which does not hold whole "
-        "numbers; leave out weights that are not counts, or disregard {figures}",
+        "not_counts": "the {figures} count rows by sample_weight, which holds fractions or seems "
+        "to balance the classes; leave out weights that are not counts, or disregard the {figures}",
         "balancing_weights": "DeLong's variance counts rows by sample_weight, which seems to "
         "balance the classes; leave it out, as it does not change the area",
     },
@@ -216,7 +219,7 @@ WORDINGS = {
     },
     "not_finite": {
         "far_row": "x lies so far from the classes that its score overflows; check its units",
-        "unselectable_cell": "X contains NaN or infinity in {row:row}, {column:column}; remove the "
+        "incomplete_cell": "X contains NaN or infinity in {row:row}, {column:column}; remove the "
         "row, or fill in the value",
     },
     "magnitude": {

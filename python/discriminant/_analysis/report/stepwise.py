@@ -88,10 +88,11 @@ class Stepwise(Transformer):
         if remove > enter:
             raise error("remove_above_enter", name="remove", remove=remove, enter=enter)
         most = arguments.count("max_features", self.max_features)
-        core, schema, _ = statistics = gathered(X, y, sample_weight, _core.Scatter.pooled)
+        statistics, counted = gathered(X, y, sample_weight, _core.Scatter.pooled)
+        core, schema, _ = statistics
         with schema.naming() as names:
             steps, found = _core.select_stepwise(core, enter, remove, most or schema.features + 1)
-        warn(*names.warnings(found), *weight_doubts(statistics, sample_weight, "the F values"))
+        warn(*names.warnings(found), *weight_doubts(statistics, counted, "F values"))
         if not steps:
             warn(error("nothing_selected", UserWarning, name="enter", enter=enter))
         self._fitted = schema, tuple(map(Step._make, steps))
@@ -171,7 +172,7 @@ class Stepwise(Transformer):
             for i, (j, entered, wilks, f) in enumerate(steps[:MOST_ROWS], 1)
         ]
         return Sheet(
-            f"{self!r} selected {self.get_support().sum()} of {schema.features} features",
+            f"Stepwise selected {self.get_support().sum()} of {schema.features} features",
             [["feature", "step", "", "F", "Wilks' lambda"], *rows] if rows else [],
             [f"Shown: {len(rows)} of {len(steps)} steps."] * (len(rows) < len(steps)),
         )
@@ -188,5 +189,5 @@ def _selected(schema: Schema, chosen: Array, table: Table, _threads: int) -> Arr
     values = table.convert()[0]
     if not (finite := np.isfinite(values)).all():
         row, j = divmod(int(finite.argmin()), table.features)
-        raise error("unselectable_cell", row=row, column=table.names[j] if table.names else j)
+        raise error("incomplete_cell", row=row, column=table.names[j] if table.names else j)
     return values[:, chosen]

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ... import _core
+from ..._estimators.conventions import Classifier
 from ..._estimators.statistics import ClassStatistics
 from ..._model.named_statistics import NamedStatistics
 from ..._support.errors import error, warn
@@ -74,8 +75,13 @@ class Summary:
 
     @property
     def box_m(self) -> Significance | None:
-        """Box's test of equal covariances. None if a class is singular or the statistics pooled."""
+        """Box's M, with the `df` and `p_value` of its chi-squared. It warns if the rows are few.
+
+        It is None if a class is singular or the statistics are pooled.
+        """
         box = self._figures.box
+        if box is not None:
+            warn(*self._figures.box_notes)
         return None if box is None else Significance(box[0], *box[2:])
 
     def __repr__(self) -> str:
@@ -111,8 +117,10 @@ def summary(X: Data, y: Data = None, sample_weight: Data = None) -> Summary:
     >>> report.univariate.statistic.round(9).tolist(), report.wilks.p_value.round(3).tolist()
     ([24.0], [0.009])
     """
+    if isinstance(X, Classifier):
+        raise error("summary_of_model", TypeError)
     if not isinstance(X, ClassStatistics):
-        return summary_of(gathered(X, y, sample_weight, _core.Scatter.per_class), sample_weight)
+        return summary_of(*gathered(X, y, sample_weight, _core.Scatter.per_class))
     if y is not None or sample_weight is not None:
         raise error("rows_and_statistics")
     if (named := X._named) is None or not X.counts.any():
@@ -123,10 +131,13 @@ def summary(X: Data, y: Data = None, sample_weight: Data = None) -> Summary:
     )
 
 
-def summary_of(statistics: NamedStatistics, weights: Data = None) -> Summary:
+def summary_of(statistics: NamedStatistics, counted: bool = True) -> Summary:
     core, schema, _ = statistics
     with schema.naming() as names:
         figures, box_notes, warnings = _core.summarize(core)
-    warn(*names.warnings(warnings), *weight_doubts(statistics, weights, "the p-values"))
-    notes = [str(note) for note in names.warnings(box_notes)]
-    return Summary(Figures(schema, np.array(core.weights), notes, *figures))
+    doubts = [*names.warnings(warnings), *weight_doubts(statistics, counted, "p-values")]
+    warn(*doubts)
+    notes = [str(each) for each in doubts if vars(each)["cause"] != "collinearity"]
+    return Summary(
+        Figures(schema, np.array(core.weights), notes, names.warnings(box_notes), *figures)
+    )

@@ -22,7 +22,8 @@ class Figures(NamedTuple):
 
     schema: Schema
     counts: Floats
-    box_notes: list[str]
+    notes: list[str]
+    box_notes: list[Exception]
     eigenvalues: Floats
     correlations: Floats
     wilks: list[ChiSquared]
@@ -58,7 +59,7 @@ def sheets_of(figures: Figures) -> Iterator[Sheet]:
     yield Sheet(
         f"Discriminant analysis of {amount(counts.sum())} rows, {schema.features} "
         f"feature{'s' * (schema.features > 1)} and {len(counts)} classes",
-        notes=list(_dropped_note(figures)),
+        notes=[*_dropped_note(figures), *(note[0].upper() + note[1:] for note in figures.notes)],
     )
     yield from _axis_sheets(figures)
     yield from _feature_sheets(figures)
@@ -76,7 +77,11 @@ def sheets_of(figures: Figures) -> Iterator[Sheet]:
         if figures.box
         else []
     )
-    yield Sheet("Box's test of equal covariances" + ": none" * (not box), box, figures.box_notes)
+    yield Sheet(
+        "Box's test of equal covariances" + ": none" * (not box),
+        box,
+        list(map(str, figures.box_notes)),
+    )
 
 
 _TEST = ("chi-squared", "df", "p")
@@ -123,20 +128,30 @@ def _axis_sheets(figures: Figures) -> Iterator[Sheet]:
     yield Sheet("Wilks' lambda", [["axes", "lambda", *_TEST], *rows], notes)
 
 
+def _strongest(
+    schema: Schema, sizes: Floats, measure: str
+) -> tuple[Array, list[list[str]], list[str]]:
+    """The features to show, the starts of their rows, and the note if there are more."""
+    shown = np.sort(np.argsort(-sizes, kind="stable")[:MOST_ROWS])
+    notes = _cut(len(shown), len(sizes), f"features, those with the largest {measure}")
+    return shown, [[feature_name(schema, j)] for j in shown], notes
+
+
 def _feature_sheets(figures: Figures) -> Iterator[Sheet]:
-    shown = np.sort(np.argsort(-figures.f, kind="stable")[:MOST_ROWS])
-    names = [[feature_name(figures.schema, j)] for j in shown]
-    notes = _cut(len(shown), len(figures.f), "features, those with the highest F")
+    shown, names, notes = _strongest(figures.schema, figures.f, "F")
     rows = [
         [*name, number(f), "-" if math.isnan(p) else chance(p)]
         for name, f, p in zip(names, figures.f[shown], figures.f_p_values[shown], strict=True)
     ]
     title = f"Univariate F, on {' and '.join(map(amount, figures.f_freedoms))} df"
     yield Sheet(title, [["feature", "F", "p"], *rows], notes)
-    yield _by_axis(
-        "Standardised coefficients", ["feature"], names, figures.coefficients[:, shown], notes
-    )
-    yield _by_axis("Structure matrix", ["feature"], names, figures.structure[:, shown], notes)
+    for title, values in (
+        ("Standardised coefficients", figures.coefficients),
+        ("Structure matrix", figures.structure),
+    ):
+        sizes = np.abs(values[:MOST_AXES]).max(axis=0)
+        shown, names, notes = _strongest(figures.schema, sizes, "entries")
+        yield _by_axis(title, ["feature"], names, values[:, shown], notes)
 
 
 def _by_axis(

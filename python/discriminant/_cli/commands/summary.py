@@ -6,19 +6,26 @@ from typing import Any
 from discriminant import ClassStatistics, Summary
 
 from .. import internals, learning, training
+from ..internals import Array, are_counts
 from ..output import print_json
 from ..reading import columns, sources
 from ..reading.batches import Rows
 
 
 def run(options: Namespace) -> None:
-    statistics = ClassStatistics()
+    statistics, counted = ClassStatistics(), True
+
+    def add(X: Any, codes: Array, sample_weight: Array | None) -> None:
+        nonlocal counted
+        statistics.update(X, codes, sample_weight)
+        counted = counted and (sample_weight is None or are_counts(sample_weight, codes))
+
     with sources.opened(options, None) as tables:
         selections = columns.for_fit(tables, options)
         rows, names = Rows(selections, options), selections[0].feature_names
-        counts = learning.fed(statistics.update, rows, names, options)
+        counts = learning.fed(add, rows, names, options)
     classes, order = training.sorted_classes(statistics.classes, rows, options.label)
-    report = internals.summary_of(internals.renamed(statistics, classes, order, names))
+    report = internals.summary_of(internals.renamed(statistics, classes, order, names), counted)
     training.warn_of_classes(
         classes, counts[statistics.classes[order]], rows, selections[0], options
     )
@@ -53,5 +60,6 @@ def _fields(report: Summary, names: list[str]) -> dict[str, Any]:
         "wilks": report.wilks._asdict() | {"chi_squared": [test[1] for test in figures.wilks]},
         "univariate": report.univariate._asdict(),
         "box_m": box,
-        "box_m_note": " ".join(figures.box_notes) or None,
+        "box_m_note": " ".join(map(str, figures.box_notes)) or None,
+        "notes": figures.notes,
     }

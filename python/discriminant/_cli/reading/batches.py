@@ -68,6 +68,7 @@ class Rows:
         """A missing feature is fine if the fitted `model` or else the options marginalize."""
         missing = getattr(options if model is None else model, "missing", None)
         self._takes_holes = missing == "marginalize"
+        self._has_model = options.command != "summary"
         self._batch_rows = batch_rows
         self._selections = selections
         self._drop_incomplete: bool = options.drop_incomplete
@@ -231,7 +232,10 @@ class Rows:
             advice = "if this column is not a feature, fit with --ignore to leave it out"
         if not self._drop_incomplete:
             advice = advice or "correct it, or skip such rows with --drop-incomplete"
-            if len(bad) and column in selection.features and np.isnan(values[position, bad[0]]):
+            is_hole = (
+                len(bad) and column in selection.features and np.isnan(values[position, bad[0]])
+            )
+            if is_hole and self._has_model:
                 advice += "; a model that is fitted with --missing marginalize uses the other cells"
             raise CommandError(f"{fault}; {advice}")
         self._first_fault = f"{fault}; {advice}" if advice else fault
