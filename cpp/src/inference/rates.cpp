@@ -36,7 +36,9 @@ Agreement agreement_of(const double* matrix, std::size_t classes) {
   const Eigen::ArrayXd not_true = truth.sum() - truth;
   const Eigen::ArrayXd not_called = called.sum() - called;
   const double gain = ((right * not_true) - (truth * (called - right))).sum();
-  const auto over = [&](double whole) { return whole > 0 ? std::clamp(gain / whole, -1.0, 1.0) : NAN; };
+  const auto over = [&](double whole) {
+    return whole > 0 ? std::clamp(gain / whole, -1.0, 1.0) : NAN;
+  };
   return {(truth > 0).select(right / truth, 0.0).sum() / static_cast<double>((truth > 0).count()),
           over((truth * not_called).sum()),
           over(std::sqrt((truth * not_true).sum() * (called * not_called).sum()))};
