@@ -41,7 +41,7 @@ class OutlierSearch {
     // Half the rows, and enough more to have a covariance.
     const std::size_t needed =
         group_.rows() - group_.freedom() + (form_ == Form::full ? group_.features : 1);
-    const double rows = static_cast<double>(group_.rows());
+    const auto rows = static_cast<double>(group_.rows());
     const double core = std::min(0.85, 0.5 + (0.5 * static_cast<double>(needed) / rows));
     judge_by_medians(pooled);
     keep_nearest(core);
