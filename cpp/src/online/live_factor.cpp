@@ -155,6 +155,7 @@ void LiveFactor::add_full(double scale, MatrixXd& riders) {
   const auto transform = [&](double* entries, Index first, double& sum) {
     double running = sum;
     double squares = 0;
+#pragma GCC unroll 8
     for (Index i = 0; i < height; ++i) {
       const double old = entries[i];
       const double updated = row_scales_[first + i] * (old - (row_pulls_[first + i] * running));
