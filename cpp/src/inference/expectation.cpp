@@ -84,9 +84,7 @@ class Expectation {
         holed_weights_(group.rows()),
         complete_(gather_complete()),
         prior_(std::move(prior)) {
-    const std::vector<double>& weights = complete_.weights();
-    const auto seen =
-        size(std::count_if(weights.begin(), weights.end(), [](double w) { return w > 0; }));
+    const std::size_t seen = complete_.moments().seen_classes();
     const std::size_t freedom = group.rows() - holed_.rows().size() - seen;
     if (freedom < group.features - constant_.size()) prior_weight_ = group.unit_weight();
     prior_(constant_).setZero();
@@ -234,10 +232,7 @@ class Expectation {
     const std::optional<Whitener> others = Whitener::of(view, left_out, runner_);
     if (!others) return covariance;
     MatrixXd whole(d, d);
-    for (Index j = 0; j < d; ++j) {
-      whole.col(j).tail(d - j) = view.row(j);
-      whole.row(j).tail(d - j) = view.row(j);
-    }
+    for (Index j = 0; j < d; ++j) whole.col(j) = view.column(j, runner_);
     whole = others->apply(whole, runner_);
     return VectorXd::Map(packed_entries(inner_products(whole, whole, runner_)).data(),
                          covariance.size());

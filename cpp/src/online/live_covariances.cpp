@@ -21,8 +21,7 @@ LiveCovariances::LiveCovariances(const Moments& moments, Options options)
       structure_(Structure::of(options_.kind)),
       features_(index(moments.features)),
       stride_(index(moments.stride)),
-      seen_classes_(static_cast<double>(std::count_if(
-          moments.weights.begin(), moments.weights.end(), [](double w) { return w > 0; }))),
+      seen_classes_(static_cast<double>(moments.seen_classes())),
       shares_(moments.scatter_count()),
       within_(options_.pooling > 0 ? Moments::scatter_size(moments.features, structure_) : 0),
       matrix_(Moments::scatter_size(moments.features, structure_)),

@@ -217,14 +217,9 @@ Rule LiveModel::evaluate(const Moments& moments, const double* row) {
                                     constants_);
 }
 
-bool LiveModel::has_finite_scores() const {
-  const auto values = VectorXd::Map(values_.data(), index(values_.size()));
-  return (values * model_.scorer().map.headroom).allFinite();
-}
-
 Status LiveModel::predict(const Moments& moments, const double* row, std::int32_t* out) {
   const Rule rule = evaluate(moments, row);
-  if (!has_finite_scores()) return Status::not_finite;
+  if (!are_finite(model_.scorer(), values_.data())) return Status::not_finite;
   const Scorer& scorer = model_.scorer();
   *out = choose_row(scorer.kernels, rule, values_.data());
   const auto k = static_cast<std::size_t>(*out);
@@ -240,7 +235,7 @@ Status LiveModel::predict(const Moments& moments, const double* row, std::int32_
 Status LiveModel::posterior(const Moments& moments, const double* row, double* out) {
   if (!has_density_) return Status::unsupported;
   const Rule rule = evaluate(moments, row);
-  if (!has_finite_scores()) return Status::not_finite;
+  if (!are_finite(model_.scorer(), values_.data())) return Status::not_finite;
   std::copy(values_.begin(), values_.end(), out);
   model_.scorer().kernels.normalize_row(rule, out);
   return Status::ok;

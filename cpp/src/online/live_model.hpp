@@ -40,7 +40,6 @@ class LiveModel {
   void whiten_gap(const Moments& moments, std::size_t k, std::size_t from);
   /// Whether whitening `vector_` leaves enough digits to subtract whitened means from it.
   [[nodiscard]] bool is_near() const;
-  [[nodiscard]] bool has_finite_scores() const;
   /// Leaves each class's squared distance, less any one term, in `values_`; returns their rule.
   Rule evaluate(const Moments& moments, const double* row);
   void compare_with_nearest(const Moments& moments, const double* row);

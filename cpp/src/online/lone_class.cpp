@@ -1,18 +1,16 @@
 #include "online/lone_class.hpp"
 
-#include <algorithm>
 #include <numeric>
 #include <utility>
 
 #include "score/scorer.hpp"
+#include "statistics/moments.hpp"
 
 namespace discriminant::detail {
 
 std::optional<Model> lone_class_model(const Statistics& statistics, const Options& options) {
+  if (statistics.moments().seen_classes() != 1) return std::nullopt;
   const std::vector<double>& weights = statistics.weights();
-  if (std::count_if(weights.begin(), weights.end(), [](double w) { return w > 0; }) != 1) {
-    return std::nullopt;
-  }
   // With every column dropped, the priors decide alone.
   const std::size_t d = statistics.features();
   const std::vector<double> zeros(weights.size() * d);

@@ -132,13 +132,6 @@ void finish_row(const Scorer& scorer, const Rule& rule, Output output, double* v
   }
 }
 
-bool are_finite(const Scorer& scorer, const double* values) {
-  double zero_if_finite = 0;
-  for (std::size_t k = 0; k < scorer.rule.classes; ++k)
-    zero_if_finite += values[k] * scorer.map.headroom * 0.0;
-  return zero_if_finite == 0;
-}
-
 template <class T>
 Status predict_any_row(const Scorer& scorer, const T* x, std::int32_t* out) {
   const Status status = predict_row(scorer, row_of(x), out);
@@ -168,6 +161,13 @@ Status score_any_row(const Scorer& scorer, const T* x, Output output, double* ou
 }
 
 }  // namespace
+
+bool are_finite(const Scorer& scorer, const double* values) {
+  double zero_if_finite = 0;
+  for (std::size_t k = 0; k < scorer.rule.classes; ++k)
+    zero_if_finite += values[k] * scorer.map.headroom * 0.0;
+  return zero_if_finite == 0;
+}
 
 // Never inlined, so that a complete row's call does not set a `HoledRow`'s stack aside.
 __attribute__((noinline)) Status predict_with_holes(const Scorer& scorer, const Table& rows,

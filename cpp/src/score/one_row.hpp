@@ -13,6 +13,9 @@ namespace discriminant::detail {
 /// The class that a rule chooses. May overwrite `values`, which has one entry per class.
 std::int32_t choose_row(const Kernels& kernels, const Rule& rule, double* values) noexcept;
 
+/// Whether a value for each class is finite, with the scorer's headroom to spare.
+bool are_finite(const Scorer& scorer, const double* values);
+
 // For row i of a table, after its values were not finite. Unless the scorer marginalizes and the
 // cause is NaN, these say so again.
 

@@ -75,6 +75,11 @@ double Moments::total_weight() const {
   return std::accumulate(weights.begin(), weights.end(), 0.0);
 }
 
+std::size_t Moments::seen_classes() const {
+  return static_cast<std::size_t>(
+      std::count_if(weights.begin(), weights.end(), [](double w) { return w > 0; }));
+}
+
 void Moments::check_newcomer(std::size_t k, const double* mean, const double* own_extents) const {
   // A deviation given the other columns may be 1e-14 of the extent, and gaps get squared.
   constexpr double most_extents = 1e140;

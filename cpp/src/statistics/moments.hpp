@@ -53,6 +53,8 @@ struct Moments {
     return structure.per_class ? weights[k] : total_weight();
   }
   [[nodiscard]] double total_weight() const;
+  /// How many classes have weight.
+  [[nodiscard]] std::size_t seen_classes() const;
 
   /// Throws `InputError` if the mean of a class that has no rows here lies so far from the others
   /// that no score could be computed. `extents` are those of its own rows, or null.

@@ -79,8 +79,8 @@ def _frame(batches: Sequence[Batch], names: list[str]) -> Any:
     types = [batch.selection.precisions for batch in batches]
     columns = []
     for j, kinds in enumerate(zip(*types, strict=True)):
-        cells = np.concatenate([batch.features[:, j] for batch in batches])
-        columns.append(cells.astype(np.result_type(*set(kinds)), copy=False))
+        cells = [batch.features[:, j] for batch in batches]
+        columns.append(np.concatenate(cells, dtype=np.result_type(*set(kinds))))
     return pa.table(columns, names=names)
 
 

@@ -290,7 +290,7 @@ class ROC:
 
     def __repr__(self) -> str:
         low, high = _core.logit_interval(self._curve, 0.95)
-        logit = None if np.isnan(low) or self._weight_doubt() else span(low, high)
+        logit = span(low, high) if self._is_counted and not np.isnan(low) else None
         return aligned(
             [
                 ["AUC", f"{self.auc:.4f}"],

@@ -19,7 +19,7 @@ from ..._support.errors import error, not_fitted, refuse, warn
 from ..._support.tables import Sheet, as_html, as_text
 from ..._support.types import Array, Data
 from .counted import gathered, weight_doubts
-from .tables import MOST_ROWS, feature_name, number, small
+from .tables import MOST_ROWS, cut_note, feature_name, number, small
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -174,7 +174,7 @@ class Stepwise(Transformer):
         return Sheet(
             f"Stepwise selected {self.get_support().sum()} of {schema.features} features",
             [["feature", "step", "", "F", "Wilks' lambda"], *rows] if rows else [],
-            [f"Shown: {len(rows)} of {len(steps)} steps."] * (len(rows) < len(steps)),
+            cut_note(len(rows), len(steps), "steps"),
         )
 
 

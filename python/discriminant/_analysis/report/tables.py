@@ -70,7 +70,7 @@ def sheets_of(figures: Figures) -> Iterator[Sheet]:
         ["class", "rows"],
         rows,
         figures.centroids[:, shown],
-        _cut(len(shown), len(counts), "classes"),
+        cut_note(len(shown), len(counts), "classes"),
     )
     box = (
         [["", "M", *_TEST], ["all classes", number(figures.box[0]), *_test(figures.box)]]
@@ -92,7 +92,7 @@ def _test(test: ChiSquared) -> list[str]:
     return [number(chi_squared), amount(freedom), chance(p_value)]
 
 
-def _cut(shown: int, whole: int, which: str) -> list[str]:
+def cut_note(shown: int, whole: int, which: str) -> list[str]:
     return [f"Shown: {shown} of {whole} {which}."] * (shown < whole)
 
 
@@ -106,7 +106,7 @@ def _dropped_note(figures: Figures) -> Iterator[str]:
 def _axis_sheets(figures: Figures) -> Iterator[Sheet]:
     values, count = figures.eigenvalues, len(figures.eigenvalues)
     shown, total = range(min(count, MOST_ROWS)), values.sum() or math.nan
-    notes = _cut(len(shown), count, "axes")
+    notes = cut_note(len(shown), count, "axes")
     shares = [
         [f"{share:.1%}" if share >= 0 else "-" for share in own / total]
         for own in (values, values.cumsum())
@@ -133,7 +133,7 @@ def _strongest(
 ) -> tuple[Array, list[list[str]], list[str]]:
     """The features to show, the starts of their rows, and the note if there are more."""
     shown = np.sort(np.argsort(-sizes, kind="stable")[:MOST_ROWS])
-    notes = _cut(len(shown), len(sizes), f"features, those with the largest {measure}")
+    notes = cut_note(len(shown), len(sizes), f"features, those with the largest {measure}")
     return shown, [[feature_name(schema, j)] for j in shown], notes
 
 
@@ -160,4 +160,4 @@ def _by_axis(
     shown = values[:MOST_AXES]
     rows = [[*start, *map(number, own)] for start, own in zip(starts, shown.T, strict=True)]
     header = [*header, *(f"axis {a + 1}" for a in range(len(shown)))]
-    return Sheet(title, [header, *rows], notes + _cut(len(shown), len(values), "axes"))
+    return Sheet(title, [header, *rows], notes + cut_note(len(shown), len(values), "axes"))

@@ -47,17 +47,14 @@ def _fields(report: Summary, names: list[str]) -> dict[str, Any]:
         "structure",
         "centroids",
     )
-    box = (
-        report.box_m._asdict() | {"chi_squared": figures.box[1]}
-        if report.box_m and figures.box
-        else None
-    )
+    test = report.box_m
+    box = test._asdict() | {"chi_squared": figures.box[1]} if test and figures.box else None
     return {
         "dropped": [names[j] for j in figures.dropped],
         "classes": figures.schema.classes,
         "counts": figures.counts,
         **{name: getattr(report, name) for name in arrays},
-        "wilks": report.wilks._asdict() | {"chi_squared": [test[1] for test in figures.wilks]},
+        "wilks": report.wilks._asdict() | {"chi_squared": [row[1] for row in figures.wilks]},
         "univariate": report.univariate._asdict(),
         "box_m": box,
         "box_m_note": " ".join(map(str, figures.box_notes)) or None,
