@@ -12,7 +12,8 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYP
   set(CMAKE_BUILD_TYPE Release)
 endif()
 if(NOT CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
-  message(FATAL_ERROR "The kernels use vector extensions; build with GCC or Clang.")
+  message(FATAL_ERROR "The kernels use vector extensions; build with GCC or Clang, "
+                      "on Windows with MinGW-w64's GCC.")
 endif()
 
 set(CMAKE_CXX_STANDARD 17)
@@ -26,6 +27,10 @@ if(DISCRIMINANT_SANITIZE)
   # -Og: -O1 doubles the time of the build, and -O0 triples that of the tests.
   add_compile_options(-Og -g1 -fsanitize=${DISCRIMINANT_SANITIZE} -fno-sanitize-recover=all)
   add_link_options(-fsanitize=${DISCRIMINANT_SANITIZE})
+endif()
+
+if(SKBUILD AND MINGW)
+  add_link_options(-static) # a wheel cannot count on MinGW's DLLs
 endif()
 
 # Clang's analyzer looks into the files that a unit includes only if it is named so.

@@ -15,7 +15,9 @@ configure = .venv/bin/cmake -S $(or $(2),.) -B build/$(1) -G Ninja --log-level=W
 	-DDISCRIMINANT_TESTS=ON -DCMAKE_PREFIX_PATH=$(SITE)
 SANITIZE := -DCMAKE_BUILD_TYPE=Sanitize -DDISCRIMINANT_SANITIZE=
 
-.PHONY: demo test installed lint sanitize emulate test-eigen fuzz wheel bench bench-compare instructions clean
+.PHONY: demo test installed lint sanitize emulate test-eigen fuzz wheel bench bench-compare instructions \
+	clean test-windows test-windows-cpp test-musl test-oldest test-newest test-free-threaded \
+	build-macos check-workflow
 
 demo: .venv/ready
 	$(call install,demo)
@@ -61,7 +63,7 @@ emulate: installed
 	cd build/release && qemu-x86_64 -cpu Nehalem cpp/tests/core_tests baseline
 	cd build/release && qemu-x86_64 -cpu Haswell cpp/tests/core_tests avx2 2>/dev/null
 	$(call configure,aarch64,examples/embedding) -DDISCRIMINANT_SOURCE=$(CURDIR) \
-		--toolchain $(CURDIR)/.ci/aarch64.cmake -DCMAKE_BUILD_TYPE=Release
+		--toolchain $(CURDIR)/.ci/platforms/aarch64.cmake -DCMAKE_BUILD_TYPE=Release
 	.venv/bin/cmake --build build/aarch64
 	cd build/aarch64 && export QEMU_LD_PREFIX=/usr/aarch64-linux-gnu && \
 		qemu-aarch64 discriminant/cpp/tests/core_tests baseline && \
@@ -86,6 +88,24 @@ wheel: .venv/ready
 	.venv/bin/python -m build --outdir build/wheel
 	.venv/bin/auditwheel repair --wheel-dir dist build/wheel/*.whl
 	cp build/wheel/*.tar.gz dist
+
+test-windows-cpp: .venv/ready
+	.ci/platforms/windows cpp
+
+test-windows: .venv/ready
+	.ci/platforms/windows wheel
+
+test-musl: .venv/ready
+	.ci/platforms/musl
+
+test-oldest test-newest test-free-threaded: test-%: .venv/ready
+	.ci/platforms/linux $*
+
+build-macos: .venv/ready
+	.ci/platforms/macos
+
+check-workflow: .venv/ready
+	.ci/platforms/workflow
 
 bench: installed
 	$(PIP) install --group bench

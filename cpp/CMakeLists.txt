@@ -9,11 +9,22 @@ find_package(Threads REQUIRED)
 # The folders of src/. Each uses only those before it, which `make lint` checks.
 set(layers kernels support statistics gaussian score solve metrics online resample inference file c)
 
+if(WIN32)
+  set(system windows)
+  set(other_system ${CMAKE_CURRENT_SOURCE_DIR}/src/support/system_posix.cpp)
+  # The macros of windows.h must not reach the other files of a unit.
+  set_source_files_properties(src/support/system_windows.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+else()
+  set(system posix)
+  set(other_system ${CMAKE_CURRENT_SOURCE_DIR}/src/support/system_windows.cpp)
+endif()
+
 # No fit or score spends time in these, so they are compiled for size, and as one unit.
 file(GLOB cold CONFIGURE_DEPENDS src/file/*.cpp src/c/*.cpp)
-foreach(name support/cpu_quota support/errors support/message statistics/limits score/formula
-             score/hole_layout score/integer_formula score/marginal score/projection solve/adapt
-             solve/findings solve/from_parameters online/lone_class resample/leave_one_out)
+foreach(name support/cpu_quota support/errors support/message support/system_${system}
+             statistics/limits score/formula score/hole_layout score/integer_formula score/marginal
+             score/projection solve/adapt solve/findings solve/from_parameters
+             online/lone_class resample/leave_one_out)
   list(APPEND cold ${CMAKE_CURRENT_SOURCE_DIR}/src/${name}.cpp)
 endforeach()
 
@@ -26,7 +37,7 @@ add_library(discriminant_cold OBJECT ${cold})
 foreach(layer IN LISTS layers)
   file(GLOB sources CONFIGURE_DEPENDS src/${layer}/*.cpp)
   set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${layer})
-  list(REMOVE_ITEM sources ${cold})
+  list(REMOVE_ITEM sources ${cold} ${other_system})
   if(layer IN_LIST eigen_layers)
     target_sources(discriminant_eigen PRIVATE ${sources})
   elseif(NOT layer STREQUAL "kernels")
@@ -66,9 +77,23 @@ add_kernels(baseline)
 include(CheckCXXSymbolExists)
 check_cxx_symbol_exists(__x86_64__ "" DISCRIMINANT_X86)
 if(DISCRIMINANT_X86)
-  add_kernels(avx2 -mavx2 -mfma)
-  add_kernels(avx512 -mavx512f -mavx512dq -mavx512vl -mavx512bw -mfma)
+  set(spills)
+  if(WIN32 AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    # GCC aligns the stack to 16 bytes on Windows, yet spills wider vectors with aligned moves.
+    set(spills -Wa,-muse-unaligned-vector-move)
+    include(CheckCXXCompilerFlag)
+    check_cxx_compiler_flag(${spills} DISCRIMINANT_UNALIGNED_MOVES)
+    if(NOT DISCRIMINANT_UNALIGNED_MOVES)
+      message(FATAL_ERROR "This MinGW would misalign AVX vectors; use one with binutils 2.38 or later.")
+    endif()
+  endif()
+  add_kernels(avx2 -mavx2 -mfma ${spills})
   target_compile_definitions(discriminant_objects PRIVATE DISCRIMINANT_X86_KERNELS)
+  # Before 12.2, macOS can lose AVX-512's mask registers when a signal arrives.
+  if(NOT APPLE)
+    add_kernels(avx512 -mavx512f -mavx512dq -mavx512vl -mavx512bw -mfma ${spills})
+    target_compile_definitions(discriminant_objects PRIVATE DISCRIMINANT_AVX512_KERNELS)
+  endif()
 endif()
 set(DISCRIMINANT_KERNELS ${kernels} PARENT_SCOPE)
 set(DISCRIMINANT_OBJECTS ${objects} PARENT_SCOPE)

@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 
 import discriminant as da
+from systems import OWN_CONSOLE, WINDOWS
 
 ROOT = Path(__file__).parent.parent
 DATA = ROOT / "tests" / "data"
@@ -94,6 +95,8 @@ def public_data(name, part="train"):
 
 def compiled(folder, source, *flags):
     """C99 that must give no warning, as a loaded library."""
+    if WINDOWS:
+        pytest.skip("needs a Unix compiler")
     (folder / "use.c").write_text(source, encoding="ascii")
     strict = ["-std=c99", "-Wall", "-Wextra", "-Wconversion", "-pedantic", "-Werror"]
     command = ["cc", *strict, "-shared", "-fPIC", *flags, "use.c", "-lm", "-o", "use.so"]
@@ -113,6 +116,7 @@ def run_python(code, prelude=PRELUDE, **environment):
         capture_output=True,
         text=True,
         timeout=120,
+        **OWN_CONSOLE,
     )
 
 
@@ -123,7 +127,9 @@ def printed_by(code, **options):
 
 
 def peak_growth(call):
-    """Bytes by which a call raises the resident memory at its peak. Linux only."""
+    """Bytes by which a call raises the resident memory at its peak."""
+    if sys.platform != "linux":
+        pytest.skip("reads the peak from /proc")
 
     def status(field):
         lines = Path("/proc/self/status").read_text().splitlines()

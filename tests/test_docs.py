@@ -15,17 +15,21 @@ from sklearn.datasets import load_iris
 
 import discriminant as da
 from support import ROOT
+from systems import WINDOWS
 
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 ENVIRONMENT = {
     **os.environ,
     "MPLBACKEND": "agg",
+    "PYTHONIOENCODING": "utf-8",
     "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
 }
 
 
 def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+    return re.findall(
+        rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.MULTILINE | re.DOTALL
+    )
 
 
 def run(command, folder):
@@ -35,7 +39,7 @@ def run(command, folder):
         cwd=folder,
         env=ENVIRONMENT,
         capture_output=True,
-        text=True,
+        encoding="utf-8",
         timeout=120,
     )
     assert result.returncode == 0, result.stderr
@@ -45,7 +49,7 @@ def run(command, folder):
 def check_python(page, folder):
     """The blocks share one interpreter, which prints a form feed after each."""
     steps = re.findall(
-        r"^```python\n(.*?)^```\n(?:\s*^```text\n(.*?)^```)?", page.read_text(), re.M | re.S
+        r"^```python\n(.*?)^```\n(?:\s*^```text\n(.*?)^```)?", page.read_text("utf-8"), re.M | re.S
     )
     code = "".join(f"{block}print(end='\\f')\n" for block, _ in steps)
     *outputs, _ = run([sys.executable, "-W", "error::UserWarning", "-c", code], folder).split("\f")
@@ -66,7 +70,7 @@ def check_console(page, folder):
 
 def check_with_the_library(folder):
     lib = Path(da.get_cmake_dir()).parents[1]
-    linking = [lib / "libdiscriminant.so.0", f"-Wl,-rpath,{lib}"]
+    linking = [f"-L{lib}", "-ldiscriminant", f"-Wl,-rpath,{lib}"]
     run(["cc", "-Wall", "-Werror", f"-I{lib.parent}/include", "main.c", *linking], folder)
     assert run(["./a.out"], folder) == "versicolor\n"
 
@@ -82,13 +86,15 @@ def test_a_page_runs_from_top_to_bottom(page, tmp_path):
     assert len(programs) <= 1, "there is only one main.c"
     (tmp_path / "main.c").write_text("".join(programs))
     check_python(page, tmp_path)
+    if WINDOWS:  # the commands are a Unix shell's
+        return
     check_console(page, tmp_path)
-    if programs and not re.search(r"^\$ cc .*main\.c", page.read_text(), re.M):
+    if programs and not re.search(r"^\$ cc .*main\.c", page.read_text("utf-8"), re.M):
         check_with_the_library(tmp_path)
 
 
 def prose(page):
-    return re.sub(r"^```.*?^```", "", page.read_text(), flags=re.M | re.S)
+    return re.sub(r"^```.*?^```", "", page.read_text("utf-8"), flags=re.M | re.S)
 
 
 def anchors(page):

@@ -7,6 +7,7 @@
 #include "arrays.hpp"
 #include "file/class_order.hpp"
 #include "gil.hpp"
+#include "support/system.hpp"
 
 namespace discriminant::python {
 namespace {
@@ -37,6 +38,7 @@ ModelFile file_in(const py::bytes& content) {
 }
 
 void bind_files(py::module_& module) {
+  using Path = std::filesystem::path;
   using Texts = std::vector<std::string>;
   py::class_<ModelFile, std::shared_ptr<ModelFile>>(module, "ModelFile")
       .def(py::init<std::optional<Model>, std::optional<Statistics>, Options, Texts, Texts,
@@ -50,11 +52,16 @@ void bind_files(py::module_& module) {
                              [](const ModelFile& self) { return py::bytes(self.metadata); })
       .def("with_class_order", &detail::with_class_order)
       .def("to_bytes", &bytes_of)
-      .def("save", [](const ModelFile& self, const std::filesystem::path& path) {
+      .def("save", [](const ModelFile& self, const Path& path) {
         without_gil(1, [&](const auto& /*run*/) { save(self, path); });
       });
   module.def("from_bytes", &file_in);
-  module.def("load", [](const std::filesystem::path& path) {
+  module.def("replace_file", [](const Path& draft, const Path& target) {
+    const std::error_code error =
+        without_gil(1, [&](const auto& /*run*/) { return detail::os::replace(draft, target); });
+    if (error) throw std::filesystem::filesystem_error("cannot replace the file", target, error);
+  });
+  module.def("load", [](const Path& path) {
     return without_gil(0, [&](const auto& run) { return load(path, run); });
   });
 }

@@ -43,9 +43,9 @@ void translate(std::exception_ptr thrown) {
     py::set_error(py::type::handle_of(made), made);
   } catch (const std::filesystem::filesystem_error& error) {
     // `OSError` picks its subclass by the code.
-    const auto condition = error.code().default_error_condition();
-    py::set_error(PyExc_OSError, py::make_tuple(condition.value(), condition.message(),
-                                                py::str(py::cast(error.path1()))));
+    py::set_error(PyExc_OSError,
+                  py::make_tuple(error.code().default_error_condition().value(),
+                                 error.code().message(), py::str(py::cast(error.path1()))));
   }
 }
 

@@ -1,6 +1,7 @@
 #include "arrays.hpp"
 
-PYBIND11_MODULE(_core, module) {
+// Whatever threads share is immutable, or changes only under a lock of the Python layer.
+PYBIND11_MODULE(_core, module, pybind11::mod_gil_not_used()) {
   using namespace discriminant;
 
   module.attr("kernel") = active_kernel();

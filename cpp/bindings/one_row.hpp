@@ -3,6 +3,7 @@
 // One-row scoring, which keeps the GIL. Anything but a dense, finite row of the right width is
 // declined, and the Python layer then converts it or explains the fault.
 
+#include <array>
 #include <cstdint>
 
 #include "arrays.hpp"
@@ -33,13 +34,15 @@ bool write_posteriors(const Classifier& classifier, py::handle row, py::array& o
   detail::require<detail::errors::posterior_buffer>(
       out.ndim() == 1 && extent(out, 0) == classifier.classes() && out.writeable() &&
       precision_of(out) == Precision::float64);
-  thread_local std::vector<double> posteriors;
-  posteriors.resize(classifier.classes());
+  // Not `thread_local`, whose destructor MinGW may run after it has freed the thread's storage.
+  std::array<double, 256> few;  // NOLINT(*-member-init): written before it is read
+  std::vector<double> many(classifier.classes() > few.size() ? classifier.classes() : 0);
+  double* posteriors = many.empty() ? few.data() : many.data();
   const bool scored = with_dense_row(row, classifier.features(), [&](const auto* x) {
-    return write(x, posteriors.data()) == Status::ok;
+    return write(x, posteriors) == Status::ok;
   });
   char* to = static_cast<char*>(out.mutable_data());
-  for (std::size_t k = 0; scored && k < posteriors.size(); ++k, to += out.strides(0)) {
+  for (std::size_t k = 0; scored && k < classifier.classes(); ++k, to += out.strides(0)) {
     std::memcpy(to, &posteriors[k], sizeof(double));
   }
   return scored;

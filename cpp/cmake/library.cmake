@@ -19,7 +19,13 @@ if(NOT BUILD_SHARED_LIBS)
 elseif(CMAKE_EXECUTABLE_FORMAT STREQUAL "ELF")
   # nodelete: a helper thread may outlive the last call for a moment.
   target_link_options(discriminant PRIVATE LINKER:--gc-sections,-z,nodelete,-z,now
-                      LINKER:--version-script=${CMAKE_CURRENT_LIST_DIR}/exports.map)
+                      LINKER:--version-script,${CMAKE_CURRENT_LIST_DIR}/exports.map)
+elseif(MINGW)
+  # GCC has no visibility on Windows, so the map alone chooses what is exported.
+  target_link_options(discriminant PRIVATE LINKER:--gc-sections,--export-all-symbols
+                      LINKER:--version-script,${CMAKE_CURRENT_LIST_DIR}/exports.map)
+elseif(APPLE)
+  target_link_options(discriminant PRIVATE LINKER:-dead_strip)
 endif()
 
 install(TARGETS discriminant EXPORT discriminant LIBRARY NAMELINK_COMPONENT links
@@ -38,11 +44,16 @@ file(RELATIVE_PATH pc_includes ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_IN
 if(NOT BUILD_SHARED_LIBS)
   list(TRANSFORM runtime PREPEND -l)
   string(JOIN " " pc_flags ${runtime} ${CMAKE_THREAD_LIBS_INIT})
-elseif(SKBUILD AND CMAKE_EXECUTABLE_FORMAT STREQUAL "ELF")
-  # A wheel lies off the loader's path. It cannot hold links, so a linker script stands in for one.
+elseif(SKBUILD AND NOT WIN32)
+  # A wheel lies off the loader's path, and cannot hold the link that -l looks for.
   set(pc_flags "-Wl,-rpath,\${libdir}")
-  file(GENERATE OUTPUT script/libdiscriminant.so CONTENT "INPUT($<TARGET_SONAME_FILE_NAME:discriminant>)\n")
-  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/script/libdiscriminant.so TYPE LIB COMPONENT library)
+  if(APPLE)
+    set_property(TARGET discriminant PROPERTY SOVERSION)
+  else()
+    file(GENERATE OUTPUT script/libdiscriminant.so
+         CONTENT "INPUT($<TARGET_SONAME_FILE_NAME:discriminant>)\n")
+    install(FILES ${CMAKE_CURRENT_BINARY_DIR}/script/libdiscriminant.so TYPE LIB COMPONENT library)
+  endif()
 endif()
 configure_file(cmake/discriminant.pc.in discriminant.pc @ONLY)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/discriminant.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig

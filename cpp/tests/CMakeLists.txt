@@ -14,6 +14,14 @@ if(DISCRIMINANT_SANITIZE)
   target_compile_definitions(core_tests PRIVATE DISCRIMINANT_SANITIZED)
 endif()
 
+if(MINGW AND BUILD_SHARED_LIBS)
+  # A program finds a DLL beside itself.
+  set_target_properties(core_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY $<TARGET_FILE_DIR:discriminant>)
+  add_test(NAME exports COMMAND ${CMAKE_COMMAND} -DOBJDUMP=${CMAKE_OBJDUMP} -DDLL=$<TARGET_FILE:discriminant>
+                                -DHEADER=${CMAKE_CURRENT_SOURCE_DIR}/../include/discriminant/discriminant.h
+                                -P ${CMAKE_CURRENT_SOURCE_DIR}/dll_exports.cmake)
+endif()
+
 foreach(kernel IN LISTS DISCRIMINANT_KERNELS)
   add_test(NAME core_${kernel} COMMAND core_tests)
   set_tests_properties(core_${kernel} PROPERTIES ENVIRONMENT DISCRIMINANT_ISA=${kernel}

@@ -28,6 +28,7 @@ from cli_support import (
     write,
 )
 from support import close, same
+from systems import posix_only
 
 pytestmark = pytest.mark.usefixtures("folder")
 
@@ -282,6 +283,7 @@ def test_closed_standard_output_is_refused_by_its_path_too(run, refuse, monkeypa
     assert "is closed" in refuse("predict", "m.dsc", "d.csv", "-o", "/dev/stdout")
 
 
+@posix_only
 def test_loop_of_links_is_not_replaced(refuse):
     Path("m.dsc").symlink_to("m.dsc")
     assert "loop of links" in refuse(*FIT)

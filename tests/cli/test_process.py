@@ -1,20 +1,19 @@
 """The command line as a process: its streams, signals and limits."""
 
 import os
-import resource
 import signal
 import subprocess
 import sys
 import tempfile
 import threading
 import time
-from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
 from cli_support import CLEAN, COMMAND, EVALUATE, FIT, assert_clean_model, files, write_parquet
 from support import run_python
+from systems import OWN_CONSOLE, WINDOWS, ask_to_stop, posix_only
 
 pytestmark = pytest.mark.usefixtures("folder")
 
@@ -27,6 +26,8 @@ def command(*words, **options):
 
 
 def small_disk():
+    import resource
+
     resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
 
 
@@ -51,22 +52,24 @@ def test_closed_pipe_is_quiet(run):
     command = [*COMMAND, "predict", "m.dsc", "-"]
     done = subprocess.run(command, input=CLEAN, text=True, stdout=writer, stderr=subprocess.PIPE)
     os.close(writer)
-    assert (done.returncode, done.stderr) == (128 + signal.SIGPIPE, "")
+    assert (done.returncode, done.stderr) == (141, "")
 
 
 def test_interruption_leaves_no_file():
     before = files()
     command = [*COMMAND, "fit", "-", *FIT[2:]]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stderr=subprocess.PIPE, **OWN_CONSOLE
+    ) as process:
         while files() == before and process.poll() is None:
             time.sleep(0.02)
         time.sleep(0.1)
-        process.terminate()
-        assert process.wait(30) == 128 + signal.SIGTERM
+        assert 128 + ask_to_stop(process) == process.wait(30)
         assert process.stderr.read() == b"discriminant: error: interrupted\n"
     assert files() == before
 
 
+@posix_only
 @pytest.mark.parametrize("words", [PREDICT, ("show", "m.dsc"), ("--help",)])
 def test_short_write_is_an_error(words, run):
     run(*FIT)
@@ -78,6 +81,7 @@ def test_short_write_is_an_error(words, run):
     assert "standard output: File too large" in done.stderr
 
 
+@posix_only
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a full device")
 def test_full_disk_names_the_output(run, refuse):
     run(*FIT)
@@ -88,11 +92,13 @@ def test_full_disk_names_the_output(run, refuse):
     assert "full.jpg: No space" in refuse(*EVALUATE, "--plot", "full.jpg")
 
 
+@posix_only
 def test_full_disk_names_the_temporary_folder():
     done = command("fit", "-", *FIT[2:], input=CLEAN, preexec_fn=small_disk)
     assert f"temporary folder {tempfile.gettempdir()}: " in done.stderr
 
 
+@posix_only
 def test_closed_streams():
     assert command(*FIT, preexec_fn=lambda: os.closerange(0, 3)).returncode == 0
     assert_clean_model()
@@ -103,6 +109,7 @@ def test_closed_streams():
     assert command("show", "none.dsc", preexec_fn=lambda: os.close(2)).stdout == ""
 
 
+@posix_only
 def test_pause_in_input_that_does_not_block_is_not_its_end(run, monkeypatch):
     reader, writer = os.pipe()
     os.set_blocking(reader, False)
@@ -116,18 +123,16 @@ def test_pause_in_input_that_does_not_block_is_not_its_end(run, monkeypatch):
 
 def test_one_signal_stops_a_command_behind_a_stalled_pipe():
     reader, writer = os.pipe()
-    os.set_blocking(writer, False)
-    with suppress(BlockingIOError):
-        while True:
-            os.write(writer, bytes(4096))
-    os.set_blocking(writer, True)
-    with subprocess.Popen([*COMMAND, *FIT], stdout=writer, stderr=writer) as process:
+    flood = [sys.executable, "-c", "import os\nwhile True: os.write(1, bytes(4096))"]
+    with (
+        subprocess.Popen(flood, stdout=writer, stderr=subprocess.DEVNULL),
+        subprocess.Popen([*COMMAND, *FIT], stdout=writer, stderr=writer, **OWN_CONSOLE) as process,
+    ):
         try:
             while not Path("m.dsc").exists() and process.poll() is None:
                 time.sleep(0.02)
             time.sleep(0.1)
-            process.terminate()
-            assert process.wait(10) == 128 + signal.SIGTERM
+            assert 128 + ask_to_stop(process) == process.wait(10)
         finally:
             os.close(reader)
             os.close(writer)
@@ -142,7 +147,7 @@ from discriminant_command import main
 main()
 """
     done = run_python(code, prelude="")
-    assert (done.returncode, done.stderr) == (-signal.SIGINT, "")
+    assert (done.returncode, done.stderr) == (3 if WINDOWS else -signal.SIGINT, "")
 
 
 def test_reader_obeys_the_limit_on_threads():

@@ -27,6 +27,7 @@ from cli_support import (
     write_parquet,
 )
 from support import close, same
+from systems import WINDOWS
 
 pytestmark = pytest.mark.usefixtures("folder")
 
@@ -303,6 +304,8 @@ def test_cause_is_named(form, refuse):
 
 @pytest.mark.parametrize("name", ["it's run[1].csv", "r*.csv", "tree=x/a\\b?.gz", "~"])
 def test_paths_are_literal(name, run):
+    if WINDOWS and {"*", "?"} & set(name):
+        pytest.skip("no file there can have this name")
     Path(name).parent.mkdir(exist_ok=True)
     write(CLEAN, name)
     for decoy in ("it's run1.csv", "run.csv"):

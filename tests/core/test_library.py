@@ -9,6 +9,9 @@ import pytest
 
 import discriminant as da
 from support import ROOT, clouds
+from systems import linux_only, posix_only
+
+pytestmark = posix_only  # `make test-windows` links the examples to the wheel's DLL
 
 LIBRARY = Path(da.get_cmake_dir()).parents[1] / "libdiscriminant.so.0"
 
@@ -69,6 +72,7 @@ def test_python_resumes_a_model_from_cpp(programs):
     assert model.predict([[14, 0], [10, 0]]).tolist() == ["grip", "rest"]
 
 
+@linux_only
 def test_the_library_is_small_and_exports_only_its_interface(tmp_path):
     run("strip", "-o", tmp_path / "stripped", LIBRARY)
     assert (tmp_path / "stripped").stat().st_size < 1_500_000

@@ -1,12 +1,11 @@
 """Sizes that must work, sizes that are refused, and the memory that a fit takes."""
 
-import sys
-
 import numpy as np
 import pytest
 
 import discriminant as da
 from support import printed_by, same
+from systems import linux_only
 
 
 @pytest.mark.filterwarnings("ignore::discriminant.SmallSampleWarning")
@@ -46,9 +45,6 @@ def test_limits_are_checked_before_conversion(Model, rows, features, classes, ca
     """Converting any of these inputs to floats would exhaust the memory."""
     with pytest.raises(ValueError, match=cause):
         Model().fit(np.broadcast_to(np.int8(1), (rows, features)), np.arange(rows) % classes)
-
-
-linux_only = pytest.mark.skipif(sys.platform != "linux", reason="reads the peak from /proc")
 
 
 @linux_only

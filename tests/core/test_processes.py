@@ -13,8 +13,7 @@ import pytest
 import discriminant as da
 from discriminant import _core
 from support import clouds, printed_by, run_python, same
-
-posix_only = pytest.mark.skipif(os.name != "posix", reason="needs fork and POSIX signals")
+from systems import posix_only
 
 
 @pytest.mark.kernel
@@ -81,18 +80,18 @@ ENDLESS = {
 }
 
 
-@posix_only
 @pytest.mark.parametrize("threads", [1, 3])
 @pytest.mark.parametrize("call", ENDLESS)
 def test_ctrl_c_from_another_thread_stops_a_long_call(call, threads):
     """The timer thread can only run if the call has released the GIL."""
     code = f"""
 import os, signal, threading
+from systems import press_ctrl_c
 signal.signal(signal.SIGINT, signal.default_int_handler)
 X, y = clouds([700, 700], 300)
 model = da.QDA(n_threads={threads}).fit(X, y == 1)
 before = model.predict_proba(X)
-threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()
+threading.Timer(0.5, press_ctrl_c, [os.getpid()]).start()
 try:
     {ENDLESS[call]}
 except KeyboardInterrupt:

@@ -1,7 +1,6 @@
 """Few rows and many features: the form of low rank must not show in any result."""
 
 import pickle
-import sys
 import warnings
 
 import numpy as np
@@ -9,6 +8,7 @@ import pytest
 
 import discriminant as da
 from support import close, clouds, printed_by, same
+from systems import linux_only
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore::discriminant.SingularCovarianceWarning", "ignore::discriminant.CollinearityWarning"
@@ -284,7 +284,7 @@ def test_too_many_blended_factors_are_refused():
         da.QDA(shrinkage=0.5, pooling=0.5).fit(X, y)
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="reads the peak from /proc")
+@linux_only
 def test_memory_follows_the_rows():
     growth = printed_by("""
 from support import peak_growth

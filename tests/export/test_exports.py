@@ -15,6 +15,7 @@ import pytest
 import discriminant as da
 from discriminant._export import onnx_graph
 from support import GAUSSIANS, close, clouds, compiled, same
+from systems import WINDOWS, posix_only
 
 X3, y3 = clouds([60, 50, 40], 5, gap=0.6)
 X2, y2 = clouds([70, 50], 5, gap=0.6)
@@ -65,6 +66,8 @@ def expected(model, X):
 @pytest.fixture(scope="module", params=["-O0", "-O1 -ffast-math"])
 def library(tmp_path_factory, request):
     """Every header in one translation unit."""
+    if WINDOWS:
+        pytest.skip("needs a Unix compiler")
     folder, source = tmp_path_factory.mktemp("generated"), ""
     for number, (model, _) in enumerate(CASES):
         for dtype, real in [("float64", "double"), ("float32", "float")]:
@@ -166,6 +169,7 @@ def test_bad_exports_are_refused():
 
 
 @each_dtype
+@posix_only
 def test_a_header_in_double_precision_objects_to_a_narrow_double(dtype):
     source = "#include <float.h>\n#undef DBL_MANT_DIG\n#define DBL_MANT_DIG 24\n"
     source += da.LDA().fit(X2, y2).to_c("m", dtype=dtype).replace("#include <float.h>", "")

@@ -3,7 +3,6 @@
 import contextlib
 import os
 import pickle
-import signal
 
 import dask
 import dask.array
@@ -142,7 +141,7 @@ def test_a_killed_worker_loses_no_row_and_repeats_none(tmp_path):
         if len(list(tmp_path.iterdir())) > 12:
             with contextlib.suppress(FileExistsError):  # only one worker can make the folder
                 (tmp_path / "killed").mkdir()
-                os.kill(os.getpid(), signal.SIGKILL)
+                os._exit(1)
         return block
 
     rows = dask.array.from_array(X, chunks=(10, 4)).map_blocks(read, meta=X[:0])

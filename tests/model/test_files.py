@@ -14,6 +14,7 @@ import pytest
 
 import discriminant as da
 from support import DATA, ESTIMATORS, close, clouds, each_estimator, peak_growth, run_python, same
+from systems import WINDOWS, linux_only, posix_only
 
 X, y = clouds([40, 30], 3)
 FRAME = pd.DataFrame(X + 1e9, columns=["a", "größe", '"*/\0']).assign(dead=0.1)
@@ -200,6 +201,7 @@ def test_an_unknown_section_is_skipped_only_if_it_allows_that(path):
             da.load(path)
 
 
+@linux_only
 @pytest.mark.parametrize(("size", "reason"), [(2**28, "checksum"), (2**35, "limit of 16 GiB")])
 def test_a_large_bad_file_is_refused_before_it_is_read_into_memory(size, reason, path):
     path.write_bytes(b"\x89DSC\r\n\x1a\n" + struct.pack("<2Q", 1, size))
@@ -214,18 +216,21 @@ def test_a_large_bad_file_is_refused_before_it_is_read_into_memory(size, reason,
 
 def test_paths_that_are_not_files(tmp_path):
     model = da.LDA().fit(X, y)
-    os.mkfifo(tmp_path / "pipe")
+    device = "NUL" if WINDOWS else tmp_path / "pipe"
+    if not WINDOWS:
+        os.mkfifo(device)
     for use in (da.load, model.save):
         with pytest.raises(FileNotFoundError, match="nowhere"):
             use(tmp_path / "nowhere" / "m.dsc")
         with pytest.raises(IsADirectoryError):
             use(tmp_path)
         with pytest.raises(ValueError, match="not a regular file"):
-            use(tmp_path / "pipe")
+            use(device)
         with pytest.raises(ValueError, match="not a path"):
             use("")
 
 
+@posix_only
 @pytest.mark.parametrize("mode", [0o600, 0o664])  # no default for a new file is both
 def test_saving_keeps_a_link_and_the_permissions(mode, path):
     path.touch()
@@ -237,6 +242,7 @@ def test_saving_keeps_a_link_and_the_permissions(mode, path):
     assert (path.stat().st_mode & 0o777, da.load(path).rank_) == (mode, 3)
 
 
+@posix_only
 @pytest.mark.parametrize("killed", [False, True])
 def test_a_full_disk_or_a_kill_leaves_the_old_file(killed, path):
     path.write_bytes(b"old")
@@ -285,6 +291,7 @@ def test_pickled_statistics_of_every_format_version_open(folder):
         close(getattr(model, name), getattr(saved, name))
 
 
+@posix_only
 def test_saving_through_links_keeps_them_even_before_the_file_exists(tmp_path):
     (tmp_path / "models").mkdir()
     (tmp_path / "current.dsc").symlink_to("models/latest.dsc")

@@ -9,14 +9,9 @@
 
 #include "discriminant/model_file.hpp"
 #include "file/envelope.hpp"
+#include "support/system.hpp"
 #include "support/task_runner.hpp"
 #include "support/wordings.hpp"
-
-#ifdef _WIN32
-#include <io.h>
-#else
-#include <unistd.h>
-#endif
 
 namespace discriminant {
 inline namespace DISCRIMINANT_ABI {
@@ -32,34 +27,17 @@ struct Closer {
 };
 using Stream = std::unique_ptr<std::FILE, Closer>;
 
-#ifdef _WIN32
-Stream open(const fs::path& path, bool create) {
-  return Stream(_wfopen(path.c_str(), create ? L"wbx" : L"rb"));
-}
-bool reach_disk(std::FILE* stream) { return _commit(_fileno(stream)) == 0; }
-#else
-Stream open(const fs::path& path, bool create) {
-  return Stream(std::fopen(path.c_str(), create ? "wbx" : "rb"));
-}
-bool reach_disk(std::FILE* stream) { return fsync(fileno(stream)) == 0; }
-#endif
-
 [[noreturn]] void fail_with_errno(const char* action, const fs::path& path, int code) {
   throw fs::filesystem_error(action, path, std::error_code(code, std::generic_category()));
 }
 
 /// A pipe or a device could block for ever, and must not be replaced.
 fs::file_status check_regular(const fs::path& path, const char* action) {
+  if (os::names_device(path)) fail<errors::irregular_path>();
   const fs::file_status status = fs::status(path);
   if (fs::is_directory(status)) fail_with_errno(action, path, EISDIR);
   if (fs::exists(status) && !fs::is_regular_file(status)) fail<errors::irregular_path>();
   return status;
-}
-
-/// Where the links lead, whether or not a file is there yet. `check_regular` has refused a loop.
-fs::path followed(fs::path path) {
-  while (fs::is_symlink(path)) path = path.parent_path() / fs::read_symlink(path);
-  return path;
 }
 
 /// Reads up to `count` bytes into `buffer`.
@@ -78,19 +56,17 @@ void save(const ModelFile& file, const fs::path& path) {
   const char* const action = "cannot save the model";
   const std::string bytes = to_bytes(file);
   const fs::file_status old = check_regular(path, action);
-  const fs::path target = followed(path);
+  const fs::path target = os::followed(path);
   const fs::path draft =
       target.parent_path() / (".dsc-" + std::to_string(std::random_device()()) + ".tmp");
-  Stream stream = open(draft, true);
+  Stream stream(os::open(draft, true));
   if (!stream) fail_with_errno(action, path, errno);
-  std::error_code error;
-  if (fs::exists(old))
-    fs::permissions(draft, old.permissions(), error);  // not all systems have any
+  if (fs::exists(old)) os::inherit_permissions(draft, old.permissions());
   const bool written = std::fwrite(bytes.data(), 1, bytes.size(), stream.get()) == bytes.size() &&
-                       std::fflush(stream.get()) == 0 && reach_disk(stream.get());
-  error.assign(written ? 0 : errno, std::generic_category());
+                       std::fflush(stream.get()) == 0 && os::reach_disk(stream.get());
+  std::error_code error(written ? 0 : errno, std::generic_category());
   stream.reset();
-  if (written) fs::rename(draft, target, error);
+  if (written) error = os::replace(draft, target);
   if (written && !error) return;
   std::error_code ignored;
   fs::remove(draft, ignored);
@@ -100,11 +76,12 @@ void save(const ModelFile& file, const fs::path& path) {
 ModelFile load(const fs::path& path, const Execution& execution) {
   const char* const action = "cannot load the model";
   check_regular(path, action);
-  const Stream stream = open(path, false);
+  const Stream stream(os::open(path, false));
   if (!stream) fail_with_errno(action, path, errno);
   // The size is that of the open file, since a save may replace the one at the path meanwhile.
-  if (std::fseek(stream.get(), 0, SEEK_END) != 0) fail_with_errno(action, path, errno);
-  const auto size = static_cast<std::size_t>(std::max(0L, std::ftell(stream.get())));
+  const std::optional<std::uint64_t> length = os::size_of(stream.get());
+  if (!length) fail_with_errno(action, path, errno);
+  const std::size_t size = *length;
   const auto restart = [&] {
     if (std::fseek(stream.get(), 0, SEEK_SET) != 0) fail_with_errno(action, path, errno);
   };

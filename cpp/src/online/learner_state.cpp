@@ -11,6 +11,7 @@
 #include "online/lone_class.hpp"
 #include "online/row_adder.hpp"
 #include "solve/options.hpp"
+#include "support/ownership.hpp"
 #include "support/table_access.hpp"
 #include "support/wordings.hpp"
 
@@ -98,7 +99,7 @@ std::unique_ptr<LearnerState> LearnerState::continued(
 
 template <class T>
 void LearnerState::learn(const T* x, std::int32_t class_index) {
-  if (statistics_.use_count() > 1) statistics_ = std::make_shared<Statistics>(*statistics_);
+  if (!is_sole_owner(statistics_)) statistics_ = std::make_shared<Statistics>(*statistics_);
   Moments& moments = statistics_->moments();
   check_class(class_index, moments.classes, 0);
   const auto k = static_cast<std::size_t>(class_index);

@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <utility>
 
+#include "support/ownership.hpp"
+
 namespace discriminant::detail {
 
 void HeldRows::reserve(std::size_t more) {
   const std::size_t needed = (count() + more) * stride_;
-  if (cells_.use_count() == 1 && cells_->capacity() >= needed) return;
+  if (is_sole_owner(cells_) && cells_->capacity() >= needed) return;
   auto own = std::make_shared<Cells>();
   own->reserve(needed + (count() / 4 * stride_));  // rows that come one by one are seldom copied
   own->resize(count() * stride_);

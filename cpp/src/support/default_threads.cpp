@@ -9,10 +9,7 @@
 
 #include "discriminant/execution.hpp"
 #include "support/cpu_quota.hpp"
-
-#ifdef __linux__
-#include <sched.h>
-#endif
+#include "support/system.hpp"
 
 namespace discriminant::detail {
 namespace {
@@ -39,13 +36,7 @@ inline namespace DISCRIMINANT_ABI {
 using namespace detail;
 
 std::size_t default_threads() {
-  std::size_t threads = 0;
-#ifdef __linux__
-  cpu_set_t allowed;
-  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) {
-    threads = static_cast<std::size_t>(CPU_COUNT(&allowed));
-  }
-#endif
+  std::size_t threads = os::allowed_cpus();
   if (threads == 0) threads = std::max(1U, std::thread::hardware_concurrency());
   threads = std::min(threads, recent_quota());
   const char* setting = std::getenv("OMP_NUM_THREADS");

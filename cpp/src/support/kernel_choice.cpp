@@ -12,23 +12,46 @@
 #include "discriminant/execution.hpp"
 #include "support/wordings.hpp"
 
+#ifdef DISCRIMINANT_X86_KERNELS
+#include <cpuid.h>
+#endif
+
 namespace discriminant::detail {
 namespace {
 
 constexpr std::array<std::string_view, 3> kernel_names = {"baseline", "avx2", "avx512"};
 
+#ifdef DISCRIMINANT_X86_KERNELS
+// `__builtin_cpu_supports` needs a part of the compiler's runtime that not every toolchain links.
+
+constexpr bool has_all(unsigned bits, unsigned wanted) { return (bits & wanted) == wanted; }
+
+/// Adds the kernels whose instructions the CPU has, and whose registers the system saves.
+void add_wide_kernels(std::vector<const Kernels*>& tables) {
+  unsigned a = 0;
+  unsigned b = 0;
+  unsigned c = 0;
+  unsigned d = 0;
+  if (__get_cpuid(1, &a, &b, &c, &d) == 0 || !has_all(c, bit_OSXSAVE | bit_AVX | bit_FMA)) return;
+  unsigned saved = 0;
+  __asm__ volatile("xgetbv" : "=a"(saved), "=d"(d) : "c"(0));
+  constexpr unsigned ymm_state = 0x06;
+  if (!has_all(saved, ymm_state) || __get_cpuid_count(7, 0, &a, &b, &c, &d) == 0) return;
+  if (!has_all(b, bit_AVX2)) return;
+  tables.push_back(&avx2_kernels);
+#ifdef DISCRIMINANT_AVX512_KERNELS
+  constexpr unsigned zmm_state = 0xe0;
+  constexpr unsigned avx512 = bit_AVX512F | bit_AVX512DQ | bit_AVX512VL | bit_AVX512BW;
+  if (has_all(saved, zmm_state) && has_all(b, avx512)) tables.push_back(&avx512_kernels);
+#endif
+}
+#endif
+
 /// A prefix of the kernels in `kernel_names`.
 std::vector<const Kernels*> runnable_kernels() {
   std::vector<const Kernels*> tables = {&baseline_kernels};
 #ifdef DISCRIMINANT_X86_KERNELS
-  // These checks include the operating system's support for the wide registers.
-  __builtin_cpu_init();
-  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return tables;
-  tables.push_back(&avx2_kernels);
-  if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
-      __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw")) {
-    tables.push_back(&avx512_kernels);
-  }
+  add_wide_kernels(tables);
 #endif
   return tables;
 }

@@ -1,11 +1,8 @@
 #include "support/thread_pool.hpp"
 
 #include <array>
-#include <exception>
 
-#ifndef _WIN32
-#include <pthread.h>
-#endif
+#include "support/system.hpp"
 
 namespace discriminant::detail {
 namespace {
@@ -28,20 +25,18 @@ bool PoolThread::change(const void* from, void* to) noexcept {
 }
 
 PoolThread* PoolThread::offer(Job& job) noexcept {
-#ifndef _WIN32
   // The child of a fork has none of the threads.
-  [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, forget_all);
-#endif
+  [[maybe_unused]] static const bool registered = (os::call_after_fork(forget_all), true);
+  const auto body = [](void* thread) -> void* {
+    static_cast<PoolThread*>(thread)->live();
+    return nullptr;
+  };
   for (PoolThread& thread : pool) {
     if (thread.change(&idle, &job)) return &thread;
     if (!thread.change(nullptr, &job)) continue;
-    try {
-      std::thread([&thread] { thread.live(); }).detach();
-      return &thread;
-    } catch (const std::exception&) {
-      thread.state_ = nullptr;
-      return nullptr;
-    }
+    if (os::start_thread(body, &thread)) return &thread;
+    thread.state_ = nullptr;
+    break;
   }
   return nullptr;
 }

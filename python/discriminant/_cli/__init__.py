@@ -13,10 +13,13 @@ from .arguments import parser
 from .internals import import_extra
 from .messages import UsageError, described, report, with_flags
 from .output import standard_output
-from .streams import STANDARD_ERROR, reserve_standard_streams
+from .streams import reserve_standard_streams
 
 #: As shells report a process that signal n ended: 128 + n.
 _SIGNALLED = 128
+_SIGPIPE = 13
+#: Windows has no SIGHUP, and only Windows has SIGBREAK.
+_STOPS = [s for s in signal.Signals if s.name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")]
 
 
 def main(words: Sequence[str] | None = None) -> int:
@@ -28,13 +31,13 @@ def main(words: Sequence[str] | None = None) -> int:
                 _run(words)
                 return 0
             except BrokenPipeError:
-                return _SIGNALLED + signal.SIGPIPE
+                return _SIGNALLED + _SIGPIPE
             except Exception as error:
                 if not received:  # DuckDB turns an interruption into an error of its own
                     report("error", described(error))
                     return 2 if isinstance(error, UsageError) else 1
-        if not STANDARD_ERROR.is_stalled():
-            report("error", "interrupted")
+        with suppress(KeyboardInterrupt):
+            report("error", "interrupted", patience=0.5)
         return _SIGNALLED + received[0]
 
 
@@ -73,7 +76,7 @@ def _stop_signals() -> Iterator[list[int]]:
 
     previous = {
         number: signal.signal(number, stop)
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+        for number in _STOPS
         if signal.getsignal(number) not in (signal.SIG_IGN, None)
     }
     try:

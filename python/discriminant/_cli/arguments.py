@@ -1,8 +1,10 @@
 """The commands and their options."""
 
 import argparse
+import glob
 import io
 import re
+import sys
 from collections.abc import Callable
 from functools import partial
 from typing import Any, NoReturn
@@ -10,7 +12,7 @@ from typing import Any, NoReturn
 from discriminant import LDA, QDA, FisherDiscriminant, NaiveLDA, NaiveQDA, __version__
 
 from .internals import OPTIONS, Estimator
-from .messages import UsageError, flag
+from .messages import CommandError, UsageError, flag
 
 MODELS: dict[str, type[Estimator]] = {
     "lda": LDA,
@@ -29,6 +31,23 @@ class _Parser(argparse.ArgumentParser):
 
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{message}; see '{self.prog} --help'")
+
+
+class _Files(argparse.Action):
+    """Windows' shells leave * and ? to the program, and no file there has them in its name."""
+
+    def __call__(self, _: Any, options: Any, names: Any, __: Any = None) -> None:
+        if sys.platform == "win32":
+            names = [file for name in names for file in _matches(name)]
+        setattr(options, self.dest, names)
+
+
+def _matches(name: str) -> list[str]:
+    if not {"*", "?"} & set(name):
+        return [name]
+    if found := glob.glob(name.replace("[", "[[]")):
+        return sorted(found)
+    raise CommandError(f"no file matches {name}; check the folder and the pattern")
 
 
 def _numbers(text: str) -> list[float]:
@@ -84,7 +103,11 @@ def _encoding(name: str) -> str:
 
 def _add_data(command: argparse.ArgumentParser, labelled: bool) -> None:
     command.add_argument(
-        "data", nargs="+", metavar="DATA", help="CSV, TSV, gzip or Parquet; - is standard input"
+        "data",
+        nargs="+",
+        action=_Files,
+        metavar="DATA",
+        help="CSV, TSV, gzip or Parquet; - is standard input",
     )
     add = command.add_argument_group("columns").add_argument
     if labelled:

@@ -11,7 +11,7 @@ from .._analysis.validation.in_memory import InMemory
 from .._analysis.validation.in_parts import InParts
 from .._analysis.validation.refits import Folded, matched, scores_of, settings_of, warnings_of
 from .._analysis.validation.scored import Census, Part, Scored
-from .._core import RunCutter, default_threads, max_classes, posteriors_of
+from .._core import RunCutter, default_threads, max_classes, posteriors_of, replace_file
 from .._estimators.models import OPTIONS, Estimator
 from .._estimators.statistics import ClassStatistics
 from .._inputs.arguments import thread_count

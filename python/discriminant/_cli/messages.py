@@ -1,5 +1,6 @@
 """Errors and warnings, each as one line on standard error, and progress bars."""
 
+import math
 import sys
 import warnings
 from contextlib import suppress
@@ -78,9 +79,10 @@ def progress_bar(total: int | None, unit: str, title: str | None) -> Any:
     )
 
 
-def report(severity: str, message: str) -> None:
+def report(severity: str, message: str, patience: float = math.inf) -> None:
+    """Gives up on a stalled reader after `patience` seconds."""
     printable = "".join(c if c.isprintable() else repr(c)[1:-1] for c in message)
     line = f"discriminant: {severity}: {printable}\n"
     if sys.stderr:
         with suppress(OSError):  # there is nowhere left to say so
-            STANDARD_ERROR.write(line.encode(sys.stderr.encoding, "backslashreplace"))
+            STANDARD_ERROR.write(line.encode(sys.stderr.encoding, "backslashreplace"), patience)

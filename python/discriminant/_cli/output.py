@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from .internals import replace_file
 from .messages import CommandError
 from .streams import STANDARD_OUTPUT, Sink, blaming
 
@@ -35,9 +36,9 @@ def writing(name: str, inputs: Sequence[str]) -> Iterator[Sink]:
         with open(name, "wb") as device:
             yield Sink(device.fileno(), name)
         return
-    if exists and any(_same("/dev/stdin" if path == "-" else path, name) for path in inputs):
+    if exists and any(_same(0 if path == "-" else path, name) for path in inputs):
         raise CommandError(f"{name} is also an input; write to another file")
-    if exists and _same("/dev/stdout", name):  # the shell may have opened it to append
+    if exists and _same(STANDARD_OUTPUT.descriptor, name):  # the shell may have opened it to append
         yield standard_output()
         return
     if exists and not os.access(name, os.W_OK):
@@ -57,13 +58,13 @@ def writing(name: str, inputs: Sequence[str]) -> Iterator[Sink]:
             yield Sink(stream.fileno(), name)
             with blaming(name):
                 stream.close()  # a network disk may report only now that it is full
-                unfinished.replace(target)
+                replace_file(unfinished, target)
     finally:
         unfinished.unlink(missing_ok=True)
 
 
-def _same(path: str, existing: str) -> bool:
-    return os.path.exists(path) and os.path.samefile(path, existing)
+def _same(file: str | int, existing: str) -> bool:
+    return os.path.exists(file) and os.path.samefile(file, existing)
 
 
 def print_json(report: dict[str, Any]) -> None:

@@ -1,9 +1,13 @@
 """Bytes in and out. Nothing is buffered, so stopping never has to wait for a stalled reader."""
 
 import errno
+import math
 import os
 import select
-from collections.abc import Iterator
+import stat
+import threading
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,23 +22,54 @@ class Sink(NamedTuple):
     descriptor: int
     name: str
 
-    def write(self, data: bytes) -> int:
-        rest = memoryview(data)
+    def write(self, data: bytes, patience: float = math.inf) -> int:
         with blaming(self.name):
-            while rest:
-                select.select([], [self.descriptor], [])  # it may have been set not to block
-                rest = rest[os.write(self.descriptor, rest) :]
+            _interruptibly(self.descriptor, lambda: self._write_all(memoryview(data)), patience)
         return len(data)
+
+    def _write_all(self, rest: memoryview) -> None:
+        try:
+            # Unlike `os.write`, this gives a Windows console characters and not bytes.
+            with open(self.descriptor, "wb", buffering=0, closefd=False) as stream:
+                while rest:
+                    if (written := stream.write(rest)) is None:  # it has been set not to block
+                        select.select([], [self.descriptor], [])
+                    rest = rest[written:]
+        except OSError as error:
+            # Windows calls a pipe without a reader an invalid argument.
+            if error.errno == errno.EINVAL and stat.S_ISFIFO(os.fstat(self.descriptor).st_mode):
+                raise BrokenPipeError from None
+            raise
 
     def flush(self) -> None:
         """For gzip, which expects a file."""
 
-    def is_stalled(self) -> bool:
-        return not select.select([], [self.descriptor], [], 0)[1]
-
 
 STANDARD_OUTPUT = Sink(1, "standard output")
 STANDARD_ERROR = Sink(2, "standard error")
+
+
+def _interruptibly(descriptor: int, work: Callable[[], None], patience: float = math.inf) -> None:
+    """Ctrl-C ends no wait for a pipe on Windows, so a thread waits, and can be left behind."""
+    if stat.S_ISREG(os.fstat(descriptor).st_mode):
+        return work()
+    raised: list[Exception] = []
+    done = threading.Event()
+
+    def attempt() -> None:
+        try:
+            work()
+        except Exception as error:
+            raised.append(error)
+        done.set()
+
+    threading.Thread(target=attempt, daemon=True).start()
+    deadline = time.monotonic() + patience
+    while not done.wait(0.1):
+        if time.monotonic() > deadline:
+            raise TimeoutError
+    if raised:
+        raise raised[0]
 
 
 def reserve_standard_streams() -> None:
@@ -46,9 +81,17 @@ def reserve_standard_streams() -> None:
 
 def copy_to_end(descriptor: int, path: Path) -> None:
     """`shutil` would take a pause in a pipe that does not block for its end."""
+
+    def pour() -> None:
+        while True:
+            try:
+                if not copy.write(os.read(descriptor, 2**20)):
+                    return
+            except BlockingIOError:
+                select.select([descriptor], [], [])
+
     with path.open("wb") as copy:
-        while select.select([descriptor], [], []) and (chunk := os.read(descriptor, 2**20)):
-            copy.write(chunk)
+        _interruptibly(descriptor, pour)
 
 
 @contextmanager

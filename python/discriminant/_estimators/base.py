@@ -131,7 +131,8 @@ class Discriminant(Classifier):
         """
         state = self._state
         if state is not None:
-            if state.row_params is None or not self._has_params(state.row_params):
+            params = state.row_params  # read once, as another thread's `partial_fit` clears it
+            if params is None or not self._has_params(params):
                 settings = self._settings().matched(state.schema.classes, growing=True)
                 refuse_if_robust(settings.robust, "a stream")
                 state.expect_rows(settings, self.get_params())

@@ -27,27 +27,36 @@ def opened(options: Namespace, threads: int | None) -> Iterator[list[Table]]:
         ]
 
 
-def _table(name: str, stand_in: Path, database: Any, options: Namespace) -> Table:
-    """DuckDB sees only the stand-in, as it would take a name for a pattern, a URL or a format."""
+def _table(name: str, scratch: Path, database: Any, options: Namespace) -> Table:
+    path = scratch
     if name == "-":
         name = "standard input"
         if sys.stdin is None or sys.stdin.isatty():
             state = "a terminal" if sys.stdin else "closed"
             raise CommandError(f"standard input is {state}; pipe the data in, or name a file")
-        copy_to_end(sys.stdin.fileno(), stand_in)
+        copy_to_end(sys.stdin.fileno(), scratch)
     elif os.path.isdir(name):
         raise CommandError(f"{name} is a folder; name the files in it, as in {Path(name, '*.csv')}")
     else:
         with open(name, "rb") as source:
             if os.path.isfile(name):
-                stand_in.symlink_to(os.path.realpath(name))
+                path = _stand_in(name, scratch)
             else:  # a pipe can be read only once
-                copy_to_end(source.fileno(), stand_in)
-    with stand_in.open("rb") as source:
+                copy_to_end(source.fileno(), scratch)
+    with path.open("rb") as source:
         start = source.read(8)
     if start.startswith(b"PAR1") and not start.decode("latin-1").isprintable():
-        return ParquetTable(name, stand_in, database)
+        return ParquetTable(name, path, database)
     compressed = start.startswith(b"\x1f\x8b")
-    if other := binary_format(stand_in, compressed):
+    if other := binary_format(path, compressed):
         raise CommandError(f"{name} is {other}")
-    return TextTable(TextFile(name, stand_in, compressed, options), database, options)
+    return TextTable(TextFile(name, path, scratch, compressed, options), database, options)
+
+
+def _stand_in(name: str, link: Path) -> Path:
+    """DuckDB misreads a name with a backslash, or one that is not UTF-8, and so gets a link."""
+    target = Path(os.path.realpath(name))
+    if sys.platform == "win32":  # which has no such names, and where a link needs a privilege
+        return target
+    link.symlink_to(target)
+    return link

@@ -20,9 +20,11 @@ _CHUNK_BYTES = 2**18
 
 
 class TextFile:
-    def __init__(self, name: str, path: Path, compressed: bool, options: Namespace) -> None:
-        """`path` lies in a scratch folder, and copies are put beside it."""
-        self.name, self.path, self.compressed = name, path, compressed
+    def __init__(
+        self, name: str, path: Path, scratch: Path, compressed: bool, options: Namespace
+    ) -> None:
+        """Copies go to `scratch`, with a suffix."""
+        self.name, self.path, self.scratch, self.compressed = name, path, scratch, compressed
         self._encoding: str = codecs.lookup(options.encoding or "utf-8").name
         self._comment: str | None = options.comment
         self._tabs_are_spaces: bool = options.delimiter == " "
@@ -75,7 +77,7 @@ class TextFile:
 
     def copy(self, skip: int, path: Path) -> None:
         """In UTF-8, unpacked, and with one kind of line end."""
-        with self.lines(skip) as lines, path.open("w", encoding="utf-8") as target:
+        with self.lines(skip) as lines, path.open("w", encoding="utf-8", newline="") as target:
             while block := "".join(islice(lines, 1024)):
                 target.write(block)
 

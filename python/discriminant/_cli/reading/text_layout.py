@@ -136,9 +136,9 @@ def _usual_width(lines: list[str], delimiter: str | None) -> int:
 
 def _detected_delimiter(file: TextFile, database: Any, options: Namespace) -> str:
     """Only the first lines count, so that one odd row cannot change how the rest is read."""
-    sample = file.path.with_suffix(".sample")
+    sample = file.scratch.with_suffix(".sample")
     lines = [line for line in file.first_lines[options.skip :] if line.strip(" \t\n,;|")]
-    sample.write_text("".join(lines).replace(options.decimal, "."), encoding="utf-8")
+    sample.write_bytes("".join(lines).replace(options.decimal, ".").encode())
     for lenient in (False, True):  # a delimiter that suits every line beats one that suits most
         with suppress(*READ_ERRORS):
             [(delimiter, width)] = database.execute(

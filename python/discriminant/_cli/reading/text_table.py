@@ -68,7 +68,7 @@ class TextTable(Table):
     ) -> Iterator[pa.RecordBatch]:
         """Each way of reading is slower and more tolerant, and resumes where the last gave up."""
         file, layout = self._file, self._layout
-        path, copy = file.path, file.path.with_suffix(".copy")
+        path, copy = file.path, file.scratch.with_suffix(".copy")
         skip, packing = layout.rows_above, "gzip" if file.compressed else "none"
         if file.is_plain and layout.is_plain():
             codes = file.may_hold_false_numbers(layout.lines_above)

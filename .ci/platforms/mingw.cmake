@@ -1,0 +1,4 @@
+# CC and CXX name the compilers.
+set(CMAKE_SYSTEM_NAME Windows)
+set(CMAKE_SYSTEM_PROCESSOR AMD64)
+set(CMAKE_CROSSCOMPILING_EMULATOR wine)

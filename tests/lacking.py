@@ -1,0 +1,26 @@
+"""`--lacking=a,b` skips the tests that need those packages, where a platform has none."""
+
+import pytest
+
+
+def pytest_addoption(parser):
+    parser.addoption("--lacking", default="", help="packages whose absence skips a test")
+
+
+def skip_if_lacking(report, node, error):
+    while error is not None and not isinstance(error, ModuleNotFoundError):
+        error = error.__cause__
+    if error is not None and error.name in node.config.getoption("lacking").split(","):
+        report.outcome, report.longrepr = "skipped", (str(node.path), 0, f"needs {error.name}")
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector):
+    report = yield
+    return skip_if_lacking(report, collector, (report.failed and report.call.excinfo.value) or None)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    return skip_if_lacking((yield), item, call.excinfo and call.excinfo.value)
