@@ -1,5 +1,7 @@
 """`--lacking=a,b` skips the tests that need those packages, where a platform has none."""
 
+import re
+
 import pytest
 
 
@@ -8,10 +10,12 @@ def pytest_addoption(parser):
 
 
 def skip_if_lacking(report, node, error):
-    while error is not None and not isinstance(error, ModuleNotFoundError):
+    """The error may be the cause of ours, or be quoted from another process."""
+    while error is not None:
+        for name in re.findall(r"No module named '(\w+)", str(error)):
+            if name in node.config.getoption("lacking").split(","):
+                report.outcome, report.longrepr = "skipped", (str(node.path), 0, f"needs {name}")
         error = error.__cause__
-    if error is not None and error.name in node.config.getoption("lacking").split(","):
-        report.outcome, report.longrepr = "skipped", (str(node.path), 0, f"needs {error.name}")
     return report
 
 

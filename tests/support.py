@@ -17,7 +17,7 @@ from systems import OWN_CONSOLE, WINDOWS
 
 ROOT = Path(__file__).parent.parent
 DATA = ROOT / "tests" / "data"
-R_VALUES = json.loads((DATA / "r_values.json").read_text())
+R_VALUES = json.loads((DATA / "r_values.json").read_text("utf-8"))
 GAUSSIANS = {"lda": da.LDA, "qda": da.QDA, "naive_lda": da.NaiveLDA, "naive_qda": da.NaiveQDA}
 ESTIMATORS = {**GAUSSIANS, "fisher": da.FisherDiscriminant}
 

@@ -22,7 +22,7 @@ ENVIRONMENT = {
     **os.environ,
     "MPLBACKEND": "agg",
     "PYTHONIOENCODING": "utf-8",
-    "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+    "PATH": os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()]),
 }
 
 

@@ -47,5 +47,5 @@ def test_every_member_has_a_docstring(name):
 
 
 def test_the_index_lists_every_name():
-    page = (ROOT / "docs/api.md").read_text()
+    page = (ROOT / "docs/api.md").read_text("utf-8")
     assert [name for name in PUBLIC if f"`{name}`" not in page] == []

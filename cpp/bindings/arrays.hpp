@@ -34,6 +34,8 @@ inline std::optional<Precision> precision_of(const py::array& array) {
   if (type.byteorder() == foreign) return std::nullopt;
   if (type.char_() == 'd') return Precision::float64;
   if (type.char_() == 'f') return Precision::float32;
+  // On Windows and Apple's ARM, NumPy's long double is a double under another name.
+  if (type.char_() == 'g' && type.itemsize() == sizeof(double)) return Precision::float64;
   return std::nullopt;
 }
 

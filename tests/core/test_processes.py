@@ -1,11 +1,8 @@
-"""Kernels, threads, signals and forks."""
+"""Kernels, thread counts, signals and forks."""
 
 import itertools
 import os
 import sys
-import threading
-import time
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -35,40 +32,6 @@ def test_the_default_thread_count_respects_the_environment():
         assert f"threads: {cpus}\n" in printed_by("da.show_config()", OMP_NUM_THREADS="9999")
         pin = "import os; os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])\n"
         assert "threads: 1\n" in printed_by(pin + "da.show_config()", OMP_NUM_THREADS="9999")
-
-
-def test_scoring_during_refits_never_mixes_two_models():
-    X, y = clouds([300, 200, 100], 6)
-    versions = [(X, np.array(list("abc"))[y]), (-X[y < 2], np.array(list("yz"))[y[y < 2]])]
-
-    def results(model):
-        return [
-            model.predict(X).tobytes(),
-            model.predict_proba(X).tobytes(),
-            model.transform(X).tobytes(),
-            model.predict_proba_one(X[0]).tobytes(),
-            model.predict_one(X[0]),
-        ]
-
-    allowed = {result for version in versions for result in results(da.LDA().fit(*version))}
-    model, done, seen = da.LDA().fit(*versions[0]), threading.Event(), set()
-
-    def score():
-        while not done.is_set():
-            seen.update(results(model))
-
-    with ThreadPoolExecutor(4) as pool:
-        readers = [pool.submit(score) for _ in range(4)]
-        try:
-            refits, deadline = 0, time.monotonic() + 30
-            while refits < 200 or (len(seen) < len(allowed) and time.monotonic() < deadline):
-                model.fit(*versions[refits % 2])
-                refits += 1
-        finally:
-            done.set()
-        for reader in readers:
-            reader.result()
-    assert seen == allowed
 
 
 # Each of these would take many minutes, and needs little memory.

@@ -71,7 +71,7 @@ def test_a_warning_has_fields():
 
 
 def text_of(files):
-    return "".join(path.read_text() for path in files if path.stem != "wordings")
+    return "".join(path.read_text("utf-8") for path in files if path.stem != "wordings")
 
 
 def test_every_wording_is_used_and_every_use_is_worded():
@@ -82,6 +82,6 @@ def test_every_wording_is_used_and_every_use_is_worded():
     assert set(re.findall(r'(?<![\w.])(?:error|not_fitted)\(\s*"(\w+)"', code)) <= set(worded)
 
     code = text_of((ROOT / "cpp").rglob("*pp"))
-    worded = re.findall(r"Wording (\w+)\{", (ROOT / "cpp/src/support/wordings.hpp").read_text())
+    worded = re.findall(r"Wording (\w+)\{", (ROOT / "cpp/src/support/wordings.hpp").read_text("utf-8"))
     assert worded
     assert [name for name in worded if not re.search(rf"::{name}\b", code)] == []
