@@ -10,11 +10,12 @@ def pytest_addoption(parser):
 
 
 def skip_if_lacking(report, node, error):
-    """The error may be the cause of ours, or be quoted from another process."""
+    """The import may have failed behind another error, or in another process."""
     while error is not None:
-        for name in re.findall(r"No module named '(\w+)", str(error)):
-            if name in node.config.getoption("lacking").split(","):
-                report.outcome, report.longrepr = "skipped", (str(node.path), 0, f"needs {name}")
+        missing = {error.name} if isinstance(error, ModuleNotFoundError) else set()
+        missing.update(re.findall(r"No module named '(\w+)", str(error)))
+        for name in missing.intersection(node.config.getoption("lacking").split(",")):
+            report.outcome, report.longrepr = "skipped", (str(node.path), 0, f"needs {name}")
         error = error.__cause__
     return report
 

@@ -4,7 +4,7 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/../.."
 root=$PWD
 tools=$root/build/tools
-export PATH=$root/.venv/bin:$PATH PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_QUIET=1
+export PATH=$root/.venv/bin:$PATH PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_QUIET=1 PIP_ROOT_USER_ACTION=ignore
 unset PYTHONDONTWRITEBYTECODE
 site=$(python -c 'import site; print(site.getsitepackages()[0])')
 

@@ -72,15 +72,15 @@ TEST(threads_share_a_model_and_the_helpers) {
 // The sanitizers have their own malloc and make their own system calls.
 #if defined(__GLIBC__) && !defined(DISCRIMINANT_SANITIZED)
 
-#include <linux/seccomp.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 namespace {
+constexpr int strict_mode = 1;  // SECCOMP_MODE_STRICT, whose header old systems lack
 thread_local std::size_t heap_calls = 0;
-}
+}  // namespace
 
 // These replace glibc's, so they also count what Eigen and operator new ask for.
 // NOLINTBEGIN
@@ -99,11 +99,13 @@ void* calloc(std::size_t n, std::size_t size) noexcept {
 void* realloc(void* old, std::size_t size) noexcept {
   return ++heap_calls, __libc_realloc(old, size);
 }
+#if __GLIBC_PREREQ(2, 16)
 void* aligned_alloc(std::size_t alignment, std::size_t size) noexcept {
   return ++heap_calls, __libc_memalign(alignment, size);
 }
+#endif
 int posix_memalign(void** memory, std::size_t alignment, std::size_t size) noexcept {
-  return (*memory = aligned_alloc(alignment, size)) ? 0 : ENOMEM;
+  return ++heap_calls, (*memory = __libc_memalign(alignment, size)) ? 0 : ENOMEM;
 }
 void free(void* memory) noexcept { heap_calls += memory != nullptr, __libc_free(memory); }
 }
@@ -132,7 +134,7 @@ TEST(one_row_scoring_leaves_the_heap_and_the_system_alone) {
       // In strict mode, any system call but read, write and exit kills the process.
       const pid_t child = fork();
       if (child == 0) {
-        if (!check::is_slow() && prctl(PR_SET_SECCOMP, SECCOMP_MODE_STRICT) != 0) {
+        if (!check::is_slow() && prctl(PR_SET_SECCOMP, strict_mode) != 0) {
           std::puts("seccomp is not available, so system calls go unchecked");
           static_cast<void>(std::fflush(stdout));
         }
