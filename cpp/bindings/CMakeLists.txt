@@ -19,7 +19,7 @@ if(CMAKE_EXECUTABLE_FORMAT STREQUAL "ELF")
   target_link_options(_core PRIVATE
                       LINKER:--gc-sections,--version-script,${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 elseif(APPLE)
-  target_link_options(_core PRIVATE LINKER:-dead_strip,-exported_symbol,_PyInit__core)
+  target_link_options(_core PRIVATE LINKER:-dead_strip)
 else()
   target_link_options(_core PRIVATE LINKER:--gc-sections)
 endif()

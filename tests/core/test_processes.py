@@ -116,14 +116,12 @@ print("done")
 def test_a_warning_handler_may_wait_for_a_fork(call):
     code = f"""
 import os, threading, warnings
-def fork():
-    if os.fork() == 0:
-        os._exit(0)
-    os.wait()
+# From Python 3.14, `fork` itself goes on to wait for the lock of `warnings`.
+forked = threading.Event()
+os.register_at_fork(after_in_parent=forked.set, after_in_child=lambda: os._exit(0))
 def handle(*_):
-    (thread := threading.Thread(target=fork, daemon=True)).start()
-    thread.join(5)
-    print("stuck" if thread.is_alive() else "forked", flush=True)
+    threading.Thread(target=os.fork, daemon=True).start()
+    print("forked" if forked.wait(5) else "stuck", flush=True)
     os._exit(0)
 warnings.simplefilter("ignore", DeprecationWarning)
 warnings.showwarning = handle
