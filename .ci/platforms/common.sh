@@ -25,11 +25,11 @@ zig_toolchain() {
   local folder=$tools/zig-$1 tool
   python -m pip install --group zig >&2
   mkdir -p "$folder"
-  # Zig adds debugging data unasked, and leaves 512-bit vectors out of AVX-512.
+  # Zig adds debugging data unasked, leaves 512-bit vectors out of AVX-512, and makes no bundles.
   for tool in "cc -g0 -target $1" "c++ -g0 -target $1" ar ranlib; do
     cat >"$folder/${tool%% *}" <<END
 #!/bin/sh
-case "\$*" in *-mavx512f*) set -- "\$@" -mevex512 ;; esac
+case "\$*" in *-mavx512f*) set -- "\$@" -mevex512 ;; *" -bundle "*) set -- "\$@" -shared ;; esac
 exec "$site/ziglang/zig" $tool "\$@"
 END
     chmod +x "$folder/${tool%% *}"
