@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 
 import discriminant as da
@@ -45,6 +44,8 @@ def write(content, name="d.csv"):
 
 
 def write_parquet(name="d.csv", **columns):
+    import pyarrow.parquet as pq  # which needs ssl, and the other tests do not
+
     pq.write_table(pa.table({**dict(zip(NAMES, X.T, strict=True)), "tree": Y, **columns}), name)
 
 

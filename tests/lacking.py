@@ -16,7 +16,7 @@ def skip_if_lacking(report, node, error):
         missing.update(re.findall(r"No module named '(\w+)", str(error)))
         for name in missing.intersection(node.config.getoption("lacking").split(",")):
             report.outcome, report.longrepr = "skipped", (str(node.path), 0, f"needs {name}")
-        error = error.__cause__
+        error = error.__cause__ or error.__context__
     return report
 
 

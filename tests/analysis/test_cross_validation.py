@@ -169,7 +169,7 @@ def test_each_warning_comes_once_with_the_users_names():
 
 
 def test_errors_name_the_row_or_the_fold():
-    frame = pd.DataFrame(X, columns=list("abcde"))
+    frame = pd.DataFrame(X.copy(), columns=list("abcde"))
     frame.loc[100, "c"] = np.nan
     with pytest.raises(ValueError, match="NaN .* row 100, column 'c'"):
         da.cross_validate(da.LDA(), frame, y, cv=np.arange(len(y)) % 3)

@@ -9,7 +9,7 @@ import pytest
 import discriminant as da
 from support import clouds, compiled, same
 
-RUN = "int run(const int16_t *x) { return m_predict(x); }"
+RUN = "int run(const int16_t *x) { return m_predict(x); }\n"
 
 
 def counts(sizes, features, scales=(20, 1500), offset=4000, gap=1.0):
