@@ -82,6 +82,8 @@ def test_every_wording_is_used_and_every_use_is_worded():
     assert set(re.findall(r'(?<![\w.])(?:error|not_fitted)\(\s*"(\w+)"', code)) <= set(worded)
 
     code = text_of((ROOT / "cpp").rglob("*pp"))
-    worded = re.findall(r"Wording (\w+)\{", (ROOT / "cpp/src/support/wordings.hpp").read_text("utf-8"))
+    worded = re.findall(
+        r"Wording (\w+)\{", (ROOT / "cpp/src/support/wordings.hpp").read_text("utf-8")
+    )
     assert worded
     assert [name for name in worded if not re.search(rf"::{name}\b", code)] == []

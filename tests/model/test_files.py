@@ -267,7 +267,10 @@ def test_a_full_disk_or_a_kill_leaves_the_old_file(killed, path):
 @pytest.mark.parametrize("kind", ESTIMATORS)
 @pytest.mark.parametrize("folder", sorted(DATA.glob("format_*")), ids=lambda folder: folder.name)
 def test_files_of_every_format_version_open_whole(folder, kind, suffix):
-    record, path = json.loads((folder / "expected.json").read_text("utf-8")), folder / f"{kind}{suffix}"
+    record, path = (
+        json.loads((folder / "expected.json").read_text("utf-8")),
+        folder / f"{kind}{suffix}",
+    )
     model = da.load(path) if suffix == ".dsc" else pickle.loads(path.read_bytes())
     expected = record | record[kind]
     rows = np.array(expected["rows"])
