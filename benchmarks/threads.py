@@ -1,6 +1,7 @@
 """Rows a second that `predict_one` scores from one thread and from two.
 
-Run it with each Python of interest; it needs only the package.
+Run it with each Python of interest; it needs only the package. The best round counts, since a
+virtual machine's two cores are at times the halves of one.
 """
 
 import copy
@@ -12,27 +13,27 @@ import numpy as np
 
 import discriminant as da
 
-FEATURES, CLASSES, CALLS, ROUNDS = 32, 10, 200_000, 9
+FEATURES, CLASSES, CALLS, ROUNDS = 32, 10, 200_000, 41
 
 
 def rate(models: list[da.LDA | da.QDA], rows: np.ndarray) -> float:
     """Each thread scores rows of its own, as those of a server do."""
-    start = threading.Barrier(len(models) + 1)
+    start, moments = threading.Barrier(len(models)), []
 
     def score(model: da.LDA | da.QDA) -> None:
         own = list(rows.copy()) * (CALLS // len(rows))
         start.wait()
+        moments.append(time.perf_counter())
         for x in own:
             model.predict_one(x)
+        moments.append(time.perf_counter())
 
     threads = [threading.Thread(target=score, args=[model]) for model in models]
     for thread in threads:
         thread.start()
-    start.wait()
-    began = time.perf_counter()
     for thread in threads:
         thread.join()
-    return len(models) * CALLS / (time.perf_counter() - began)
+    return len(models) * CALLS / (max(moments) - min(moments))
 
 
 def main() -> None:
@@ -47,9 +48,9 @@ def main() -> None:
             "two have a copy each": [copy.deepcopy(model), copy.deepcopy(model)],
         }
         rounds = [[rate(models, X[:100]) for models in ways.values()] for _ in range(ROUNDS)]
-        medians = np.median(rounds, axis=0)
-        for way, median in zip(ways, medians, strict=True):
-            print(f"{model!r} {way:22} {median / 1e6:5.2f} {median / medians[0]:5.2f}x")
+        best = np.max(rounds, axis=0)
+        for way, rows in zip(ways, best, strict=True):
+            print(f"{model!r} {way:22} {rows / 1e6:5.2f} {rows / best[0]:5.2f}x")
 
 
 if __name__ == "__main__":

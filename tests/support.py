@@ -93,11 +93,12 @@ def public_data(name, part="train"):
     return X.to_numpy(float), np.array(y.tolist())
 
 
-def compiled(folder, source, *flags):
+def compiled(folder, header, source, *flags):
     """C99 that must give no warning, as a loaded library."""
     if WINDOWS:
         pytest.skip("needs a Unix compiler")
-    (folder / "use.c").write_text(source, encoding="ascii")
+    (folder / "m.h").write_text(header, encoding="ascii")
+    (folder / "use.c").write_text(f'#include "m.h"\n{source}\n')
     strict = ["-std=c99", "-Wall", "-Wextra", "-Wconversion", "-pedantic", "-Werror"]
     command = ["cc", *strict, "-shared", "-fPIC", *flags, "use.c", "-lm", "-o", "use.so"]
     subprocess.run(command, cwd=folder, check=True)

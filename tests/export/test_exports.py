@@ -136,7 +136,7 @@ def test_a_header_states_its_size_and_names_a_rejected_row(tmp_path):
     body = (
         f"int bytes(void) {{ return {sizes}; }} const char *label(int k) {{ return m_label(k); }}"
     )
-    library = compiled(tmp_path, header + body)
+    library = compiled(tmp_path, header, body)
     library.label.restype = ctypes.c_char_p
     assert library.label(-2).decode() == AWKWARD[1]
     assert f"take {library.bytes()} bytes" in header

@@ -9,7 +9,7 @@ import pytest
 import discriminant as da
 from support import clouds, compiled, same
 
-RUN = "int run(const int16_t *x) { return m_predict(x); }\n"
+RUN = "int run(const int16_t *x) { return m_predict(x); }"
 
 
 def counts(sizes, features, scales=(20, 1500), offset=4000, gap=1.0):
@@ -46,7 +46,7 @@ def test_it_agrees_over_the_whole_range_but_for_near_ties(model, X, y, tmp_path)
     header = model.fit(X, y).to_c("m", dtype="int16")
     assert not re.search(r"\b(float|double|u?int64_t)\b|math.h", header)
     run = compiled(
-        tmp_path, header + RUN, "-O2", "-fsanitize=undefined", "-fsanitize-undefined-trap-on-error"
+        tmp_path, header, RUN, "-O2", "-fsanitize=undefined", "-fsanitize-undefined-trap-on-error"
     ).run
     rng, shape = np.random.default_rng(0), (300, X.shape[1])
     worst = np.where(np.r_[model.coef_, -model.coef_] > 0, 32767, -32768)
@@ -81,7 +81,7 @@ def test_it_agrees_over_the_whole_range_but_for_near_ties(model, X, y, tmp_path)
 def test_a_decision_that_no_row_can_change(options, answer, tmp_path):
     X, y = counts([50, 50], 3)
     model = da.LDA(**options).fit(X, y)
-    run = compiled(tmp_path, model.to_c("m", dtype=np.int16) + RUN).run
+    run = compiled(tmp_path, model.to_c("m", dtype=np.int16), RUN).run
     rows = np.random.default_rng(0).choice([-32768, 32767], (99, 3)).astype(np.int16)
     assert {run(x.ctypes) for x in rows} == set(model.predict(rows)) == {answer}
 
@@ -90,7 +90,7 @@ def test_a_dropped_column_may_hold_anything(tmp_path):
     X, y = counts([90, 90], 3)
     with pytest.warns(da.CollinearityWarning):
         model = da.LDA().fit(np.c_[X, np.full(180, 1e9)], y)
-    run = compiled(tmp_path, model.to_c("m", dtype="int16") + RUN).run
+    run = compiled(tmp_path, model.to_c("m", dtype="int16"), RUN).run
     rows = np.c_[X, np.arange(180) * 99].astype(np.int16)
     same([run(x.ctypes) for x in rows], model.predict(rows))
 

@@ -75,10 +75,15 @@ class NamedModel:
         """The classes, and then the label of a rejected row if there is one."""
         return outcomes_of(self.core.options, self.classes) if self.core.rejects else self.classes
 
-    @cached
-    def predict_row(self) -> Callable[[Data], Label]:
-        """Gives a dense float row's label, and None for anything else."""
-        return self.core.row_predictor(tuple(self.outcomes))
+    def predict_row(self, x: Data) -> Label:
+        """A dense float row's label, and None for anything else.
+
+        The core's function then takes this method's place. Without the GIL, threads would contend
+        for the reference count of a `cached`, and do not for a method's.
+        """
+        predict = self.core.row_predictor(tuple(self.outcomes))
+        self.predict_row = predict  # type: ignore[method-assign,assignment]
+        return predict(x)
 
     @cached
     def means(self) -> Floats:
