@@ -21,6 +21,15 @@ def test_this_run_uses_the_kernel_that_it_asked_for(capsys):
     assert f"kernel: {asked if asked in available else available[-1]}\n" in capsys.readouterr().out
 
 
+def test_the_cpu_is_read_as_numpy_reads_it():
+    features = (np._core if np.__version__ >= "2" else np.core)._multiarray_umath.__cpu_features__
+    needs = {"baseline": [], "avx2": ["AVX2", "FMA3"]}
+    if sys.platform != "darwin":
+        needs["avx512"] = ["AVX512F", "AVX512DQ", "AVX512VL", "AVX512BW"]
+    expected = [kernel for kernel, names in needs.items() if all(map(features.get, names))]
+    assert list(_core.available_kernels()) == expected
+
+
 def test_an_unknown_kernel_is_refused():
     assert "set it to baseline, avx2 or avx512" in run_python("", DISCRIMINANT_ISA="sse").stderr
 
