@@ -13,6 +13,7 @@ import pandas as pd
 import pytest
 
 import discriminant as da
+from discriminant._model.label_text import from_texts
 from support import DATA, ESTIMATORS, close, clouds, each_estimator, peak_growth, run_python, same
 from systems import WINDOWS, linux_only, posix_only
 
@@ -87,6 +88,12 @@ def test_options_are_kept(model, path):
 def test_labels_keep_their_type(labels, path):
     classes = reloaded(da.LDA().fit(X, labels[y]), path).classes_
     assert (classes.dtype, classes.tolist()) == (labels.dtype, labels.tolist())
+
+
+@pytest.mark.parametrize("name", ["float96", "float128"])
+def test_long_double_labels_of_another_system_open(name):
+    labels = from_texts([b"1.0", b"2.0"], name)
+    assert (labels.dtype, labels.tolist()) == (np.longdouble, [1, 2])
 
 
 @pytest.mark.parametrize(

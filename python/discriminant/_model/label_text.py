@@ -10,6 +10,8 @@ from .._support.errors import error
 from .._support.types import Array
 
 _NUMBER_TYPE = re.compile(r"u?int(8|16|32|64)|float(16|32|64|96|128)|(datetime|timedelta)64\[\w+\]")
+#: NumPy names a long double by its size, which differs between systems.
+_LOCAL_TYPES = {"int": "object", "float96": "longdouble", "float128": "longdouble"}
 _MOST_PADDED_CHARACTERS = 2**26
 
 
@@ -51,7 +53,7 @@ def from_texts(texts: Sequence[bytes], type_name: str) -> Array:
     elif type_name == "object int" or _NUMBER_TYPE.fullmatch(type_name):
         parse = decoded if base[0] in "fd" else int
         values = [parse(text) for text in texts]
-        return np.array(values, object if base == "int" else base)
+        return np.array(values, _LOCAL_TYPES.get(base, base))
     else:
         raise error("unknown_type", type=type_name)
     return np.array(values, object if as_objects else None)
