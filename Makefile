@@ -66,7 +66,7 @@ emulate: installed
 		--toolchain $(CURDIR)/.ci/platforms/aarch64.cmake -DCMAKE_BUILD_TYPE=Release
 	.venv/bin/cmake --build build/aarch64
 	cd build/aarch64 && export QEMU_LD_PREFIX=/usr/aarch64-linux-gnu && \
-		qemu-aarch64 discriminant/cpp/tests/core_tests baseline && \
+		qemu-aarch64 core_tests baseline && \
 		qemu-aarch64 adapt model.dsc && test "$$(qemu-aarch64 classify model.dsc 14 0)" = grip
 
 test-eigen: .venv/ready
