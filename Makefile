@@ -85,7 +85,7 @@ fuzz: .venv/ready
 wheel: .venv/ready
 	$(PIP) install --group wheel
 	rm -rf dist build/wheel
-	.venv/bin/python -m build --outdir build/wheel
+	.venv/bin/python -m build --sdist --wheel --no-isolation -Cbuild-dir=build/release --outdir build/wheel
 	.venv/bin/auditwheel repair --wheel-dir dist build/wheel/*.whl
 	cp build/wheel/*.tar.gz dist
 
