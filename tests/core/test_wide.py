@@ -207,6 +207,19 @@ def test_statistics_of_either_form_merge(Model):
         close(merged.mahalanobis(X[:5]), whole.mahalanobis(X[:5]), 1e-7)
 
 
+@pytest.mark.parametrize("classes", [64, 65, 66, 130])
+def test_pooled_rows_of_many_classes_merge(classes):
+    """A merge adds one residual for each class, and these reach the scatter 65 at a time."""
+    y = np.tile(np.arange(classes), 2)
+    X = np.random.default_rng(0).normal(size=(len(y), 600))
+    halves = [(X[rows], y[rows]) for rows in np.split(np.arange(len(y)), 2)]
+    expected = da.LDA(shrinkage=0.5).fit(X, y).covariance_
+    stream = da.LDA(shrinkage=0.5).partial_fit(*halves[0]).partial_fit(*halves[1])
+    close(stream.covariance_, expected)
+    total = sum(da.ClassStatistics("pooled").update(*half) for half in halves)
+    close(da.LDA(shrinkage=0.5).fit_statistics(total).covariance_, expected)
+
+
 @pytest.mark.parametrize("model", [da.QDA(), da.QDA(shrinkage="auto", pooling=0.5)], ids=repr)
 def test_blended_classes_of_many_rows_are_solved_as_matrices(model):
     X, y = wide((35, 36))

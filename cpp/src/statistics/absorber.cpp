@@ -58,7 +58,7 @@ void Absorber::absorb(const ClassRows& group, Lookahead& ahead) {
     waiting_ += empty ? 0 : group.count;
   }
   kernels_.centre_block(block, ahead);
-  if (waiting_ > most_waiting_) update_scatter(k, ahead);
+  if (waiting_ > most_waiting_) update_scatter(moments_.structure.index_of(k), ahead);
 }
 
 void Absorber::finish() {
@@ -66,8 +66,8 @@ void Absorber::finish() {
   if (waiting_ > 0) update_scatter(0, nothing);
 }
 
-void Absorber::update_scatter(std::size_t k, Lookahead& ahead) {
-  moments_.add_squares(k, residuals_.data(), waiting_, ahead);
+void Absorber::update_scatter(std::size_t s, Lookahead& ahead) {
+  moments_.add_squares(s, residuals_.data(), waiting_, ahead);
   waiting_ = 0;
 }
 

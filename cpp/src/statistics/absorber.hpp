@@ -37,7 +37,8 @@ class Absorber {
   void finish();
 
  private:
-  void update_scatter(std::size_t k, Lookahead& ahead);
+  /// Adds the waiting residuals to scatter s, which is not a class index if the scatter is pooled.
+  void update_scatter(std::size_t s, Lookahead& ahead);
 
   Moments& moments_;
   const Kernels& kernels_ = kernels();
