@@ -23,6 +23,8 @@ endif()
 file(GLOB cold CONFIGURE_DEPENDS src/file/*.cpp src/c/*.cpp)
 foreach(name support/cpu_quota support/errors support/message support/system_${system}
              statistics/limits score/formula score/hole_layout score/integer_formula score/marginal
+             score/marginal_cache score/principal_axes gaussian/woodbury_marginal
+             gaussian/woodbury_root gaussian/parameters gaussian/gaussians solve/options
              score/projection solve/adapt solve/findings solve/from_parameters
              online/lone_class resample/leave_one_out)
   list(APPEND cold ${CMAKE_CURRENT_SOURCE_DIR}/src/${name}.cpp)

@@ -28,7 +28,7 @@ std::shared_ptr<Statistics> statistics_in(const std::shared_ptr<ModelFile>& file
 }  // namespace
 
 py::bytes bytes_of(const ModelFile& file) {
-  return without_gil(1, [&](const auto& /*run*/) { return to_bytes(file); });
+  return without_gil(1, [&](const auto& run) { return to_bytes(file, run); });
 }
 
 ModelFile file_in(const py::bytes& content) {
@@ -53,7 +53,7 @@ void bind_files(py::module_& module) {
       .def("with_class_order", &detail::with_class_order)
       .def("to_bytes", &bytes_of)
       .def("save", [](const ModelFile& self, const Path& path) {
-        without_gil(1, [&](const auto& /*run*/) { save(self, path); });
+        without_gil(1, [&](const auto& run) { save(self, path, run); });
       });
   module.def("from_bytes", &file_in);
   module.def("replace_file", [](const Path& draft, const Path& target) {

@@ -42,6 +42,11 @@ py::tuple integer_formula(const Model& model) {
 
 void bind_formulas(py::module_& module) {
   module.def("formula", &formula);
+  module.def("formula_size", [](const Model& model, bool narrow) {
+    const auto [in_vectors, in_triangles] =
+        detail::formula_size(model, narrow ? Precision::float32 : Precision::float64);
+    return std::pair(in_vectors, in_triangles);
+  });
   module.def("integer_formula", &integer_formula);
 }
 

@@ -10,8 +10,8 @@
 namespace discriminant::python {
 namespace {
 
-// The Python layer holds a lock around every call. Scoring is declined where it would have to
-// solve.
+// The Python layer holds a lock around every call. A call on one row keeps the GIL, so it declines
+// long work, which the caller then does by an interruptible route.
 void bind_learner(py::module_& module) {
   using Learner = detail::LearnerState;
   using Shared = std::shared_ptr<Statistics>;
@@ -32,6 +32,7 @@ void bind_learner(py::module_& module) {
            })
       .def("learn_one",
            [](Learner& self, py::handle row, std::int32_t k) {
+             if (self.must_form_scatters()) return false;
              return with_dense_row(row, self.features(), [&](const auto* x) {
                self.learn(x, k);
                return true;

@@ -1,5 +1,7 @@
 // Options, as one value that is made from and read as a dict.
 
+#include "solve/options.hpp"
+
 #include "arrays.hpp"
 
 namespace discriminant::python {
@@ -55,6 +57,7 @@ void bind_options(py::module_& module) {
       .def_property_readonly("marginalizes",
                              [](const Options& self) { return self.decision.marginalize; })
       .def("check", &check_options)
+      .def("check_fit_limits", &detail::check_fit_limits)
       .def("check_stream", &check_stream)
       .def(py::pickle(
           [](const Options& self) { return py::make_tuple(self.kind, fields_of(self)); },

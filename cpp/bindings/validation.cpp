@@ -114,9 +114,12 @@ std::optional<std::vector<std::size_t>> shuffled_counts(const Folded& self, cons
 void bind_folds(py::module_& module) {
   py::class_<detail::RunCutter>(module, "RunCutter")
       .def(py::init<std::vector<std::size_t>, std::size_t>())
-      .def("cut", [](detail::RunCutter& self, const Indices& classes) {
+      .def("cut", [](detail::RunCutter& self, const Indices& classes,
+                     const std::optional<py::array>& weights) {
+        const std::size_t rows = extent(classes, 0);
+        require(!weights || extent(*weights, 0) == rows, "expected one weight per row");
         Indices folds(classes.size());
-        self.cut(classes.data(), static_cast<std::size_t>(classes.size()), folds.mutable_data());
+        self.cut(one_per_row(classes, rows), table_of(weights), rows, folds.mutable_data());
         return folds;
       });
   module.def("balanced_folds", &detail::balanced_folds);

@@ -64,7 +64,9 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   try_loading(bytes);
   if (size < detail::header_bytes + detail::checksum_bytes) return 0;
   bytes.resize(size - detail::checksum_bytes);
-  detail::seal(bytes, bytes[8] == 1 ? 1 : format_version);
+  const Execution execution;
+  detail::TaskRunner runner(execution);
+  detail::seal(bytes, bytes[8] == 1 ? 1 : format_version, runner);
   try_loading(bytes);
   return 0;
 }

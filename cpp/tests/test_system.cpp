@@ -49,6 +49,32 @@ __attribute__((noinline)) void deeper_by(std::size_t bytes, const std::function<
 
 }  // namespace
 
+TEST(an_interrupted_save_leaves_the_old_file_and_nothing_else) {
+  const OddFolder folder;
+  save(file_with(2), folder.model);
+  // The first poll comes after a tenth of a second, so the file grows until a save takes that long.
+  const Execution stopped{1, [] { return true; }};
+  ModelFile file = file_with(3);
+  std::uintmax_t size = 0;
+  const auto save_more = [&] {
+    for (file.metadata.assign(1U << 20U, ' '); file.metadata.size() < 1U << 30U;) {
+      size = fs::file_size(folder.model);
+      save(file, folder.model, stopped);
+      file.metadata += file.metadata;
+    }
+  };
+  CHECK_THROWS(Interrupted, "interrupted", save_more());
+  CHECK(folder.files() == 1 && fs::file_size(folder.model) == size);
+
+  const auto load_more = [&] {
+    for (; file.metadata.size() < 1U << 30U; file.metadata += file.metadata) {
+      const std::string bytes = to_bytes(file);
+      static_cast<void>(from_bytes(bytes.data(), bytes.size(), stopped));
+    }
+  };
+  CHECK_THROWS(Interrupted, "interrupted", load_more());
+}
+
 TEST(a_path_in_c_is_utf8) {
   const OddFolder folder;
   save(file_with(3), folder.model);

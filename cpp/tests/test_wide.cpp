@@ -1,10 +1,12 @@
 // Few rows and many features.
 
 #include <cmath>
+#include <set>
 
 #include "check.hpp"
 #include "discriminant/discriminant.h"
 #include "sample.hpp"
+#include "statistics/moments.hpp"
 
 using namespace sample;
 
@@ -45,6 +47,22 @@ TEST(a_learner_crosses_from_rows_to_scatters) {
     at_once.update(data.batch(0, i + 1));
     CHECK(check::near(data.scores(by_rows.solution().model, Output::decision),
                       data.scores(at_once.solution().model, Output::decision)));
+  }
+}
+
+TEST(a_stream_of_chunks_seldom_moves_its_rows) {
+  const Sample data(256, 600, 2);
+  for (const std::optional<double> half_life : {std::optional<double>(), std::optional(50.0)}) {
+    Options options{Kind::lda};
+    options.half_life = half_life;
+    Learner learner(600, 2, options);
+    std::vector<Statistics> snapshots;  // which keep old addresses from being used again
+    std::set<const double*> addresses;
+    for (std::size_t first = 0; first < data.rows; first += 4) {
+      learner.update(data.batch(first, first + 4));
+      addresses.insert(snapshots.emplace_back(learner.statistics()).moments().held[0].row(0));
+    }
+    CHECK(addresses.size() <= 8);
   }
 }
 

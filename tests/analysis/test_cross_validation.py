@@ -121,6 +121,39 @@ def test_a_class_that_lies_in_one_fold(data):
     assert 1 <= result.temperature <= 1e6
 
 
+@pytest.mark.parametrize(
+    "model", [da.QDA(), da.LDA(missing="marginalize"), da.LDA(robust=True)], ids=repr
+)
+@pytest.mark.parametrize(
+    ("cv", "grouped"), [(None, False), ("column", False), (None, True), (3, True)]
+)
+@pytest.mark.parametrize("filler", [0.0, np.nan, np.inf, 1e300])
+def test_rows_without_weight_change_nothing(model, cv, grouped, filler):
+    blocks = np.arange(len(y)) * 7 // len(y)
+    kept = (blocks % 3 != 0) & (np.arange(len(y)) % 5 != 0)
+
+    def validated(rows, table, weights):
+        folds = blocks[rows] if cv == "column" else cv
+        groups = blocks[rows] if grouped else None
+        return da.cross_validate(model, table[rows], y[rows], folds, groups, weights)
+
+    result = validated(slice(None), np.where(kept[:, None], X, filler), kept)
+    expected = validated(kept, X, None)
+    same(result.folds[kept], expected.folds)
+    close(result.posteriors[kept], expected.posteriors)
+    for name in ("accuracy", "fold_accuracy", "log_loss", "brier", "temperature"):
+        close(getattr(result, name), getattr(expected, name))
+    same(result.confusion().matrix, expected.confusion().matrix)
+    assert repr(result) == repr(expected)
+
+
+def test_a_row_without_weight_or_values_gets_the_priors():
+    rows, model = np.r_[X, X[:1] * np.nan], da.QDA(priors=[0.2, 0.5, 0.3])
+    result = da.cross_validate(model, rows, np.r_[y, 0], sample_weight=np.r_[y * 0 + 1, 0])
+    close(result.posteriors[-1], [0.2, 0.5, 0.3])
+    assert result.predictions[-1] == 1
+
+
 def test_a_class_without_weight_is_left_out():
     result = da.cross_validate(da.LDA(priors=[0.5, 0.5]), X, y, sample_weight=y != 0)
     same(result.classes, [1, 2])
@@ -173,15 +206,15 @@ def test_errors_name_the_row_or_the_fold():
     frame.loc[100, "c"] = np.nan
     with pytest.raises(ValueError, match="NaN .* row 100, column 'c'"):
         da.cross_validate(da.LDA(), frame, y, cv=np.arange(len(y)) % 3)
-    far = X + np.outer(np.arange(len(y)) == 101, [1e200, 0, 0, 0, 0])
-    with pytest.raises(ValueError, match="row 101 .* overflows"):
-        da.cross_validate(da.QDA(), far, y, np.arange(len(y)) % 3, None, np.arange(len(y)) != 101)
+    far = X * 1e-20 + np.outer(np.arange(len(y)) == 99, [1e140, 0, 0, 0, 0])
+    with pytest.raises(ValueError, match="row 99 .* overflows"):
+        da.cross_validate(da.QDA(), far, y, np.arange(len(y)) % 3)
     with pytest.raises(ValueError, match="negative in row 7"):
         da.cross_validate(da.LDA(), X, y, sample_weight=1 - 2.0 * (np.arange(len(y)) == 7))
     folds = np.where(np.cumsum(y == 2) * (y == 2) > 3, 3, np.arange(len(y)) % 5)
     with pytest.raises(da.SingularCovarianceError, match="without fold 3, .* class 'c'"):
         da.cross_validate(da.QDA(on_singular="raise"), X, np.array(list("abc"))[y], folds)
-    with pytest.raises(ValueError, match="fold 3 has all the weight"):
+    with pytest.raises(ValueError, match="every row that has weight in one fold"):
         da.cross_validate(da.LDA(), X, y, folds, sample_weight=folds == 3)
 
 

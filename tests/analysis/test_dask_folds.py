@@ -25,6 +25,8 @@ CASES = {
         (None, SITES, WEIGHTS),
     ),
     "groups into folds": ((ROWS, y, 3, SITES), (3, SITES)),
+    "groups without weight": ((ROWS, y, 3, SITES, SITES > "a"), (3, SITES, SITES > "a")),
+    "a fold without weight": ((ROWS, y, FOLDS, None, FOLDS != 2), (FOLDS, None, FOLDS != 2)),
     "cut elsewhere": (
         (FRAME[list("abcd")], y, dask.array.from_array(FOLDS, chunks=28)),
         (FOLDS,),

@@ -90,3 +90,30 @@ def test_seeds():
 def test_bad_arguments_name_their_cause(options, message):
     with pytest.raises(ValueError, match=message):
         da.permutation_test(da.LDA(), X, y, **options)
+
+
+@pytest.mark.filterwarnings("ignore::discriminant.SmallSampleWarning")
+@pytest.mark.parametrize(
+    "model", [da.NaiveLDA(missing="marginalize"), da.NaiveQDA(on_singular="raise")], ids=repr
+)
+def test_a_shuffle_that_cannot_be_fitted_is_drawn_again(model):
+    """About half of the shuffles leave the small class without a value or a variance."""
+    labels = np.arange(60) < 5
+    usable = labels | (np.arange(60) % 4 == 0)
+    rows = np.c_[X[:, 0], np.where(usable, X[:, 1], np.nan if model.missing != "raise" else 0)]
+    one, two = (
+        da.permutation_test(model.set_params(n_threads=n), rows, labels, **QUICK) for n in (1, 2)
+    )
+    same(one.null, two.null)
+    assert len(one.null) == 60
+    assert one.null.min() > 0.3
+
+
+def test_it_ends_where_no_shuffle_can_be_fitted():
+    """Each class has just one value in each fold, which a shuffle almost never keeps so."""
+    labels, block = np.arange(240) % 30, np.arange(240) // 30
+    rows = np.where(block < 2, np.sin(np.arange(240)), np.nan)[:, None]
+    with pytest.raises(
+        ValueError, match="1000 shuffles .* could not be fitted; .* missing in every"
+    ):
+        da.permutation_test(da.NaiveLDA(missing="marginalize"), rows, labels, block % 2, **QUICK)

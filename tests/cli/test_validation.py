@@ -14,7 +14,7 @@ from support import close, same
 
 VALIDATE = ("validate", "d.csv", "--label", "tree")
 SITES = np.array(["10", "9", "200", "31"])[np.arange(60) % 4]
-WEIGHTS = np.arange(60) % 3
+WEIGHTS = np.arange(60) % 3 * (SITES != "31")
 
 
 @pytest.fixture(params=["in memory", "in chunks"])
@@ -30,6 +30,7 @@ def either_way(request, monkeypatch):
     [
         ("--ignore site,w", {}),
         ("--ignore site --weight w --folds 7", {"cv": 7, "sample_weight": WEIGHTS}),
+        ("--weight w --group site", {"groups": SITES.astype(int), "sample_weight": WEIGHTS}),
         ("--ignore w --group site", {"groups": SITES.astype(int)}),
         ("--ignore w --group SITE --folds 3", {"groups": SITES.astype(int), "cv": 3}),
     ],
@@ -64,7 +65,7 @@ def test_tune_saves_the_librarys_choice(run):
     printed = run(*FIT, "--tune", "--group", "site", "--weight", "w", "--priors", "uniform")
     search = da.DiscriminantCV(priors="uniform").fit(X, Y, SITES, WEIGHTS)
     close(da.load("m.dsc").predict_proba(X), search.predict_proba(X), 1e-6)
-    assert "best of 60 in 4 folds: --priors uniform" in printed.out
+    assert "best of 60 in 3 folds: --priors uniform" in printed.out
     assert f"--shrinkage {search.best_params_['shrinkage']:g}" in printed.out
 
 
@@ -79,8 +80,8 @@ def test_a_row_without_a_group_is_incomplete(run, refuse):
 @pytest.mark.usefixtures("either_way")
 def test_an_error_in_scoring_names_the_files_row(refuse):
     rows = np.arange(60)
-    write(as_csv(big=np.where(rows == 52, 1e200, np.sin(rows)), w=1 * (rows != 52)))
-    assert "d.csv, row 54 lies so far" in refuse(*VALIDATE, "--weight", "w", "--model", "qda")
+    write(as_csv(big=np.where(rows == 2, 1e140, 1e-20 * np.sin(rows))))
+    assert "d.csv, row 4 lies so far" in refuse(*VALIDATE, "--model", "qda")
 
 
 def test_groups_that_look_alike_get_a_warning(run):

@@ -73,6 +73,23 @@ except KeyboardInterrupt:
 
 
 @posix_only
+def test_ctrl_c_stops_the_row_that_forms_the_matrices():
+    """Had the call run to its end, the row would count."""
+    code = """
+import signal
+X, y = clouds([1200, 1200], 4800)
+model = da.LDA(shrinkage=0.1, n_threads=1).partial_fit(X, y).learn_one(X[0], 0).learn_one(X[0], 0)
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+signal.setitimer(signal.ITIMER_REAL, 0.05)
+try:
+    model.learn_one(X[0], 0)
+except KeyboardInterrupt:
+    print(model.statistics_.counts.sum())
+"""
+    assert printed_by(code) == "2402.0"
+
+
+@posix_only
 def test_a_forked_child_fits_and_scores():
     code = """
 import os, threading

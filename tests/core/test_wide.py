@@ -120,9 +120,16 @@ def test_results_are_those_of_scatter_matrices(model, change):
 
 
 @pytest.mark.parametrize("sizes", [(9, 12), (40, 45)], ids=["by rows", "packed"])
-def test_the_later_of_two_copies_is_dropped(sizes):
+@pytest.mark.parametrize("Model", [da.LDA, da.QDA, da.FisherDiscriminant])
+def test_with_few_rows_the_order_of_columns_does_not_matter(Model, sizes):
     X, y = wide(sizes)
-    assert da.LDA().fit(dead_and_copied(X, y), y).dropped_features_.tolist() == [1, 262, 263]
+    X = np.c_[dead_and_copied(X, y), X[:, 2] + X[:, 3], X[:, -1]]
+    rows, model = np.random.default_rng(2).normal(size=(9, X.shape[1])), Model().fit(X, y)
+    assert model.dropped_features_.tolist() == [262]
+    for shift in (1, -1, -3, 100):
+        other = Model().fit(np.roll(X, shift, axis=1), y)
+        scores = other.decision_function(np.roll(rows, shift, axis=1))
+        close(scores, model.decision_function(rows), 1e-7)
 
 
 @pytest.mark.parametrize("model", [m for m in MODELS if m.get_params().get("shrinkage")], ids=repr)
@@ -295,6 +302,46 @@ def test_too_many_blended_factors_are_refused():
     X = np.random.default_rng(0).standard_normal((2100, 2100), np.float32)
     with pytest.raises(ValueError, match="700 classes, each blended from 1400 rows"):
         da.QDA(shrinkage=0.5, pooling=0.5).fit(X, y)
+    X[0, 0] = np.nan  # which any fit would meet first
+    with pytest.raises(ValueError, match="700 classes, each .* only the poolings 0 and 1"):
+        da.DiscriminantCV().fit(X, y)
+
+
+@pytest.mark.parametrize("Model", [da.LDA, da.QDA])
+@pytest.mark.parametrize("forgetting", ["row", "class"])
+@pytest.mark.parametrize("chunk", [1, 6, 300])
+def test_a_stream_releases_rows_that_have_faded_below_rounding(Model, forgetting, chunk):
+    X, y = clouds([450, 450], 1000)
+    model = Model(shrinkage=0.1, half_life=1, forgetting=forgetting)
+    for first in range(0, 900, chunk):
+        if chunk == 1:
+            model.learn_one(X[first], y[first])
+        else:
+            model.partial_fit(X[first : first + chunk], y[first : first + chunk])
+    assert len(pickle.dumps(model)) < X[:170].nbytes
+    recent = fresh(model).fit(X[-200:], y[-200:])
+    close(model.predict_log_proba(X[:9]), recent.predict_log_proba(X[:9]))
+
+
+def test_repeated_adaptation_releases_rows_below_rounding():
+    X, y = wide(features=2000)
+    model, sizes = da.LDA(shrinkage="auto").fit(X, y), []
+    expected = model.predict_log_proba(X)
+    for _ in range(40):
+        model = model.adapt(X, y, keep_covariance=0.1)
+        sizes.append(len(pickle.dumps(model)))
+    assert sizes[39] == sizes[19]
+    close(model.predict_log_proba(X), expected)
+
+
+def test_streams_that_part_from_one_state_do_not_see_each_others_rows():
+    X, y = wide((30, 30))
+    start = da.ClassStatistics("pooled").update(X[:10], y[:10]).update(X[10:20], y[10:20])
+    parts = [np.r_[:20], np.r_[20:24], np.r_[24:30]]
+    sums = [start, *(start + da.ClassStatistics("pooled").update(X[p], y[p]) for p in parts[1:])]
+    for statistics, part in zip(sums, parts, strict=True):
+        rows, model = np.union1d(parts[0], part), da.LDA(shrinkage=0.1)
+        close(model.fit_statistics(statistics).coef_, fresh(model).fit(X[rows], y[rows]).coef_)
 
 
 @linux_only

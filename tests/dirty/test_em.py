@@ -1,9 +1,12 @@
 """Fits on rows with missing cells."""
 
+import pickle
+
 import dask.array
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.utils.estimator_checks import check_estimators_pickle
 
@@ -146,33 +149,88 @@ def test_a_column_that_a_class_never_has_is_named(Model):
     frame = pd.DataFrame(X, columns=list("pqrs")).mask(np.outer(Y == 2, [0, 1, 0, 0]) > 0)
     with pytest.raises(ValueError, match="column 'q' is missing in every row of class 'c'"):
         model.fit(frame, labels)
-    with pytest.raises(ValueError, match="column 'q' is missing in every row; leave it out"):
-        model.fit(frame.assign(q=np.nan), labels)
+    with pytest.raises(ValueError, match="column 'p' is missing in every row; leave it out"):
+        model.fit(frame * np.nan, labels)
     same(model.classes_, [0, 1, 2])
 
 
+def with_few_values(X, y, column, counts):
+    rows = X.copy()
+    for k, count in enumerate(counts):
+        rows[np.flatnonzero(y == k)[count:], column] = np.nan
+    return rows
+
+
+def warns_of_dropping():
+    return pytest.warns(da.SmallSampleWarning, match="Dropped column 2 .* missing in so many rows")
+
+
+@pytest.mark.parametrize("cells", [0, 1, 2])
+@pytest.mark.parametrize("features", [6, 300])
+@pytest.mark.parametrize("weight", [None, 100.0])
 @pytest.mark.parametrize(
-    ("Model", "cells", "words"),
+    "model",
     [
-        (da.QDA, 10, "10 of the 90 in class 0"),
-        (da.NaiveQDA, 3, "3 of the 90 in class 0"),
-        (da.LDA, 2, "2 of the 90 in class 0"),
+        da.LDA(shrinkage="auto"),
+        da.QDA(shrinkage=0.3, shrinkage_target="diagonal"),
+        da.NaiveLDA(),
+        da.NaiveQDA(),
     ],
+    ids=repr,
 )
-def test_a_column_with_too_few_cells_gets_a_warning(Model, cells, words):
-    rows, own = X.copy(), np.flatnonzero(Y == 0)
-    rows[own[20:], 2] = np.nan
-    Model(missing="marginalize").fit(rows, Y)
-    rows[own[cells:], 2] = np.nan
-    with pytest.warns(da.SmallSampleWarning, match=f"column 2: {words}.*leave the column out"):
-        Model(missing="marginalize").fit(rows, Y)
+def test_a_nearly_empty_column_is_dropped(model, weight, features, cells):
+    X, y = clouds([30, 30], features)
+    model = clone(model).set_params(missing="marginalize")
+    with warns_of_dropping():
+        model.fit(with_few_values(X, y, 2, [cells] * 2), y, weight)
+    others = np.delete(X, 2, axis=1)
+    same(model.dropped_features_, [2])
+    close(model.predict_log_proba(X), clone(model).fit(others, y, weight).predict_log_proba(others))
 
 
-def test_a_pooled_regression_with_too_few_cells_gets_a_warning():
+def test_a_dropped_column_stays_so_under_any_shrinkage_and_in_later_rows():
+    with warns_of_dropping():
+        model = da.QDA(shrinkage=0.2, missing="marginalize").fit(
+            with_few_values(X, Y, 2, [1] * 3), Y
+        )
+    same(model.dropped_features_, [2])
+    with warns_of_dropping():
+        same(pickle.loads(pickle.dumps(model)).partial_fit(X, Y).dropped_features_, [2])
+
+
+@pytest.mark.parametrize(("Model", "cells"), [(da.QDA, 10), (da.NaiveQDA, 3)])
+def test_a_quadratic_model_needs_the_column_in_each_class(Model, cells):
+    Model(missing="marginalize").fit(with_few_values(X, Y, 2, [20]), Y)
+    with warns_of_dropping():
+        Model(missing="marginalize").fit(with_few_values(X, Y, 2, [cells]), Y)
+
+
+def test_a_pooled_regression_needs_more_values_than_a_variance():
     X, y = clouds([100, 100], 8)
-    X[np.r_[np.flatnonzero(y == 0)[9:], np.flatnonzero(y == 1)[9:]], 5] = np.nan
-    with pytest.warns(da.SmallSampleWarning, match="column 5: 18 of the 200 in the table"):
-        da.LDA(missing="marginalize").fit(X, y)
+    rows = with_few_values(X, y, 2, [9, 9])
+    assert da.NaiveLDA(missing="marginalize").fit(rows, y).rank_ == 8
+    with warns_of_dropping():
+        da.LDA(missing="marginalize").fit(rows, y)
+
+
+def test_a_class_mean_from_few_values_gets_a_warning():
+    with pytest.warns(da.SmallSampleWarning, match="column 2: 2 of the 90 in class 0"):
+        assert da.LDA(missing="marginalize").fit(with_few_values(X, Y, 2, [2]), Y).rank_ == 4
+
+
+@pytest.mark.filterwarnings("ignore::discriminant.SmallSampleWarning")
+def test_a_table_that_is_sparse_throughout_keeps_its_columns():
+    X, y = clouds([40, 40], 12)
+    assert da.LDA(missing="marginalize").fit(holed(X, 0.6), y).rank_ == 12
+
+
+def test_a_nearly_empty_column_can_be_validated_but_not_adapted_to():
+    rows, model = with_few_values(X, Y, 2, [1] * 3), da.LDA(missing="marginalize")
+    with warns_of_dropping():
+        result = da.cross_validate(model, rows, Y)
+    close(result.posteriors, da.cross_validate(model, np.delete(X, 2, axis=1), Y).posteriors)
+    with pytest.raises(ValueError, match="column 2 is missing in nearly all new rows"):
+        model.fit(X, Y).adapt(rows, Y)
 
 
 @each_gaussian

@@ -53,6 +53,23 @@ def test_the_decision_applies_to_the_marginal(Model, decision):
     check_against_marginals(model, holed(X[:40], 0.25))
 
 
+@pytest.mark.filterwarnings("ignore::discriminant.SingularCovarianceWarning")
+@pytest.mark.parametrize("Model", [da.LDA, da.QDA])
+@pytest.mark.parametrize("classes", [2, 7])
+@pytest.mark.parametrize("separator", [False, True])
+def test_a_low_rank_model_takes_any_pattern_of_missing_values(Model, classes, separator):
+    """Each count takes another way to the marginal, and equal neighbours share theirs."""
+    X, y = clouds([56 // classes] * classes, 400)
+    X += X[:, :2] @ np.random.default_rng(1).normal(size=(2, 400))
+    if separator:
+        X[:, 3], X[:, 4] = y, 1.0
+    model = Model(missing="marginalize", shrinkage=None if separator else 0.05).fit(X, y)
+    counts = np.repeat([1, 3, 4, 5, 60, 300, 399, 1, 60], 2)
+    rows = np.where(np.arange(400) < counts[:, None], np.nan, X[: len(counts)] * 1.01)
+    check_against_marginals(model, rows, 1e-7)
+    same(model.predict_proba(rows), pickle.loads(pickle.dumps(model)).predict_proba(rows))
+
+
 @each_gaussian
 def test_a_row_without_cells_gets_the_priors(Model):
     model, row = Model(missing="marginalize").fit(X, Y), np.full((1, 7), np.nan)

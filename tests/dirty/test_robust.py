@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import warnings
 
 import dask.array
 import numpy as np
@@ -155,6 +156,30 @@ def test_tiny_classes_keep_a_row():
         assert model.fit(rows, y).outliers_[-1]
         assert len(model.classes_) == 6
         assert (model.statistics_.counts > 0).all()
+
+
+@pytest.mark.parametrize("Model", [da.LDA, da.NaiveLDA])
+@pytest.mark.parametrize("good", [1, 2])
+@pytest.mark.parametrize("error", [-60, 60])
+def test_where_half_a_class_is_gross_errors_the_half_near_the_other_classes_stays(
+    Model, good, error
+):
+    rows, y = np.r_[X, X[: 2 * good]], np.r_[Y, [3] * 2 * good]
+    rows[-good:, 0] += error
+    same(Model(robust=True).fit(rows, y).outliers_[len(Y) :], [False] * good + [True] * good)
+
+
+@pytest.mark.filterwarnings("ignore:The robust fit left out")
+@each_gaussian
+@pytest.mark.parametrize("seed", range(8))
+def test_the_verdict_on_small_even_classes_is_free_of_signs(Model, seed):
+    rng, y = np.random.default_rng(seed), np.arange(36) % 6
+    rows = rng.standard_t(1, (36, 2)).round(seed % 2 * 9)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", da.SingularCovarianceWarning)
+        verdicts = [Model(robust=True).fit(rows * signs, y).outliers_ for signs in (1, -1, [1, -1])]
+    same(verdicts[1], verdicts[0])
+    same(verdicts[2], verdicts[0])
 
 
 @each_full

@@ -11,10 +11,11 @@ import onnx
 import onnxruntime
 import pandas as pd
 import pytest
+from sklearn.base import clone
 
 import discriminant as da
 from discriminant._export import onnx_graph
-from support import GAUSSIANS, close, clouds, compiled, same
+from support import GAUSSIANS, close, clouds, compiled, peak_growth, same
 from systems import WINDOWS, posix_only
 
 X3, y3 = clouds([60, 50, 40], 5, gap=0.6)
@@ -195,8 +196,30 @@ def test_a_wide_linear_model_is_exported_without_a_matrix(dtype):
     X, y = clouds([4, 4, 4], 17_000)
     model = da.LDA(shrinkage="auto").fit(X, y)
     assert model.to_onnx(dtype=dtype).ByteSize() < 5 * X[0].nbytes
-    with pytest.raises(ValueError, match="limit of 16384.*use save and the C library"):
-        da.QDA(shrinkage="auto").fit(X, y).to_c("wide", dtype=dtype)
+
+
+@each_dtype
+@pytest.mark.parametrize(
+    "model", [da.QDA(), da.LDA(reject=da.Reject(-1, max_distance=9.0))], ids=["QDA", "distances"]
+)
+def test_an_export_past_its_limit_is_refused_before_it_is_built(model, dtype):
+    X, y = clouds([4, 4, 4], 24_000)
+    model = clone(model).set_params(shrinkage="auto").fit(X, y)
+
+    def export():
+        with pytest.raises(ValueError, match="numbers, past the limit of 10,000,000; use save"):
+            model.to_c("wide", dtype=dtype)
+        with pytest.raises(ValueError, match="ONNX's limit of 2 GiB"):
+            model.to_onnx(dtype=dtype)
+
+    export()  # once for the imports
+    assert peak_growth(export) < X.nbytes
+
+
+def test_the_limit_of_a_header_counts_its_numbers():
+    X, y = clouds([4, 4], 3161)  # 2 (d (d + 1) / 2 + 2 d) is just past ten million
+    with pytest.raises(ValueError, match="would hold 10,007,726 numbers"):
+        da.QDA(shrinkage=0.5).fit(X, y).to_c("wide")
 
 
 def test_a_marker_column_leaves_a_wide_export_linear():

@@ -41,6 +41,22 @@ def test_a_marginal_is_the_fit_on_those_columns(Model, features, tmp_path):
     kept_whole(model, rows, tmp_path)
 
 
+@pytest.mark.parametrize("names", [list("abcdef"), [5, 4, 3, 2, 1, 0], None])
+@pytest.mark.parametrize("dtype", [bool, "boolean", object])
+def test_a_labelled_mask_is_matched_by_name(names, dtype):
+    frame = pd.DataFrame(X, columns=names)
+    model = da.LDA().fit(frame if names else X, y)
+    mask = pd.Series(np.arange(6) < 2, frame.columns, dtype)
+    for order in ([0, 1, 2, 3, 4, 5], [4, 1, 5, 0, 2, 3]):
+        same(model.marginal(mask.iloc[order]).means_, model.means_[:, :2])
+
+
+def test_a_mask_with_other_labels_is_refused():
+    model = da.LDA().fit(pd.DataFrame(X, columns=list("abcdef")), y)
+    with pytest.raises(ValueError, match="features .*'f'"):
+        model.marginal(pd.Series(True, list("abcdez")))
+
+
 def test_a_mask_and_integer_names_select_columns():
     model = da.LDA().fit(pd.DataFrame(X, columns=[5, 4, 3, 2, 1, 0]), y)
     for features, column in (([5], 0), (np.arange(6) == 2, 2)):

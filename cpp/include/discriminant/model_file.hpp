@@ -37,14 +37,15 @@ struct ModelFile {
 };
 
 /// Throws `InputError` if the parts do not fit together.
-std::string to_bytes(const ModelFile& file);
+std::string to_bytes(const ModelFile& file, const Execution& execution = {});
 /// Throws `FormatError`. The bytes need no alignment and are not kept.
 ModelFile from_bytes(const void* bytes, std::size_t size, const Execution& execution = {});
 
 // These also throw `std::filesystem::filesystem_error`.
 
 /// Replaces the file at `path` whole, or leaves it as it was.
-void save(const ModelFile& file, const std::filesystem::path& path);
+void save(const ModelFile& file, const std::filesystem::path& path,
+          const Execution& execution = {});
 ModelFile load(const std::filesystem::path& path, const Execution& execution = {});
 
 }  // namespace DISCRIMINANT_ABI

@@ -1,6 +1,5 @@
 // Model files on disk.
 
-#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <memory>
@@ -9,8 +8,8 @@
 
 #include "discriminant/model_file.hpp"
 #include "file/envelope.hpp"
+#include "support/pieces.hpp"
 #include "support/system.hpp"
-#include "support/task_runner.hpp"
 #include "support/wordings.hpp"
 
 namespace discriminant {
@@ -40,37 +39,63 @@ fs::file_status check_regular(const fs::path& path, const char* action) {
   return status;
 }
 
-/// Reads up to `count` bytes into `buffer`.
-std::string_view read(std::FILE* stream, std::size_t count, std::string& buffer,
-                      const fs::path& path) {
-  buffer.resize(count);
+/// Reads up to `count` bytes.
+std::string read(std::FILE* stream, std::size_t count, const fs::path& path, TaskRunner& runner) {
+  auto bytes = zeros<std::string>(count, runner);
+  std::size_t got = 0;
   std::clearerr(stream);
-  buffer.resize(std::fread(buffer.data(), 1, count, stream));
-  if (std::ferror(stream) != 0) fail_with_errno("cannot load the model", path, errno);
-  return buffer;
+  in_pieces(count, runner, [&](std::size_t /*first*/, std::size_t piece) {
+    got += std::fread(&bytes[got], 1, piece, stream);
+    if (std::ferror(stream) != 0) fail_with_errno("cannot load the model", path, errno);
+  });
+  bytes.resize(got);
+  return bytes;
 }
+
+/// A new file beside a target. It is removed at the end, unless it has taken the target's place.
+struct Draft {
+  explicit Draft(const fs::path& target)
+      : path(target.parent_path() / (".dsc-" + std::to_string(std::random_device()()) + ".tmp")),
+        stream(os::open(path, true)),
+        exists(stream != nullptr) {}
+  Draft(const Draft&) = delete;
+  Draft& operator=(const Draft&) = delete;
+  ~Draft() {
+    stream.reset();
+    std::error_code ignored;
+    if (exists) fs::remove(path, ignored);
+  }
+
+  fs::path path;
+  Stream stream;
+  bool exists;
+};
 
 }  // namespace
 
-void save(const ModelFile& file, const fs::path& path) {
+void save(const ModelFile& file, const fs::path& path, const Execution& execution) {
   const char* const action = "cannot save the model";
-  const std::string bytes = to_bytes(file);
+  const std::string bytes = to_bytes(file, execution);
   const fs::file_status old = check_regular(path, action);
   const fs::path target = os::followed(path);
-  const fs::path draft =
-      target.parent_path() / (".dsc-" + std::to_string(std::random_device()()) + ".tmp");
-  Stream stream(os::open(draft, true));
-  if (!stream) fail_with_errno(action, path, errno);
-  if (fs::exists(old)) os::inherit_permissions(draft, old.permissions());
-  const bool written = std::fwrite(bytes.data(), 1, bytes.size(), stream.get()) == bytes.size() &&
-                       std::fflush(stream.get()) == 0 && os::reach_disk(stream.get());
-  std::error_code error(written ? 0 : errno, std::generic_category());
-  stream.reset();
-  if (written) error = os::replace(draft, target);
-  if (written && !error) return;
-  std::error_code ignored;
-  fs::remove(draft, ignored);
-  throw fs::filesystem_error(action, path, error);
+  Draft draft(target);
+  std::FILE* stream = draft.stream.get();
+  if (stream == nullptr) fail_with_errno(action, path, errno);
+  if (fs::exists(old)) os::inherit_permissions(draft.path, old.permissions());
+  // A wait for the disk cannot be interrupted, so each covers only so many bytes.
+  constexpr std::size_t bytes_per_wait = std::size_t{32} << 20U;
+  TaskRunner runner(execution);
+  in_pieces(bytes.size(), runner, [&](std::size_t first, std::size_t count) {
+    const bool waits = (first + count) % bytes_per_wait == 0 || first + count == bytes.size();
+    if (std::fwrite(&bytes[first], 1, count, stream) != count ||
+        (waits && (std::fflush(stream) != 0 || !os::reach_disk(stream)))) {
+      fail_with_errno(action, path, errno);
+    }
+  });
+  draft.stream.reset();
+  if (const std::error_code error = os::replace(draft.path, target))
+    throw fs::filesystem_error(action, path, error);
+  draft.exists = false;
 }
 
 ModelFile load(const fs::path& path, const Execution& execution) {
@@ -85,25 +110,22 @@ ModelFile load(const fs::path& path, const Execution& execution) {
   const auto restart = [&] {
     if (std::fseek(stream.get(), 0, SEEK_SET) != 0) fail_with_errno(action, path, errno);
   };
-  std::string buffer;
+  TaskRunner runner(execution);
+  const auto next = [&](std::size_t count) { return read(stream.get(), count, path, runner); };
   restart();
-  check_header(read(stream.get(), header_bytes, buffer, path), size);
+  const std::string header = next(header_bytes);
+  check_header(header, size);
 
   // A large file proves its checksum before it gets any memory.
-  constexpr std::size_t piece = std::size_t{1} << 20U;
-  if (size > piece) {
-    TaskRunner runner(execution);
-    std::uint32_t crc = crc32(buffer);
-    for (std::size_t at = header_bytes; at < size - checksum_bytes; at += piece) {
-      runner.checkpoint();
-      crc =
-          crc32(read(stream.get(), std::min(piece, size - checksum_bytes - at), buffer, path), crc);
-    }
-    check_checksum(crc, read(stream.get(), checksum_bytes, buffer, path));
+  if (size > std::size_t{1} << 20U) {
+    std::uint32_t crc = crc32(header);
+    in_pieces(size - header_bytes - checksum_bytes, runner,
+              [&](std::size_t /*first*/, std::size_t count) { crc = crc32(next(count), crc); });
+    check_checksum(crc, next(checksum_bytes));
   }
   restart();
-  read(stream.get(), size, buffer, path);
-  return from_bytes(buffer.data(), buffer.size(), execution);
+  const std::string bytes = next(size);
+  return from_bytes(bytes.data(), bytes.size(), execution);
 }
 
 }  // namespace DISCRIMINANT_ABI

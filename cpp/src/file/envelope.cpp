@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "discriminant/model_file.hpp"
+#include "support/pieces.hpp"
 #include "support/wordings.hpp"
 
 namespace discriminant::detail {
@@ -35,6 +36,14 @@ std::uint64_t word_at(std::string_view bytes, std::size_t offset) {
   return word;
 }
 
+std::uint32_t checksum_of(std::string_view bytes, TaskRunner& runner) {
+  std::uint32_t crc = 0;
+  in_pieces(bytes.size(), runner, [&](std::size_t first, std::size_t count) {
+    crc = crc32(bytes.substr(first, count), crc);
+  });
+  return crc;
+}
+
 }  // namespace
 
 std::uint32_t crc32(std::string_view bytes, std::uint32_t earlier) {
@@ -52,12 +61,11 @@ std::uint32_t crc32(std::string_view bytes, std::uint32_t earlier) {
   return ~crc;
 }
 
-void seal(std::string& bytes, std::uint64_t version) {
+void seal(std::string& bytes, std::uint64_t version, TaskRunner& runner) {
   const std::array<std::uint64_t, 2> fields = {version, bytes.size() + checksum_bytes};
-  if (fields[1] > max_file_bytes) fail<errors::file_too_large>(max_file_bytes >> 30U);
   magic.copy(bytes.data(), magic.size());
   std::memcpy(&bytes[magic.size()], fields.data(), sizeof fields);
-  const std::uint64_t checksum = crc32(bytes);
+  const std::uint64_t checksum = checksum_of(bytes, runner);
   bytes.append(reinterpret_cast<const char*>(&checksum), sizeof checksum);
 }
 
@@ -83,10 +91,10 @@ void check_checksum(std::uint32_t computed, std::string_view stored) {
   fail<errors::checksum>();
 }
 
-Body unseal(std::string_view bytes) {
+Body unseal(std::string_view bytes, TaskRunner& runner) {
   check_header(bytes.substr(0, header_bytes), bytes.size());
   const std::size_t end = bytes.size() - checksum_bytes;
-  check_checksum(crc32(bytes.substr(0, end)), bytes.substr(end));
+  check_checksum(checksum_of(bytes.substr(0, end), runner), bytes.substr(end));
   return {word_at(bytes, 8), bytes.substr(header_bytes, end - header_bytes)};
 }
 

@@ -7,6 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include "support/task_runner.hpp"
+
 namespace discriminant::detail {
 
 inline constexpr std::size_t header_bytes = 24;
@@ -16,7 +18,7 @@ inline constexpr std::size_t checksum_bytes = 8;
 std::uint32_t crc32(std::string_view bytes, std::uint32_t earlier = 0);
 
 /// Fills in the first `header_bytes` and appends the checksum.
-void seal(std::string& bytes, std::uint64_t version);
+void seal(std::string& bytes, std::uint64_t version, TaskRunner& runner);
 
 // These throw `FormatError`.
 
@@ -29,6 +31,6 @@ struct Body {
   std::string_view bytes;
 };
 /// Of a whole file.
-Body unseal(std::string_view bytes);
+Body unseal(std::string_view bytes, TaskRunner& runner);
 
 }  // namespace discriminant::detail

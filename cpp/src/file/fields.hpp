@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "support/task_runner.hpp"
 #include "support/wordings.hpp"
 
 namespace discriminant::detail {
@@ -20,9 +21,13 @@ struct Size {
 
 constexpr std::size_t padding_after(std::size_t bytes) { return (8 - (bytes % 8)) % 8; }
 
+/// Appends to some bytes, or without any, only counts them.
 class FieldWriter {
  public:
-  explicit FieldWriter(std::string& bytes) : bytes_(bytes) {}
+  FieldWriter(std::string* bytes, TaskRunner& runner) : bytes_(bytes), runner_(runner) {}
+
+  /// How many bytes it has written or counted.
+  [[nodiscard]] std::size_t size() const { return size_; }
 
   void integer(std::uint64_t value) { append(&value, sizeof value); }
   void flag(bool value) { integer(value ? 1 : 0); }
@@ -30,31 +35,34 @@ class FieldWriter {
   void reals(const double* values, std::size_t count) { append(values, count * sizeof(double)); }
   void reals(const std::vector<double>& values) { reals(values.data(), values.size()); }
   void text(const std::string& value) {
+    constexpr std::uint64_t padding = 0;
     integer(value.size());
-    bytes_.append(value).append(padding_after(value.size()), '\0');
+    append(value.data(), value.size());
+    append(&padding, padding_after(value.size()));
   }
   /// What `write()` appends, after its length in bytes.
   template <class Write>
   void sized(const Write& write) {
     integer(0);
-    const std::size_t start = bytes_.size();
+    const std::size_t start = size_;
     write();
-    const std::uint64_t length = bytes_.size() - start;
-    std::memcpy(&bytes_[start - sizeof length], &length, sizeof length);
+    const std::uint64_t length = size_ - start;
+    if (bytes_ != nullptr)
+      std::memcpy(&(*bytes_)[bytes_->size() - length - sizeof length], &length, sizeof length);
   }
 
  private:
-  void append(const void* from, std::size_t size) {
-    if (size > 0) bytes_.append(static_cast<const char*>(from), size);
-  }
+  void append(const void* from, std::size_t size);
 
-  std::string& bytes_;
+  std::string* bytes_;
+  TaskRunner& runner_;
+  std::size_t size_ = 0;
 };
 
 /// Throws `InputError` at a bad field. It allocates no more than the bytes that remain can fill.
 class FieldReader {
  public:
-  explicit FieldReader(std::string_view bytes) : rest_(bytes) {}
+  FieldReader(std::string_view bytes, TaskRunner& runner) : rest_(bytes), runner_(&runner) {}
 
   std::size_t integer(std::uint64_t most) {
     std::uint64_t value = 0;
@@ -70,15 +78,8 @@ class FieldReader {
     reals(&value, 1);
     return value;
   }
-  void reals(double* out, std::size_t count) {
-    if (count > 0) std::memcpy(out, take(count, 8), count * 8);
-  }
-  std::vector<double> reals(std::size_t count) {
-    expect(count, 8);
-    std::vector<double> values(count);
-    reals(values.data(), count);
-    return values;
-  }
+  void reals(double* out, std::size_t count);
+  std::vector<double> reals(std::size_t count);
   std::string text() {
     const std::size_t size = count(1);
     return {take(size + padding_after(size), 1), size};
@@ -87,7 +88,7 @@ class FieldReader {
   FieldReader sized() {
     const std::size_t size = count(1);
     if (size % 8 != 0) fail<errors::field_range>("a length");
-    return FieldReader({take(size, 1), size});
+    return {{take(size, 1), size}, *runner_};
   }
 
   [[nodiscard]] bool at_end() const { return rest_.empty(); }
@@ -107,6 +108,7 @@ class FieldReader {
   }
 
   std::string_view rest_;
+  TaskRunner* runner_;
 };
 
 }  // namespace discriminant::detail

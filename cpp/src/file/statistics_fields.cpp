@@ -55,7 +55,8 @@ void write_statistics(FieldWriter& out, const Statistics& statistics, RowBlocks&
   for (const HeldRows& rows : statistics.moments().held) blocks.refer(out, rows);
 }
 
-Statistics read_statistics(FieldReader& in, Size size, const RowBlocks* blocks) {
+Statistics read_statistics(FieldReader& in, Size size, const RowBlocks* blocks,
+                           TaskRunner& runner) {
   const auto scatter =
       static_cast<Scatter>(in.integer(static_cast<std::uint64_t>(Scatter::diagonal)));
   const Structure structure = Structure::of(scatter);
@@ -66,7 +67,7 @@ Statistics read_statistics(FieldReader& in, Size size, const RowBlocks* blocks) 
       8);
   Statistics statistics(size.features, size.classes, scatter);
   Moments& moments = statistics.moments();
-  if (blocks == nullptr) moments.form_scatters();
+  if (blocks == nullptr) moments.form_scatters(runner);
   require<errors::field_range>(moments.holds_rows() == (blocks != nullptr),
                                "the form of the statistics");
   for_each_run(moments, [&](double* first, std::size_t count) {

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "support/kernel_choice.hpp"
+#include "support/pieces.hpp"
 #include "support/products.hpp"
 
 namespace discriminant::detail {
@@ -27,11 +28,12 @@ Cholesky::Cholesky(CovarianceView covariance, const std::vector<std::size_t>& le
       stride_(row_stride(size(features_))),
       scales_(unit_scales(covariance.variances())),
       pending_(VectorXd::Ones(features_)),
-      work_(padded(size(features_)) * stride_),
-      factor_(work_.size()) {
+      work_(zeros<Buffer>(padded(size(features_)) * stride_, runner)),
+      factor_(zeros<Buffer>(work_.size(), runner)) {
   for (const std::size_t j : left_out) scales_[index(j)] = 0;
   Square work = square(work_);
   for (Index i = 0; i < features_; ++i) {
+    if (i % update_rows == update_rows - 1) runner.checkpoint();
     const Index length = features_ - i;
     work.row(i).tail(length) = (covariance.row(i) * scales_[i]).cwiseProduct(scales_.tail(length));
   }
@@ -80,7 +82,8 @@ void Cholesky::update_trailing() {
 
 // Forward substitution on the identity, a block of rows at a time.
 Cholesky::Square Cholesky::invert() {
-  std::fill(work_.begin(), work_.end(), 0.0);
+  in_pieces(work_.size(), runner_,
+            [&](std::size_t first, std::size_t count) { std::fill_n(&work_[first], count, 0.0); });
   Square inverse = square(work_);
   const Square factor = square(factor_);
   for (Index top = 0; top < features_; top += update_rows) {

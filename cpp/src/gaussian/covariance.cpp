@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "statistics/moments.hpp"
+#include "support/pieces.hpp"
 #include "support/products.hpp"
 
 namespace discriminant::detail {
@@ -16,11 +17,12 @@ std::vector<double> LowRank::packed(TaskRunner& runner) const {
   const std::size_t d = packing.features;
   const std::size_t stride = row_stride(d);
   const ScaledRows v = factor.scaled_rows();
-  Buffer rows(v.count * stride);
+  auto rows = zeros<Buffer>(v.count * stride, runner);
   for (std::size_t i = 0; i < v.count; ++i) {
+    runner.checkpoint();
     for (std::size_t j = 0; j < d; ++j) rows[(i * stride) + j] = v.rows[i][j] * v.roots[i];
   }
-  std::vector<double> entries(packing.entries());
+  auto entries = zeros<std::vector<double>>(packing.entries(), runner);
   Buffer sums;
   for (std::size_t top = 0; top < d; top += band) {
     const std::size_t height = std::min(band, d - top);
@@ -76,10 +78,10 @@ VectorXd CovarianceView::times(const VectorXd& x, TaskRunner& runner) const {
   VectorXd y = VectorXd::Zero(features());
   for (Index i = 0; i < y.size(); ++i) {
     const Index rest = y.size() - i - 1;
+    if (i % 256 == 0) runner.checkpoint();
     y[i] += row(i).dot(x.tail(rest + 1));
     y.tail(rest) += row(i).tail(rest) * x[i];
   }
-  runner.checkpoint();
   return y;
 }
 
@@ -111,8 +113,8 @@ Correlations correlations_of(CovarianceView covariance, TaskRunner& runner) {
 Covariance::Covariance(const Moments& moments, Structure structure)
     : packing_(structure.packing(moments.features)) {
   if (moments.holds_rows() && !structure.diagonal()) {
-    const auto zeros = VectorXd::Zero(index(moments.features));
-    low_rank_ = {zeros, RowFactor(moments.features), zeros};
+    const auto zero = VectorXd::Zero(index(moments.features));
+    low_rank_ = {zero, RowFactor(moments.features), zero};
     return;
   }
   values_.reserve(packing_.entries());
@@ -187,6 +189,7 @@ void Covariance::blend(double share, const Covariance& other) {
   own.variances += share * theirs.variances;
   for (const auto& [rows, root] : theirs.factor.blocks())
     own.factor.add(rows, std::sqrt(share) * root);
+  own.factor.release_negligible(own.variances);
 }
 
 void Covariance::blend(double share, const VectorXd& variances) {

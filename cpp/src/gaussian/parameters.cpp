@@ -94,7 +94,8 @@ void pack_covariance(Parameters& parameters, const double* unpacked) {
   }
 }
 
-void unpack_covariance(const Parameters& parameters, std::size_t i, double* unpacked) {
+void unpack_covariance(const Parameters& parameters, std::size_t i, double* unpacked,
+                       TaskRunner& runner) {
   const std::size_t d = parameters.features;
   const Packing packing = Structure::of(parameters.kind).packing(d);
   const std::vector<double>& packed = parameters.covariances[i];
@@ -103,6 +104,7 @@ void unpack_covariance(const Parameters& parameters, std::size_t i, double* unpa
     return;
   }
   for (std::size_t row = 0; row < d; ++row) {
+    runner.checkpoint();
     for (std::size_t j = row; j < d; ++j) {
       unpacked[(row * d) + j] = unpacked[(j * d) + row] = packed[packing.start(row) + j - row];
     }

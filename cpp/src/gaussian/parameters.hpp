@@ -7,6 +7,7 @@
 
 #include "discriminant/parameters.hpp"
 #include "support/message.hpp"
+#include "support/task_runner.hpp"
 
 namespace discriminant::detail {
 
@@ -30,6 +31,7 @@ Message covariance_named(const Parameters& parameters, std::size_t i);
 
 /// Appends the next covariance. Throws `InputError` if a square is not finite or not symmetric.
 void pack_covariance(Parameters& parameters, const double* unpacked);
-void unpack_covariance(const Parameters& parameters, std::size_t i, double* unpacked);
+void unpack_covariance(const Parameters& parameters, std::size_t i, double* unpacked,
+                       TaskRunner& runner);
 
 }  // namespace discriminant::detail

@@ -46,6 +46,17 @@ void RowFactor::scale(double factor) {
   *this = std::move(scaled);
 }
 
+__attribute__((cold)) void RowFactor::release_negligible(const VectorXd& variances) {
+  RoundingAllowance allowance(variances.data(), features_);
+  RowFactor kept(features_);
+  for (const auto& [rows, root] : blocks_) {
+    std::size_t i = 0;
+    while (i < rows.count() && allowance.admits(rows.row(i), root)) ++i;
+    if (i < rows.count()) kept.add(rows, root);
+  }
+  *this = std::move(kept);
+}
+
 VectorXd RowFactor::column(Index j) const {
   return VectorXd::NullaryExpr(rank(),
                                [&](Index i) { return rows_[size(i)][j] * roots_[size(i)]; });

@@ -30,6 +30,8 @@ class RowFactor {
   /// repeated.
   void add(const HeldRows& rows, double root);
   void scale(double factor);
+  /// Frees the blocks whose share of V'V is below the rounding error of these variances.
+  void release_negligible(const VectorXd& variances);
 
   [[nodiscard]] VectorXd column(Index j) const;
   /// V * columns.

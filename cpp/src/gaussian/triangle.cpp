@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "gaussian/cholesky.hpp"
+#include "support/pieces.hpp"
 
 namespace discriminant::detail {
 namespace {
@@ -29,11 +30,23 @@ void in_slices(const MatrixXd& columns, TaskRunner& runner, const Work& work) {
 
 }  // namespace
 
+Triangle::Triangle(Index order, TaskRunner& runner)
+    : order_(order),
+      entries_(zeros<Buffer>(triangular_size(padded(size(order)) / panel), runner)) {}
+
 /// The panel that begins at row `first`, without its padding.
 Eigen::Map<const MatrixXd, 0, Eigen::OuterStride<>> Triangle::rows_from(Index first) const {
   const Index end = std::min(first + height, order_);
   return {&entries_[triangular_size(size(first) / panel)], end - first, end,
           Eigen::OuterStride<>(height)};
+}
+
+__attribute__((cold)) Triangle Triangle::top_left(Index order, TaskRunner& runner) const {
+  Triangle corner(order, runner);
+  for (Index i = 0; i < std::min(order, order_); ++i) {
+    for (Index j = 0; j <= i; ++j) corner(i, j) = (*this)(i, j);
+  }
+  return corner;
 }
 
 MatrixXd Triangle::apply(const MatrixXd& columns, TaskRunner& runner) const {
@@ -75,9 +88,10 @@ std::optional<InverseFactor> InverseFactor::of(CovarianceView covariance,
     if (scales[j] > 0) log_determinant += 2 * std::log(root / scales[j]);
   }
   const Cholesky::Square inverse = cholesky.invert();
-  Triangle triangle(features);
+  Triangle triangle(features, runner);
   VectorXd squares = VectorXd::Zero(features);
   for (Index i = 0; i < features; ++i) {
+    if (i % checkpoint_rows == checkpoint_rows - 1) runner.checkpoint();
     double* row = &triangle(i, 0);
     for (Index j = 0; j <= i; ++j) row[j * height] = inverse(i, j) * scales[j];
     squares.head(i + 1) += inverse.row(i).head(i + 1).cwiseAbs2().transpose();

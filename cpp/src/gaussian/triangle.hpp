@@ -12,9 +12,9 @@ namespace discriminant::detail {
 /// A lower triangular matrix, in the layout of `Affine::matrix`.
 class Triangle {
  public:
+  Triangle() = default;
   /// Zero.
-  explicit Triangle(Index order = 0)
-      : order_(order), entries_(triangular_size(padded(size(order)) / panel)) {}
+  Triangle(Index order, TaskRunner& runner);
 
   [[nodiscard]] Index order() const { return order_; }
   [[nodiscard]] const Buffer& entries() const { return entries_; }
@@ -23,13 +23,15 @@ class Triangle {
     return entries_[triangular_position(size(i), size(j))];
   }
 
+  /// Cut down to another order, or padded with zeros.
+  [[nodiscard]] Triangle top_left(Index order, TaskRunner& runner) const;
   [[nodiscard]] MatrixXd apply(const MatrixXd& columns, TaskRunner& runner) const;
   [[nodiscard]] MatrixXd apply_transposed(const MatrixXd& columns, TaskRunner& runner) const;
 
  private:
   [[nodiscard]] Eigen::Map<const MatrixXd, 0, Eigen::OuterStride<>> rows_from(Index first) const;
 
-  Index order_;
+  Index order_ = 0;
   Buffer entries_;
 };
 

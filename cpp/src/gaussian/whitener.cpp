@@ -20,20 +20,23 @@ std::optional<Whitener> Whitener::of_diagonal(CovarianceView covariance,
   return whitener;
 }
 
+std::optional<Whitener> Whitener::of(std::optional<Woodbury> woodbury) {
+  if (!woodbury) return std::nullopt;
+  Whitener whitener;
+  whitener.gains_ = woodbury->gains();
+  whitener.log_determinant_ = woodbury->log_determinant();
+  whitener.woodbury_ = std::make_shared<const Woodbury>(std::move(*woodbury));
+  return whitener;
+}
+
 std::optional<Whitener> Whitener::of(CovarianceView covariance,
                                      const std::vector<std::size_t>& dropped, TaskRunner& runner) {
   if (covariance.diagonal()) return of_diagonal(covariance, dropped);
-  Whitener whitener;
-  if (const LowRank* low_rank = covariance.low_rank()) {
-    std::optional<Woodbury> woodbury = Woodbury::of(*low_rank, dropped, runner);
-    if (!woodbury) return std::nullopt;
-    whitener.gains_ = woodbury->gains();
-    whitener.log_determinant_ = woodbury->log_determinant();
-    whitener.woodbury_ = std::make_shared<const Woodbury>(std::move(*woodbury));
-    return whitener;
-  }
+  if (const LowRank* low_rank = covariance.low_rank())
+    return of(Woodbury::of(*low_rank, dropped, runner));
   std::optional<InverseFactor> inverse = InverseFactor::of(covariance, dropped, runner);
   if (!inverse) return std::nullopt;
+  Whitener whitener;
   whitener.triangle_ = std::move(inverse->triangle);
   whitener.gains_ = std::move(inverse->gains);
   whitener.log_determinant_ = inverse->log_determinant;

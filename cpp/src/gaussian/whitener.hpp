@@ -22,6 +22,8 @@ class Whitener {
   static std::optional<Whitener> of(CovarianceView covariance,
                                     const std::vector<std::size_t>& dropped, TaskRunner& runner);
 
+  static std::optional<Whitener> of(std::optional<Woodbury> woodbury);
+
   /// Null for the other forms.
   [[nodiscard]] const Woodbury* woodbury() const { return woodbury_.get(); }
   /// In the layout of `Affine::matrix`.

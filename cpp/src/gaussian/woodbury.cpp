@@ -46,27 +46,61 @@ std::optional<Woodbury> Woodbury::of(const LowRank& covariance,
       whitener.typical_length_ += 1;
     } else if (ratios[j] >= 0) {
       whitener.diagonal_[size(j)] = 1 / std::sqrt(covariance.diagonal[j]);
-      whitener.log_determinant_ += std::log(covariance.diagonal[j]);
+      whitener.diagonal_log_determinant_ += std::log(covariance.diagonal[j]);
       whitener.typical_length_ += ratios[j];
     }
   }
   const bool known = covariance.products.size() > 0 &&
                      ((whitener.g().array() > 0) == (covariance.diagonal.array() > 0)).all();
-  MatrixXd inner =
-      known ? covariance.products : gram_of(covariance.factor.scaled_rows(), whitener.g(), runner);
-  inner.diagonal().array() += 1;
-  std::optional<InverseFactor> inverse = inverse_factor_of(inner, runner);
-  if (!inverse) return std::nullopt;
-  whitener.triangle_ = std::move(inverse->triangle);
-  whitener.log_determinant_ += inverse->log_determinant;
-  if (whitener.has_dense_columns() && !whitener.add_dense_columns(covariance, runner))
+  if (!whitener.factor_inner(known ? covariance.products : whitener.gram(runner), runner) ||
+      !whitener.add_dense_columns(covariance, runner)) {
     return std::nullopt;
+  }
   return whitener;
+}
+
+MatrixXd Woodbury::gram(TaskRunner& runner) const {
+  return gram_of(factor_.scaled_rows(), g(), runner);
+}
+
+bool Woodbury::factor_inner(MatrixXd gram, TaskRunner& runner) {
+  gram.diagonal().array() += 1;
+  std::optional<InverseFactor> inverse = inverse_factor_of(gram, runner);
+  if (!inverse) return false;
+  triangle_ = std::move(inverse->triangle);
+  inner_log_determinant_ = inverse->log_determinant;
+  return true;
+}
+
+// With b = A u, the new A is L^-1 A, where L L' = I - b b'. With t_i = 1 - (b_1^2 + ... + b_i^2),
+// its row i is (A_i + b_i (b_1 A_1 + ... + b_(i-1) A_(i-1)) / t_(i-1)) sqrt(t_(i-1) / t_i).
+bool Woodbury::remove_from_inner(const VectorXd& u) {
+  constexpr double least_left = 1e-6;  // rounding errors grow by one over the last t
+  VectorXd sums = VectorXd::Zero(rank());
+  double left = 1;
+  for (Index i = 0; i < rank(); ++i) {
+    double* row = &triangle_(i, 0);
+    double b = 0;
+    for (Index j = 0; j <= i; ++j) b += row[size(j) * panel] * u[j];
+    const double before = std::exchange(left, left - (b * b));
+    if (!(left > least_left)) return false;
+    const double scale = std::sqrt(before / left);
+    const double share = b / before;
+    for (Index j = 0; j <= i; ++j) {
+      const double entry = row[size(j) * panel];
+      row[size(j) * panel] = (entry + (share * sums[j])) * scale;
+      sums[j] += b * entry;
+    }
+  }
+  inner_log_determinant_ += std::log(left);
+  return true;
 }
 
 // With B = A V on the dense columns, those have the covariance D + B'B and the mean B'A U g r given
 // the others.
-bool Woodbury::add_dense_columns(const LowRank& covariance, TaskRunner& runner) {
+__attribute__((cold)) bool Woodbury::add_dense_columns(const LowRank& covariance,
+                                                       TaskRunner& runner) {
+  if (dense_.empty()) return true;
   const Index rank = factor_.rank();
   const Index count = index(dense_.size());
   MatrixXd b(rank, count);
@@ -79,17 +113,14 @@ bool Woodbury::add_dense_columns(const LowRank& covariance, TaskRunner& runner) 
   const MatrixXd pulls =
       own->triangle.apply(triangle_.apply_transposed(b, runner).transpose(), runner);
 
-  Triangle whole(rank + count);
-  for (Index i = 0; i < rank; ++i) {
-    for (Index j = 0; j <= i; ++j) whole(i, j) = triangle_(i, j);
-  }
+  Triangle whole = triangle_.top_left(rank + count, runner);
   for (Index i = 0; i < count; ++i) {
     for (Index j = 0; j < rank; ++j) whole(rank + i, j) = -pulls(i, j);
     for (Index j = 0; j <= i; ++j) whole(rank + i, rank + j) = own->triangle(i, j);
   }
   triangle_ = std::move(whole);
   dense_gains_ = own->gains;
-  log_determinant_ += own->log_determinant;
+  dense_log_determinant_ = own->log_determinant;
   return true;
 }
 
@@ -103,12 +134,21 @@ VectorXd Woodbury::gains() const {
   return gains;
 }
 
-MatrixXd Woodbury::stack(const MatrixXd& columns, TaskRunner& runner) const {
+MatrixXd Woodbury::row_products(const MatrixXd& columns, TaskRunner& runner) const {
+  return factor_.times(g().asDiagonal() * (g().asDiagonal() * columns), runner);
+}
+
+MatrixXd Woodbury::stack(const MatrixXd& columns, const MatrixXd& products,
+                         TaskRunner& runner) const {
   MatrixXd stacked(triangle_.order(), columns.cols());
-  stacked.topRows(factor_.rank()) =
-      factor_.times(g().asDiagonal() * (g().asDiagonal() * columns), runner);
+  stacked.topRows(rank()) = products;
   stacked.bottomRows(index(dense_.size())) = columns(dense_, Eigen::indexing::all);
   return triangle_.apply(stacked, runner);
+}
+
+double Woodbury::squared_length(const double* r, const VectorXd& stacked) const {
+  return g().cwiseProduct(VectorXd::Map(r, factor_.features())).squaredNorm() -
+         stacked.head(rank()).squaredNorm() + stacked.tail(index(dense_.size())).squaredNorm();
 }
 
 // The stack's entries for V count against the length, so they come back with the opposite sign.
@@ -123,46 +163,6 @@ Solved Woodbury::solve(const MatrixXd& columns, TaskRunner& runner) const {
   result(dense_, Eigen::indexing::all) = stacked.bottomRows(count);
   VectorXd lengths = columns.cwiseProduct(result).colwise().sum();
   return {std::move(result), std::move(lengths)};
-}
-
-// Outside the dense columns, W = (I - U' A' (I + A')^-1 A U) diag(g), as Andrews (1968) found for
-// the Kalman filter. The stack's first entries are A U g r.
-MatrixXd Woodbury::apply(const MatrixXd& columns, TaskRunner& runner) const {
-  const Index rank = factor_.rank();
-  const MatrixXd stacked = stack(columns, runner);
-  MatrixXd solved = stacked.topRows(rank).transpose();
-  for (Index i = rank - 1; i >= 0; --i) {
-    runner.checkpoint();
-    solved.col(i) /= 1 + triangle_(i, i);
-    for (Index j = 0; j < i; ++j) solved.col(j) -= triangle_(i, j) * solved.col(i);
-  }
-  MatrixXd padded_solved = MatrixXd::Zero(stacked.rows(), stacked.cols());
-  padded_solved.topRows(rank) = solved.transpose();
-  MatrixXd result = factor_.transposed_times(
-      triangle_.apply_transposed(padded_solved, runner).topRows(rank), runner);
-  result = g().asDiagonal() * (columns - result);
-  result(dense_, Eigen::indexing::all) = stacked.bottomRows(index(dense_.size()));
-  return result;
-}
-
-MatrixXd Woodbury::apply_transposed(const MatrixXd& columns, TaskRunner& runner) const {
-  const Index rank = factor_.rank();
-  const Index count = index(dense_.size());
-  MatrixXd stacked = MatrixXd::Zero(triangle_.order(), columns.cols());
-  stacked.topRows(rank) = factor_.times(g().asDiagonal() * columns, runner);
-  MatrixXd solved = triangle_.apply(stacked, runner).topRows(rank).transpose();
-  for (Index i = 0; i < rank; ++i) {
-    runner.checkpoint();
-    for (Index j = 0; j < i; ++j) solved.col(i) -= triangle_(i, j) * solved.col(j);
-    solved.col(i) /= 1 + triangle_(i, i);
-  }
-  stacked.topRows(rank) = -solved.transpose();
-  stacked.bottomRows(count) = columns(dense_, Eigen::indexing::all);
-  stacked = triangle_.apply_transposed(stacked, runner);
-  MatrixXd result = factor_.transposed_times(stacked.topRows(rank), runner);
-  result = g().asDiagonal() * (columns + (g().asDiagonal() * result));
-  result(dense_, Eigen::indexing::all) = stacked.bottomRows(count);
-  return result;
 }
 
 }  // namespace discriminant::detail

@@ -72,8 +72,11 @@ Cleaned gather_cleaned(const Batch& batch, std::size_t classes, const Options& o
   const Scatter scatter = scatter_for(options);
   if (!options.decision.marginalize)
     return {Statistics(batch, classes, scatter, execution), {}, {}};
+  const Structure structure = Structure::of(options.kind);
+  // A class that takes in the pooled covariance needs no variance of its own.
+  const Structure needed{structure.per_class && options.pooling == 0, structure.form};
   auto [statistics, warnings, cells] =
-      gather_incomplete(batch, classes, Structure::of(options.kind), scatter, 1e-7, execution);
+      gather_incomplete(batch, classes, {structure, scatter, 1e-7, needed}, execution);
   for (Index k = 0, j = 0; k < cells.cols(); ++k) {
     if (statistics.weights()[size(k)] == 0 || cells.col(k).minCoeff(&j) > 0) continue;
     require<errors::empty_column>(cells.row(j).sum() > 0, column_named(size(j)), rows);

@@ -22,6 +22,39 @@ Iterator partitioned(Iterator first, Iterator end, double limit) {
   return first;
 }
 
+/// Every point from `lower` to `upper` is a median. They differ only for an even count.
+struct MedianInterval {
+  double lower = 0;
+  double upper = 0;
+  std::size_t count = 0;
+
+  [[nodiscard]] double midpoint() const { return (lower / 2) + (upper / 2); }
+};
+
+MedianInterval median_interval(std::vector<double>& values) {
+  const double lower = quantile(values, 0.5);
+  double next = infinity;
+  std::size_t above = 0;
+  for (const double value : values) {
+    next = value > lower ? std::min(next, value) : next;
+    above += value > lower ? 1 : 0;
+  }
+  return {lower, above > 0 && 2 * above == values.size() ? next : lower, values.size()};
+}
+
+/// The median of the classes' midpoints, each weighted by its count.
+double overall_median(std::vector<MedianInterval> classes) {
+  std::sort(classes.begin(), classes.end(),
+            [](const auto& a, const auto& b) { return a.midpoint() < b.midpoint(); });
+  std::size_t total = 0;
+  for (const MedianInterval& own : classes) total += own.count;
+  const auto half_way_from = [total](auto end) {
+    for (std::size_t count = end->count; 2 * count < total;) count += (++end)->count;
+    return end->midpoint();
+  };
+  return (half_way_from(classes.begin()) / 2) + (half_way_from(classes.rbegin()) / 2);
+}
+
 }  // namespace
 
 double quantile(std::vector<double>& values, double share) {
@@ -54,22 +87,31 @@ double quantile(std::vector<double>& values, double share) {
   return pivot;
 }
 
+// Of a class's medians, the one nearest to the other classes is taken. That does not depend on the
+// column's sign, and where half a class is gross errors, it sides with the other half.
 Spread spread_of(const Group& group, const double* values, std::size_t stride, const double* kept) {
-  Spread spread{std::vector<double>(group.classes)};
-  std::vector<double> own;
+  // The values that count, class after class. They become distances from their medians.
   std::vector<double> distances;
   distances.reserve(group.rows());
-  double least = infinity;
+  std::vector<double> own;
+  std::vector<MedianInterval> intervals;
   for (std::size_t k = 0; k < group.classes; ++k) {
     own.clear();
     for (std::size_t i = group.start(k); i < group.start(k + 1); ++i) {
       if (kept[i] > 0 && !std::isnan(values[i * stride])) own.push_back(values[i * stride]);
     }
-    const double median = spread.medians[k] = quantile(own, 0.5);
-    for (const double value : own) {
-      const double distance = value == median ? 0 : std::abs(value - median);
-      distances.push_back(distance);
-      if (distance > 0) least = std::min(least, distance);
+    intervals.push_back(median_interval(own));
+    distances.insert(distances.end(), own.begin(), own.end());
+  }
+  const double centre = overall_median(intervals);
+  Spread spread;
+  double least = infinity;
+  auto distance = distances.begin();
+  for (const auto& [lower, upper, count] : intervals) {
+    const double median = spread.medians.emplace_back(std::clamp(centre, lower, upper));
+    for (std::size_t i = 0; i < count; ++i, ++distance) {
+      *distance = *distance == median ? 0 : std::abs(*distance - median);
+      if (*distance > 0) least = std::min(least, *distance);
     }
   }
   const double middle = quantile(distances, 0.5);

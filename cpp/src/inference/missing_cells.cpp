@@ -8,6 +8,7 @@
 
 #include "inference/expectation.hpp"
 #include "inference/fixed_point.hpp"
+#include "inference/sparse_columns.hpp"
 #include "solve/findings.hpp"
 #include "support/exact_sum.hpp"
 #include "support/table_access.hpp"
@@ -178,10 +179,17 @@ std::optional<Warning> sparse_column(const Group& all, const Observed& observed,
   return doubt(j, weight, total, say<phrases::whole_table>());
 }
 
-Completed complete(SortedRows& rows, Structure structure, Scatter scatter, double tolerance,
-                   const Execution& execution) {
+Completed complete(SortedRows& rows, const Completion& completion, const Execution& execution) {
+  const Structure structure = completion.structure;
   TaskRunner runner(execution);
   const Group all = rows.all();
+  std::vector<double> epsilons = rows.epsilons();
+  if (const auto& dropping = completion.dropping) {
+    for (const std::size_t j : sparse_columns(all, *dropping, runner)) {
+      make_constant(all, j);
+      epsilons[j] = Moments::unobserved;
+    }
+  }
   const Observed observed(all, runner);
   const VectorXd pooled = observed.variances(all);
   for (Index j = 0; j < pooled.size(); ++j) {
@@ -197,13 +205,13 @@ Completed complete(SortedRows& rows, Structure structure, Scatter scatter, doubl
     if (structure.diagonal() || group.freedom() < group.features)
       return fill_with_means(group, observed.shares(group));
     const Likeliest& estimate = estimates[group.first_class].emplace(
-        maximize_likelihood(group, observed.variances(group), pooled, tolerance, own));
+        maximize_likelihood(group, observed.variances(group), pooled, completion.tolerance, own));
     if (!estimate.converged) doubts[group.first_class] = unconverged(group, observed, structure);
   });
 
   Batch filled = all.batch(all.weights);
-  filled.epsilons = rows.epsilons();
-  Completed result{Statistics(filled, all.classes, scatter, execution)};
+  filled.epsilons = std::move(epsilons);
+  Completed result{Statistics(filled, all.classes, completion.scatter, execution)};
   for (std::size_t i = 0; i < estimates.size(); ++i) {
     if (const auto& estimate = estimates[i]) adopt(*estimate, i, result.statistics.moments());
     if (const auto& doubt = doubts[i]; doubt && result.warnings.empty())
@@ -217,13 +225,13 @@ Completed complete(SortedRows& rows, Structure structure, Scatter scatter, doubl
 
 }  // namespace
 
-Completed gather_incomplete(const Batch& batch, std::size_t classes, Structure structure,
-                            Scatter scatter, double tolerance, const Execution& execution) {
+Completed gather_incomplete(const Batch& batch, std::size_t classes, const Completion& completion,
+                            const Execution& execution) {
   try {
-    return {Statistics(batch, classes, scatter, execution)};
+    return {Statistics(batch, classes, completion.scatter, execution)};
   } catch (const NotFiniteError&) {
     SortedRows rows(batch, classes, true, execution);
-    return complete(rows, structure, scatter, tolerance, execution);
+    return complete(rows, completion, execution);
   }
 }
 

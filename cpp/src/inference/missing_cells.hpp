@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <vector>
 
 #include "discriminant/solve.hpp"
@@ -18,9 +19,19 @@ struct Completed {
   MatrixXd cells = {};
 };
 
-/// For rows that may hold NaN, and covariances of a structure that the scatter gives. `tolerance`
-/// is in deviations. Without NaN, the statistics are the ordinary ones.
-Completed gather_incomplete(const Batch& batch, std::size_t classes, Structure structure,
-                            Scatter scatter, double tolerance, const Execution& execution);
+struct Completion {
+  /// Of the covariances. The scatter must give it.
+  Structure structure;
+  Scatter scatter;
+  /// Of EM, in deviations.
+  double tolerance;
+  /// If set, the columns that are too sparse for covariances of this structure are marked as
+  /// `unobserved`, so that the solve drops them.
+  std::optional<Structure> dropping = std::nullopt;
+};
+
+/// For rows that may hold NaN. Without any, the statistics are the ordinary ones.
+Completed gather_incomplete(const Batch& batch, std::size_t classes, const Completion& completion,
+                            const Execution& execution);
 
 }  // namespace discriminant::detail

@@ -20,8 +20,8 @@ double surely_near(double cells) { return cells + (3 * std::sqrt(2 * cells)) + 5
 Completed gather_kept(const Group& group, const std::vector<double>& kept, Form form,
                       const Execution& execution) {
   const Structure structure{false, form};
-  return gather_incomplete(group.batch(kept.data()), group.classes, structure, structure.scatter(),
-                           1e-2, execution);
+  return gather_incomplete(group.batch(kept.data()), group.classes,
+                           {structure, structure.scatter(), 1e-2}, execution);
 }
 
 }  // namespace

@@ -97,6 +97,11 @@ std::unique_ptr<LearnerState> LearnerState::continued(
   return std::make_unique<LearnerState>(std::move(later), options);
 }
 
+bool LearnerState::must_form_scatters() const {
+  const Moments& moments = statistics_->moments();
+  return moments.holds_rows() && !moments.can_hold(1);
+}
+
 template <class T>
 void LearnerState::learn(const T* x, std::int32_t class_index) {
   if (!is_sole_owner(statistics_)) statistics_ = std::make_shared<Statistics>(*statistics_);
@@ -106,8 +111,8 @@ void LearnerState::learn(const T* x, std::int32_t class_index) {
   row_.resize(moments.stride);
   RowAdder::check(moments, load(x), k);
   // Whatever can fail for want of room comes before the first change.
-  if (!moments.can_hold(1)) moments.form_scatters();
-  if (moments.holds_rows()) moments.held[moments.structure.index_of(k)].reserve(1);
+  if (must_form_scatters()) moments.form_scatters();
+  if (moments.holds_rows()) moments.reserve_row(moments.structure.index_of(k), survival_);
   if (!adder_ || !adder_->suits(moments)) adder_ = std::make_unique<RowAdder>(moments);
   if (options_.class_forgetting) {
     moments.age_class(k, survival_);

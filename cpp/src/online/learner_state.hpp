@@ -56,6 +56,9 @@ class LearnerState {
 
   void update(const Batch& batch, const Execution& execution);
 
+  /// Whether the next row turns held rows into matrices. That takes long, and unlike `update`,
+  /// `learn` cannot be interrupted.
+  [[nodiscard]] bool must_form_scatters() const;
   template <class T>
   void learn(const T* x, std::int32_t class_index);
 

@@ -9,9 +9,6 @@
 namespace discriminant::detail {
 namespace {
 
-/// A scatter that has faded further is rescaled before it gains a row.
-constexpr double least_fade = 0x1p-8;
-
 std::size_t waiting_rows(const Moments& moments) {
   if (moments.holds_rows()) return 1;
   return moments.structure.diagonal() ? 0 : std::min<std::size_t>(2 * moments.stride, 64);
@@ -27,7 +24,7 @@ RowAdder::RowAdder(const Moments& moments)
       counts_(moments.scatter_count()) {}
 
 void RowAdder::check(const Moments& moments, const double* row, std::size_t k) {
-  constexpr double most = 1e150;  // 64 squares of this over `least_fade` are well in range
+  constexpr double most = 1e150;  // 64 squares of this are well in range under any fade
   const double* mean = &moments.means[k * moments.stride];
   const bool first = moments.weights[k] == 0;
   for (std::size_t j = 0; j < moments.features; ++j) {
@@ -57,7 +54,7 @@ const double* RowAdder::add(Moments& moments, const double* row, std::size_t k) 
   moments.weights[k] += 1;
 
   const std::size_t s = moments.structure.index_of(k);
-  if (moments.fades[s] < least_fade) {
+  if (moments.fades[s] < Moments::rescaled_below) {
     flush(moments, s);
     moments.refade(s, 1);
   }

@@ -30,13 +30,16 @@ void RunCutter::start_run(Runs& runs) const {
   require<errors::rows_changed>(runs.next_fold++ < folds_ && runs.left > 0);
 }
 
-void RunCutter::cut(const std::int32_t* classes, std::size_t count, std::int32_t* out) {
+void RunCutter::cut(const std::int32_t* classes, const std::optional<Table>& weights,
+                    std::size_t count, std::int32_t* out) {
   check_classes(classes, count, classes_.size(), 0);
   for (std::size_t i = 0; i < count; ++i) {
     Runs& runs = classes_[static_cast<std::size_t>(classes[i])];
-    if (runs.left == 0) start_run(runs);
-    --runs.left;
-    out[i] = static_cast<std::int32_t>(runs.next_fold - 1);
+    if (weight_of(weights, i) > 0) {
+      if (runs.left == 0) start_run(runs);
+      --runs.left;
+    }
+    out[i] = static_cast<std::int32_t>(std::max<std::size_t>(runs.next_fold, 1) - 1);
   }
 }
 

@@ -151,7 +151,6 @@ class FoldWalk {
 
   [[nodiscard]] Solution refit(std::size_t fold, const Statistics& training, std::size_t candidate,
                                const Execution& execution) const {
-    if (training.moments().total_weight() == 0) fail<errors::fold_has_all_weight>(fold_named(fold));
     const Options& options = refits_.candidates[candidate];
     if (std::optional<Model> lone = lone_class_model(training, options))
       return {std::move(*lone), {}};

@@ -17,7 +17,7 @@ template <class Visit>
 void for_each_fold_stretch(const std::int32_t* folds, std::size_t rows, const Visit& visit) {
   for (std::size_t first = 0, end = 0; first < rows; first = end) {
     while (end < rows && folds[end] == folds[first]) ++end;
-    if (folds[first] >= 0) visit(static_cast<std::size_t>(folds[first]), first, end - first);
+    visit(static_cast<std::size_t>(folds[first]), first, end - first);
   }
 }
 

@@ -30,7 +30,7 @@ struct Piece {
 /// Borrowed rows, listed fold by fold.
 class FoldedRows {
  public:
-  /// Each row has a fold below `count`, or a negative one that leaves it out of all.
+  /// Each row has a fold below `count`.
   FoldedRows(const Table& table, const std::optional<Table>& weights, std::vector<double> epsilons,
              const std::int32_t* folds, std::size_t count);
 

@@ -11,18 +11,35 @@
 namespace discriminant::detail {
 namespace {
 
+/// The results for a row of which nothing is known. `decisions` may be null.
+void score_by_priors(const Scorer& scorer, std::int32_t* chosen, double* decisions) {
+  std::vector<double> values = scorer.decision.log_priors();
+  const Rule rule = scorer.decision.for_scores(1, values);
+  std::vector<double> zeros(values.size());
+  *chosen = choose_row(scorer.kernels, rule, zeros.data());
+  if (decisions == nullptr) return;
+  if (values.size() == 2) values = {values[1] - values[0]};
+  std::copy(values.begin(), values.end(), decisions);
+}
+
 /// One evaluation gives both results, where `predict` and `score` would take two.
-void score_piece(const Scorer& scorer, const Piece& piece, std::int32_t* chosen, double* decisions,
-                 const Execution& execution) {
+void score_piece(const Scorer& scorer, const Piece& piece, const std::optional<Table>& weights,
+                 std::int32_t* chosen, double* decisions, const Execution& execution) {
   const Kernels& kernels = scorer.kernels;
   const std::size_t height = kernels.tile_rows;
   const std::size_t classes = scorer.rule.classes;
   const std::size_t width = decision_columns(classes);
-  const auto redo = [&](std::size_t i) {
-    const Status status = predict_with_holes(scorer, piece.cells, i, &chosen[piece.row(i)]);
-    if (status != Status::ok || decisions == nullptr) return status;
-    return score_with_holes(scorer, piece.cells, i, Output::decision,
-                            decisions + (piece.row(i) * width));
+  const auto redo = [&](std::size_t i, TaskRunner& runner) {
+    const std::size_t row = piece.row(i);
+    double* own = decisions == nullptr ? nullptr : decisions + (row * width);
+    if (predict_with_holes(scorer, piece.cells, i, &chosen[row], &runner) &&
+        (own == nullptr ||
+         score_with_holes(scorer, piece.cells, i, Output::decision, own, &runner))) {
+      return true;
+    }
+    if (weight_of(weights, row) > 0) return false;
+    score_by_priors(scorer, &chosen[row], own);
+    return true;
   };
   for_each_tile(
       scorer.map, piece.cells, execution,
@@ -38,7 +55,7 @@ void score_piece(const Scorer& scorer, const Piece& piece, std::int32_t* chosen,
           for (std::size_t k = 0; k < width; ++k) out[k] = values[(k * height) + i];
         }
       },
-      for_holes(scorer, redo));
+      {std::cref(redo), scorer.holes != nullptr});
 }
 
 }  // namespace
@@ -51,7 +68,7 @@ FoldFindings score_held_out(const FoldedRows& rows, const Refits& refits, std::i
       [&](std::size_t fold, std::size_t candidate, const Model& model, const Execution& own) {
         const std::size_t start = candidate * rows.table().rows;
         rows.for_each_piece(fold, fold + 1, 0x1p20, own, [&](const Piece& piece) {
-          score_piece(model.scorer(), piece, chosen + start,
+          score_piece(model.scorer(), piece, rows.weights(), chosen + start,
                       decisions == nullptr ? nullptr : decisions + (start * width), own);
         });
       });

@@ -11,8 +11,8 @@ namespace discriminant::detail {
 constexpr std::size_t decision_columns(std::size_t classes) { return classes == 2 ? 1 : classes; }
 
 /// Writes each row's class or `rejected` and, unless that is null, its `Output::decision`, under
-/// the model of the other folds. One candidate's results follow another's. Rows in no fold are not
-/// written.
+/// the model of the other folds. One candidate's results follow another's. A row of weight 0 that
+/// cannot be scored gets the result of the priors alone.
 FoldFindings score_held_out(const FoldedRows& rows, const Refits& refits, std::int32_t* chosen,
                             double* decisions, const Execution& execution);
 

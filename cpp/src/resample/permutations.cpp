@@ -44,17 +44,24 @@ void tally_in_closed_form(const FoldedRows& rows, const Refits& refits, const Sh
   for_each_fold_model(rows, refits, execution, visit);
 }
 
+// A shuffle that cannot be fitted is drawn again. The true labels can be fitted, so the test is
+// still exact among the labellings that can.
 std::size_t count_by_refitting(const FoldedRows& rows, Refits refits, const Shuffler& shuffler,
                                std::size_t number, std::int32_t rejected_as,
                                const Execution& execution) {
+  constexpr std::uint64_t most_draws = 1000;
   std::vector<std::int32_t> labels;
-  shuffler.shuffle(number, labels);
-  refits.classes.indices = labels.data();
-  std::vector<std::int32_t> chosen(labels.size());
-  try {
-    score_held_out(rows, refits, chosen.data(), nullptr, execution);
-  } catch (const Diagnosis& error) {
-    fail(error.cause(), say<phrases::when_shuffled>(Message::of(error)));
+  std::vector<std::int32_t> chosen(rows.table().rows);
+  for (std::uint64_t draw = 0;; ++draw) {
+    shuffler.shuffle(number + (draw << 32U), labels);
+    refits.classes.indices = labels.data();
+    try {
+      score_held_out(rows, refits, chosen.data(), nullptr, execution);
+      break;
+    } catch (const Diagnosis& error) {
+      if (draw + 1 == most_draws)
+        fail(error.cause(), say<phrases::no_shuffle_fits>(most_draws, Message::of(error)));
+    }
   }
   std::replace(chosen.begin(), chosen.end(), rejected, rejected_as);
   return std::inner_product(labels.begin(), labels.end(), chosen.begin(), std::size_t{0},

@@ -42,7 +42,7 @@ Shuffler::Shuffler(const std::int32_t* labels, const std::int32_t* cells, std::s
   }
 }
 
-void Shuffler::shuffle(std::size_t number, std::vector<std::int32_t>& out) const {
+void Shuffler::shuffle(std::uint64_t number, std::vector<std::int32_t>& out) const {
   out.assign(labels_, labels_ + rows_);
   std::uint64_t counter = seed_ + number;
   counter = next_random(counter);

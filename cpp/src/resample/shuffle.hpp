@@ -16,7 +16,7 @@ class Shuffler {
 
   /// Whether some cell has two classes.
   [[nodiscard]] bool can_move() const { return !ends_.empty(); }
-  void shuffle(std::size_t number, std::vector<std::int32_t>& out) const;
+  void shuffle(std::uint64_t number, std::vector<std::int32_t>& out) const;
 
  private:
   const std::int32_t* labels_;

@@ -102,7 +102,39 @@ Formula decision_formula(const Scorer& scorer) {
   return formula;
 }
 
+/// Whether linear scores cancel little enough for the precision.
+bool is_precise_if_linear(const Scorer& scorer, Precision precision) {
+  constexpr double most_narrow_cancellation = 1e3;
+  return scorer.map.shape == Shape::linear &&
+         (precision == Precision::float64 || scorer.cancels_at_most(most_narrow_cancellation));
+}
+
+bool has_linear_part(const Scorer& scorer, Precision precision) {
+  // Distances would take d^2 numbers, where a model of low rank has only n d.
+  const Gaussians& gaussians = *scorer.gaussians;
+  return is_precise_if_linear(scorer, precision) ||
+         (gaussians.is_low_rank() && !gaussians.structure().per_class);
+}
+
+bool has_lengths(const Scorer& scorer, Precision precision) {
+  return !has_linear_part(scorer, precision) || scorer.decision.decision().max_distance;
+}
+
 }  // namespace
+
+FormulaSize formula_size(const Model& model, Precision precision) {
+  const Scorer& scorer = model.scorer();
+  const std::size_t d = model.features();
+  const std::size_t classes = model.classes();
+  FormulaSize count{scorer.rule.choice == Choice::cheapest ? classes * classes : 0, 0};
+  if (has_linear_part(scorer, precision)) count.in_vectors += (classes + 1) * d;
+  if (!has_lengths(scorer, precision)) return count;
+  const Structure structure = scorer.gaussians->structure();
+  count.in_vectors += 2 * classes * d;
+  (structure.diagonal() ? count.in_vectors : count.in_triangles) +=
+      structure.count(classes) * structure.packing(d).entries();
+  return count;
+}
 
 Formula linear_formula_of(const Model& model) {
   Formula formula = decision_formula(model.scorer());
@@ -111,23 +143,18 @@ Formula linear_formula_of(const Model& model) {
 }
 
 Formula formula_of(const Model& model, Precision precision, const Execution& execution) {
-  constexpr double most_narrow_cancellation = 1e3;
   constexpr double most_wide_cancellation = 1e10;  // whose rounding is 1e-6
   const Scorer& scorer = model.scorer();
   const Gaussians& gaussians = *scorer.gaussians;
   Formula formula = decision_formula(scorer);
-  const bool precise =
-      scorer.map.shape == Shape::linear &&
-      (precision == Precision::float64 || scorer.cancels_at_most(most_narrow_cancellation));
-  // Distances would take d^2 numbers, where the model has only n d.
-  const bool stays_linear = gaussians.is_low_rank() && !gaussians.structure().per_class;
-  if (stays_linear && !precise &&
+  const bool linear = has_linear_part(scorer, precision);
+  if (linear && !is_precise_if_linear(scorer, precision) &&
       (precision == Precision::float32 || scorer.cancellation > most_wide_cancellation)) {
     formula.far_column = farthest_column(gaussians);
   }
   if (precision == Precision::float32) formula.coarse_column = coarse_in_float32(gaussians);
-  if (precise || stays_linear) add_linear(formula, scorer, precision);
-  if (!formula.coefficients.empty() && formula.limits.empty()) return formula;
+  if (linear) add_linear(formula, scorer, precision);
+  if (!has_lengths(scorer, precision)) return formula;
 
   TaskRunner runner(execution);
   std::optional<Gaussians> dense;

@@ -45,6 +45,14 @@ struct Formula {
 /// The part of `formula_of` that a linear model has, in float64.
 Formula linear_formula_of(const Model& model);
 
+/// The numbers in a formula's large arrays.
+struct FormulaSize {
+  std::size_t in_vectors;
+  std::size_t in_triangles;
+};
+/// That of `formula_of`, without allocating.
+FormulaSize formula_size(const Model& model, Precision precision);
+
 /// The centres are exact in `precision`, and the form is one that this precision can carry, except
 /// that a linear model of low rank stays linear.
 Formula formula_of(const Model& model, Precision precision, const Execution& execution);

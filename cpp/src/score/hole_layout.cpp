@@ -6,7 +6,8 @@
 namespace discriminant::detail {
 
 HoleLayout::HoleLayout(const Gaussians& gaussians, const DecisionRule& decision, TaskRunner& runner)
-    : centre(padded(gaussians.parameters.features)),
+    : marginals(gaussians, gaussians.centre(decision.priors()), runner),
+      centre(padded(gaussians.parameters.features)),
       constants(decision.log_priors()),
       rule(decision.for_scores(1, constants)) {
   const VectorXd middle = gaussians.centre(decision.priors());

@@ -6,6 +6,7 @@
 #include "gaussian/gaussians.hpp"
 #include "gaussian/holes.hpp"
 #include "score/decision_rule.hpp"
+#include "score/marginal_cache.hpp"
 
 namespace discriminant::detail {
 
@@ -18,6 +19,8 @@ struct HoleLayout {
 
   /// One for each covariance, or none if those are of low rank.
   std::vector<InverseCovariance> inverses;
+  /// For the rows that those cannot score.
+  MarginalCache marginals;
   Buffer centre;
   /// A shared covariance's linear scores about the centre. Each feature has a padded row of
   /// coefficients, and the last row holds the offsets.

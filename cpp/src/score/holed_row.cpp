@@ -12,12 +12,15 @@
 namespace discriminant::detail {
 
 // NOLINTNEXTLINE(*-member-init): the stack is written before it is read
-HoledRow::HoledRow(const Scorer& scorer, const Table& rows, std::size_t i)
+HoledRow::HoledRow(const Scorer& scorer, const Table& rows, std::size_t i, TaskRunner* runner)
     : scorer_(scorer),
       gaussians_(*scorer.gaussians),
       layout_(*scorer.holes),
       features_(rows.columns),
       classes_(scorer.rule.classes),
+      rows_(rows),
+      position_(i),
+      runner_(runner),
       row_(slice(rows, i, 1)),
       residuals_(take(features_)),
       values_(take(classes_)) {
@@ -49,7 +52,13 @@ void HoledRow::centre_on(const double* centre, const double* remainder) {
   }
 }
 
-void HoledRow::factor(std::size_t k) {
+__attribute__((cold)) TaskRunner& HoledRow::runner() {
+  static const Execution one_thread{1, {}};
+  if (runner_ == nullptr) runner_ = &own_runner_.emplace(one_thread);
+  return *runner_;
+}
+
+void HoledRow::factor(std::size_t k, bool wants_linear) {
   const Structure structure = gaussians_.structure();
   const std::size_t i = structure.index_of(k);
   if (std::exchange(factored_, i) == i) return;
@@ -62,32 +71,28 @@ void HoledRow::factor(std::size_t k) {
     if (block_.emplace(layout_.inverses[i], holes_, block_space_).least_pivot() > 1e-9) return;
   }
   block_.reset();
-  factor_observed(i);
+  marginal_ = layout_.marginals.find(i, holes_, wants_linear, runner());
 }
 
-__attribute__((cold)) void HoledRow::factor_observed(std::size_t i) {
-  const std::vector<std::size_t>& dropped = gaussians_.parameters.dropped;
-  std::vector<std::size_t> left_out(dropped.size() + holes_.count);
-  std::merge(dropped.begin(), dropped.end(), holes_.columns, holes_.columns + holes_.count,
-             left_out.begin());
-  const Execution execution{1, {}};
-  TaskRunner runner(execution);
-  observed_ = Whitener::of(gaussians_.covariance(i), left_out, runner);
-}
-
-__attribute__((cold)) Solved HoledRow::solve_observed() const {
-  const Execution execution{1, {}};
-  TaskRunner runner(execution);
-  const MatrixXd r = MatrixXd::Map(residuals_, index(features_), 1);
-  if (observed_) return observed_->solve(r, runner);
-  return {r, VectorXd::Constant(1, std::numeric_limits<double>::quiet_NaN())};
+__attribute__((cold)) double HoledRow::marginal_distance(std::size_t k) {
+  const std::optional<Whitener>& whitener = marginal_->whitener;
+  if (!whitener) return std::numeric_limits<double>::quiet_NaN();
+  const auto r = MatrixXd::Map(residuals_, index(features_), 1);
+  const Woodbury* woodbury = whitener->woodbury();
+  if (woodbury == nullptr) return whitener->apply(r, runner()).squaredNorm();
+  const MatrixXd& means = marginal_->mean_stacks;
+  if (means.size() == 0) return woodbury->squared_length(residuals_, woodbury->stack(r, runner()));
+  // The stack is linear in the residuals, so one pass over the model's rows serves all classes.
+  if (stack_about_centre_.size() == 0)
+    stack_about_centre_ = woodbury->stack(r, runner()) + means.col(index(k));
+  return woodbury->squared_length(residuals_, stack_about_centre_ - means.col(index(k)));
 }
 
 double HoledRow::distance(std::size_t k) {
   factor(k);
   const Parameters& parameters = gaussians_.parameters;
   centre_on(&parameters.means[k * features_], &parameters.mean_remainders[k * features_]);
-  if (!block_) return solve_observed().squared_lengths[0];
+  if (!block_) return marginal_distance(k);
   block_->fill(residuals_);
   return layout_.inverses[gaussians_.structure().index_of(k)].squared_length(residuals_);
 }
@@ -105,7 +110,7 @@ double* HoledRow::log_densities() {
     if (observed > 0 && (k == 0 || gaussians_.structure().per_class)) {
       constant = static_cast<double>(observed) * log_two_pi;
       if (block_) constant += block_->observed_log_determinant();
-      if (!block_ && observed_) constant += observed_->log_determinant();
+      if (!block_ && marginal_->whitener) constant += marginal_->whitener->log_determinant();
     }
     values_[k] = -(length + constant) / 2;
   }
@@ -116,14 +121,36 @@ double* HoledRow::log_likelihoods() { return score_linearly() ? values_ : log_de
 
 bool HoledRow::score_linearly() {
   constexpr double most_cancellation = 1e6;
-  if (!(layout_.cancellation <= most_cancellation) || holes_.count == gaussians_.rank())
-    return false;
+  if (holes_.count == gaussians_.rank() || gaussians_.structure().per_class) return false;
+  if (gaussians_.is_low_rank()) return score_linearly_in_low_rank();
+  if (!(layout_.cancellation <= most_cancellation)) return false;
   factor(0);
   if (!block_) return false;
   HoleBlock& block = *block_;
   if (std::max(layout_.cancellation, 100.0) > most_cancellation * block.least_pivot()) return false;
   double* scratch = take(gaussians_.structure().diagonal() ? 0 : holes_.count * (panel + 1));
   block.score(residuals_, layout_.linear.data(), classes_, scratch, values_);
+  return true;
+}
+
+// A pattern's coefficients cost two passes over the model's rows for each class, and then save one
+// for each row. So with many classes they are used only where the row before lacks these columns
+// too. That depends on the table alone, and so the result does not depend on the threads.
+__attribute__((cold)) bool HoledRow::score_linearly_in_low_rank() {
+  constexpr std::size_t few_classes = 4;
+  const auto was_missing = [&](std::uint32_t j) {
+    return std::isnan(cell(rows_, position_ - 1, j));
+  };
+  const bool repeats =
+      position_ > 0 && std::all_of(holes_.columns, holes_.columns + holes_.count, was_missing);
+  if (classes_ > few_classes && !repeats) return false;
+  factor(0, true);
+  const auto& [coefficients, squared_lengths] = marginal_->linear;
+  if (coefficients.size() == 0) return false;
+  for (Index k = 0; k < coefficients.cols(); ++k) {
+    values_[k] = coefficients.col(k).dot(VectorXd::Map(residuals_, coefficients.rows())) -
+                 (squared_lengths[k] / 2);
+  }
   return true;
 }
 
@@ -145,10 +172,9 @@ __attribute__((cold)) const double* HoledRow::expected() {
   factor(0);
   if (block_) {
     block_->fill(residuals_);
-  } else {
-    const Execution execution{1, {}};
-    TaskRunner runner(execution);
-    const VectorXd filled = gaussians_.covariance(0).times(solve_observed().columns, runner);
+  } else if (const std::optional<Whitener>& whitener = marginal_->whitener) {
+    const Solved solved = whitener->solve(MatrixXd::Map(residuals_, index(features_), 1), runner());
+    const VectorXd filled = gaussians_.covariance(0).times(solved.columns, runner());
     for (std::size_t a = 0; a < holes_.count; ++a)
       residuals_[holes_.columns[a]] = filled[holes_.columns[a]];
   }

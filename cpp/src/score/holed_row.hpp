@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstddef>
+#include <memory>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -14,7 +15,8 @@ namespace discriminant::detail {
 /// Its scratch space is on the stack while that suffices. Values may overflow.
 class HoledRow {
  public:
-  HoledRow(const Scorer& scorer, const Table& rows, std::size_t i);
+  /// Without a runner, long work is done on this thread and cannot be interrupted.
+  HoledRow(const Scorer& scorer, const Table& rows, std::size_t i, TaskRunner* runner);
   HoledRow(const HoledRow&) = delete;
   HoledRow& operator=(const HoledRow&) = delete;
   ~HoledRow() = default;
@@ -39,18 +41,24 @@ class HoledRow {
   }
   double* take_from_heap(std::size_t count);
   void centre_on(const double* centre, const double* remainder);
+  TaskRunner& runner();
   /// Prepares the marginal of class k's covariance.
-  void factor(std::size_t k);
-  void factor_observed(std::size_t i);
-  [[nodiscard]] Solved solve_observed() const;
-  /// False where that would cancel.
+  void factor(std::size_t k, bool wants_linear = false);
+  /// Of the residuals about class k's mean, where there is no `block_`.
+  double marginal_distance(std::size_t k);
+  /// These two are false where the linear scores would cancel, or cost more than distances.
   bool score_linearly();
+  bool score_linearly_in_low_rank();
 
   const Scorer& scorer_;
   const Gaussians& gaussians_;
   const HoleLayout& layout_;
   std::size_t features_;
   std::size_t classes_;
+  const Table& rows_;
+  std::size_t position_;  // in `rows_`
+  TaskRunner* runner_;
+  std::optional<TaskRunner> own_runner_;
 
   alignas(64) std::array<double, 4096> stack_;
   std::size_t taken_ = 0;
@@ -64,7 +72,8 @@ class HoledRow {
   std::optional<std::size_t> factored_;
   // One of these two is that covariance's marginal.
   std::optional<HoleBlock> block_;
-  std::optional<Whitener> observed_;
+  std::shared_ptr<const Marginal> marginal_;
+  VectorXd stack_about_centre_;  // once known, where the marginal has `mean_stacks`
 };
 
 }  // namespace discriminant::detail

@@ -98,7 +98,7 @@ Model Model::marginal(const std::vector<std::size_t>& features, const Execution&
     covariances.push_back(picker.pick(whole.covariance(i)));
   }
   part.adopt(std::move(covariances), runner);
-  return checked_model(std::move(part), decision(), execution);
+  return checked_model(std::move(part), decision(), runner);
 }
 
 }  // namespace DISCRIMINANT_ABI

@@ -12,6 +12,7 @@
 #include "score/scorer.hpp"
 #include "score/screened_choice.hpp"
 #include "score/tiles.hpp"
+#include "support/pieces.hpp"
 #include "support/wordings.hpp"
 
 namespace discriminant::detail {
@@ -53,11 +54,11 @@ std::size_t choose_runs(const Scorer& scorer, const Table& rows, const Execution
     }
     sink(first, end - first, chosen.data());
   };
-  const auto redo = [&](std::size_t row) {
+  const auto redo = [&](std::size_t row, TaskRunner& runner) {
     std::int32_t k = 0;
-    const Status status = predict_with_holes(scorer, rows, row, &k);
+    const bool scored = predict_with_holes(scorer, rows, row, &k, &runner);
     sink(row, 1, k == rejected ? &mark : &k);
-    return status;
+    return scored;
   };
   for_each_stretch(scorer.map, rows, execution, std::cref(choose_stretch), for_holes(scorer, redo));
   return 0;
@@ -86,16 +87,16 @@ const Parameters& parameters_of(const Model& model) { return gaussians_of(model)
 
 std::vector<double> unpacked_covariances(const Model& model, const Execution& execution) {
   const Gaussians& gaussians = gaussians_of(model);
+  TaskRunner runner(execution);
   const auto unpack = [&](const Parameters& parameters) {
     const std::size_t each = gaussians.structure().packing(parameters.features).unpacked_entries();
-    std::vector<double> values(parameters.covariances.size() * each);
+    auto values = zeros<std::vector<double>>(parameters.covariances.size() * each, runner);
     for (std::size_t i = 0; i < parameters.covariances.size(); ++i) {
-      unpack_covariance(parameters, i, &values[i * each]);
+      unpack_covariance(parameters, i, &values[i * each], runner);
     }
     return values;
   };
   if (!gaussians.is_low_rank()) return unpack(gaussians.parameters);
-  TaskRunner runner(execution);
   return unpack(gaussians.packed(phrases::the_covariance, phrases::instead_of_covariance, runner));
 }
 
@@ -120,7 +121,8 @@ Model::Model(std::shared_ptr<const Scorer> scorer) : scorer_(std::move(scorer)) 
 Model::Model(Parameters parameters, const Decision& decision, const Execution& execution) {
   Gaussians given{std::move(parameters)};
   given.shrinkages.resize(given.parameters.covariances.size());
-  *this = checked_model(std::move(given), decision, execution);
+  TaskRunner runner(execution);
+  *this = checked_model(std::move(given), decision, runner);
 }
 
 Model Model::with_decision(const Decision& decision, const Execution& execution) const {
@@ -187,8 +189,8 @@ void Model::score(const Table& rows, Output output, double* out, const Execution
   const Scorer& scorer = *scorer_;
   const std::size_t width = columns(output);
   const bool by_distance = output == Output::distance || output == Output::log_density;
-  const auto redo = [&](std::size_t row) {
-    return score_with_holes(scorer, rows, row, output, out + (row * width));
+  const auto redo = [&](std::size_t row, TaskRunner& runner) {
+    return score_with_holes(scorer, rows, row, output, out + (row * width), &runner);
   };
   for_each_tile(
       by_distance ? scorer.distances.map() : scorer.map, rows, execution,

@@ -132,11 +132,21 @@ void finish_row(const Scorer& scorer, const Rule& rule, Output output, double* v
   }
 }
 
+/// Of `score()`, which returns whether the row could be scored and may run out of memory.
+template <class Score>
+Status status_of(const Score& score) noexcept try {
+  return score() ? Status::ok : Status::not_finite;
+} catch (const std::exception&) {
+  return Status::no_memory;
+}
+
 template <class T>
 Status predict_any_row(const Scorer& scorer, const T* x, std::int32_t* out) {
   const Status status = predict_row(scorer, row_of(x), out);
   if (status != Status::not_finite) return status;
-  return predict_with_holes(scorer, row_major(x, 1, scorer.map.features), 0, out);
+  return status_of([&] {
+    return predict_with_holes(scorer, row_major(x, 1, scorer.map.features), 0, out, nullptr);
+  });
 }
 
 Status score_row(const Scorer& scorer, Row row, Output output, double* out) {
@@ -157,7 +167,9 @@ template <class T>
 Status score_any_row(const Scorer& scorer, const T* x, Output output, double* out) {
   const Status status = score_row(scorer, row_of(x), output, out);
   if (status != Status::not_finite) return status;
-  return score_with_holes(scorer, row_major(x, 1, scorer.map.features), 0, output, out);
+  return status_of([&] {
+    return score_with_holes(scorer, row_major(x, 1, scorer.map.features), 0, output, out, nullptr);
+  });
 }
 
 }  // namespace
@@ -170,12 +182,13 @@ bool are_finite(const Scorer& scorer, const double* values) {
 }
 
 // Never inlined, so that a complete row's call does not set a `HoledRow`'s stack aside.
-__attribute__((noinline)) Status predict_with_holes(const Scorer& scorer, const Table& rows,
-                                                    std::size_t i, std::int32_t* out) noexcept try {
-  if (!scorer.holes) return Status::not_finite;
-  HoledRow row(scorer, rows, i);
+__attribute__((noinline)) bool predict_with_holes(const Scorer& scorer, const Table& rows,
+                                                  std::size_t i, std::int32_t* out,
+                                                  TaskRunner* runner) {
+  if (!scorer.holes) return false;
+  HoledRow row(scorer, rows, i, runner);
   double* values = row.log_likelihoods();
-  if (!are_finite(scorer, values)) return Status::not_finite;
+  if (!are_finite(scorer, values)) return false;
   const Rule& rule = scorer.holes->rule;
   *out = choose_row(scorer.kernels, rule, values);
   const auto k = static_cast<std::size_t>(*out);
@@ -183,16 +196,14 @@ __attribute__((noinline)) Status predict_with_holes(const Scorer& scorer, const 
     return scorer.gaussians->parameters.weights[k] > 0 ? row.distance(k) : infinity;
   };
   if (scorer.rejects && is_row_rejected(scorer, rule, values, k, distance)) *out = rejected;
-  return Status::ok;
-} catch (const std::exception&) {
-  return Status::no_memory;
+  return true;
 }
 
-__attribute__((noinline)) Status score_with_holes(const Scorer& scorer, const Table& rows,
-                                                  std::size_t i, Output output,
-                                                  double* out) noexcept try {
-  if (!scorer.holes) return Status::not_finite;
-  HoledRow row(scorer, rows, i);
+__attribute__((noinline)) bool score_with_holes(const Scorer& scorer, const Table& rows,
+                                                std::size_t i, Output output, double* out,
+                                                TaskRunner* runner) {
+  if (!scorer.holes) return false;
+  HoledRow row(scorer, rows, i, runner);
   const std::size_t classes = scorer.rule.classes;
   double* values = nullptr;
   if (output == Output::distance) {
@@ -200,18 +211,16 @@ __attribute__((noinline)) Status score_with_holes(const Scorer& scorer, const Ta
   } else {
     values = output == Output::log_density ? row.log_densities() : row.log_likelihoods();
   }
-  if (!are_finite(scorer, values)) return Status::not_finite;
+  if (!are_finite(scorer, values)) return false;
   if (output == Output::log_density) {
     for (std::size_t k = 0; k < classes; ++k) values[k] += scorer.decision.log_priors()[k];
     *out = normalize_logs(values, classes);
-    return Status::ok;
+    return true;
   }
   if (output != Output::decision || classes > 2)
     values = std::copy_n(values, classes, out) - classes;
   finish_row(scorer, scorer.holes->rule, output, values, out);
-  return Status::ok;
-} catch (const std::exception&) {
-  return Status::no_memory;
+  return true;
 }
 
 std::int32_t choose_row(const Kernels& kernels, const Rule& rule, double* values) noexcept {

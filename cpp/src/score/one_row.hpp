@@ -7,6 +7,7 @@
 
 #include "discriminant/model.hpp"
 #include "kernels/kernels.hpp"
+#include "support/task_runner.hpp"
 
 namespace discriminant::detail {
 
@@ -16,13 +17,13 @@ std::int32_t choose_row(const Kernels& kernels, const Rule& rule, double* values
 /// Whether a value for each class is finite, with the scorer's headroom to spare.
 bool are_finite(const Scorer& scorer, const double* values);
 
-// For row i of a table, after its values were not finite. Unless the scorer marginalizes and the
-// cause is NaN, these say so again.
+// For row i of a table, after its values were not finite. These return false unless the scorer
+// marginalizes and the cause is NaN. The runner is as for `HoledRow`.
 
-Status predict_with_holes(const Scorer& scorer, const Table& rows, std::size_t i,
-                          std::int32_t* out) noexcept;
-Status score_with_holes(const Scorer& scorer, const Table& rows, std::size_t i, Output output,
-                        double* out) noexcept;
+bool predict_with_holes(const Scorer& scorer, const Table& rows, std::size_t i, std::int32_t* out,
+                        TaskRunner* runner);
+bool score_with_holes(const Scorer& scorer, const Table& rows, std::size_t i, Output output,
+                      double* out, TaskRunner* runner);
 
 /// Whether the screen settles a table's only row.
 bool is_screened(const Scorer& scorer, const Table& rows) noexcept;

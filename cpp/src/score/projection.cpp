@@ -104,17 +104,15 @@ const std::vector<double>& Projection::variance_ratios() const { return state_->
 void Projection::transform(const Table& rows, double* out, const Execution& execution) const {
   const std::size_t width = axes();
   const Scorer& scorer = state_->model.scorer();
-  const auto redo = [&](std::size_t i) {
-    HoledRow row(scorer, rows, i);
+  const auto redo = [&](std::size_t i, TaskRunner& runner) {
+    HoledRow row(scorer, rows, i, &runner);
     const double* centred = row.expected();
     const std::vector<double> zeros(padded(rows.columns));
     Map map = state_->map.map();
     const Affine function{zeros.data(), map.functions->matrix, map.functions->offset};
     map.functions = &function;
-    const bool finite =
-        centred != nullptr &&
-        scorer.kernels.evaluate_row(map, centred, Precision::float64, 0, width, out + (i * width));
-    return finite ? Status::ok : Status::not_finite;
+    return centred != nullptr && scorer.kernels.evaluate_row(map, centred, Precision::float64, 0,
+                                                             width, out + (i * width));
   };
   for_each_tile(
       state_->map.map(), rows, execution,

@@ -93,10 +93,9 @@ Model model_of(Gaussians gaussians, const Decision& decision, TaskRunner& runner
   return Model(std::make_shared<const Scorer>(std::move(shared), decision, runner));
 }
 
-Model checked_model(Gaussians gaussians, const Decision& decision, const Execution& execution) {
+Model checked_model(Gaussians gaussians, const Decision& decision, TaskRunner& runner) {
   check_decision(gaussians.parameters.kind, size(gaussians.classes()), decision);
   gaussians.check();
-  TaskRunner runner(execution);
   gaussians.factor(runner);
   return model_of(std::move(gaussians), decision, runner);
 }

@@ -13,6 +13,7 @@
 #include "score/float32_layout.hpp"
 #include "score/hole_layout.hpp"
 #include "score/kernel_layout.hpp"
+#include "score/tiles.hpp"
 #include "support/kernel_choice.hpp"
 
 namespace discriminant::detail {
@@ -62,9 +63,9 @@ struct Scorer {
 
 /// A reference to `redo` if the scorer marginalizes, and otherwise none.
 template <class Redo>
-std::function<Status(std::size_t)> for_holes(const Scorer& scorer, const Redo& redo) {
+RowRedo for_holes(const Scorer& scorer, const Redo& redo) {
   if (!scorer.holes) return {};
-  return std::cref(redo);
+  return {std::cref(redo), true};
 }
 
 inline const Gaussians& gaussians_of(const Model& model) { return *model.scorer().gaussians; }
@@ -72,6 +73,6 @@ inline const Gaussians& gaussians_of(const Model& model) { return *model.scorer(
 /// Of distributions that are factored, and a decision that is checked.
 Model model_of(Gaussians gaussians, const Decision& decision, TaskRunner& runner);
 /// Of distributions from elsewhere, which this checks and factors as `Model`'s constructor does.
-Model checked_model(Gaussians gaussians, const Decision& decision, const Execution& execution);
+Model checked_model(Gaussians gaussians, const Decision& decision, TaskRunner& runner);
 
 }  // namespace discriminant::detail

@@ -19,12 +19,14 @@ namespace {
 /// false at a row that cannot be scored.
 class alignas(64) Screener {
  public:
-  Screener(const Scorer& scorer, const Screen& screen, const Table& rows, const ClassSink& sink)
+  Screener(const Scorer& scorer, const Screen& screen, const Table& rows, const ClassSink& sink,
+           TaskRunner& runner)
       : scorer_(scorer),
         screen_(screen),
         kernels_(scorer.kernels),
         rows_(rows),
         sink_(sink),
+        runner_(runner),
         tile_((rows.columns + scorer.map.outputs) * kernels_.tile_rows),
         narrow_(2 * (tile_.size() + kernels_.tile_rows)),
         waiting_cells_(padded(rows.columns) * kernels_.tile_rows) {}
@@ -64,7 +66,7 @@ class alignas(64) Screener {
     kernels_.choose_tiles(scorer_.rule, 1, values, chosen_.data());  // a ranking leaves the values
     for (std::size_t i = 0; !finite && i < std::min(kernels_.tile_rows, rows.rows - first); ++i) {
       if (is_finite_row(scorer_.map, values, i, kernels_.tile_rows)) continue;
-      if (predict_with_holes(scorer_, rows, first + i, &chosen_[i]) != Status::ok) return false;
+      if (!predict_with_holes(scorer_, rows, first + i, &chosen_[i], &runner_)) return false;
     }
     return true;
   }
@@ -99,6 +101,7 @@ class alignas(64) Screener {
   const Kernels& kernels_;
   const Table& rows_;
   const ClassSink& sink_;
+  TaskRunner& runner_;
   Buffer tile_;
   NarrowBuffer narrow_;
   Buffer waiting_cells_;
@@ -133,7 +136,7 @@ std::optional<std::size_t> choose_by_screening(const Scorer& scorer, const Table
              [&](std::size_t worker, std::size_t task) {
                if (refused) return;
                auto& own = screeners[worker];
-               if (!own) own.emplace(scorer, *screen, rows, sink);
+               if (!own) own.emplace(scorer, *screen, rows, sink, runner);
                if (!own->choose(task * rows_each, std::min(rows.rows, (task + 1) * rows_each))) {
                  refused = true;
                }

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <new>
 #include <vector>
 
 #include "support/buffer.hpp"
@@ -29,13 +28,11 @@ __attribute__((noinline)) std::size_t redo_stretch(const Map& map, std::size_t f
   for (std::size_t row = first; row < end; ++row) {
     if (!is_finite_row(map, values, row - first, tile_rows)) open[count++] = row;
   }
-  if (!redo) return count > 0 ? open[0] : end - 1;
+  if (!redo.score) return count > 0 ? open[0] : end - 1;
   sink(first, end, values);
   for (std::size_t i = 0; i < count; ++i) {
     if (map.features > 128) runner.checkpoint();
-    const Status status = redo(open[i]);
-    if (status == Status::no_memory) throw std::bad_alloc();
-    if (status != Status::ok) return open[i];
+    if (!redo.score(open[i], runner)) return open[i];
   }
   return no_row;
 }
@@ -116,7 +113,7 @@ void for_each_stretch(const Map& map, const Table& rows, const Execution& execut
       *std::min_element(spaces.begin(), spaces.end(),
                         [](const auto& a, const auto& b) { return a.refused < b.refused; });
   if (earliest.refused == no_row) return;
-  check_finite_row(rows, earliest.refused, static_cast<bool>(redo));
+  check_finite_row(rows, earliest.refused, redo.takes_nan);
   fail<errors::score_overflows>(row_named(earliest.refused));
 }
 

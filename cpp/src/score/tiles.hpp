@@ -9,6 +9,7 @@
 #include "discriminant/table.hpp"
 #include "kernels/kernels.hpp"
 #include "support/kernel_choice.hpp"
+#include "support/task_runner.hpp"
 
 namespace discriminant::detail {
 
@@ -25,7 +26,12 @@ inline constexpr std::size_t most_stretch_tiles = 16;
 using StretchSink = std::function<void(std::size_t first, std::size_t end, double* values)>;
 
 /// Replaces what a sink made of a row whose values were not finite.
-using RowRedo = std::function<Status(std::size_t row)>;
+struct RowRedo {
+  /// Returns whether it could score the row. Empty if no row can be.
+  std::function<bool(std::size_t row, TaskRunner& runner)> score;
+  /// Whether NaN is no reason for a refusal.
+  bool takes_nan = false;
+};
 
 /// Whether row i of some tiles has finite values.
 bool is_finite_row(const Map& map, const double* values, std::size_t i, std::size_t tile_rows);

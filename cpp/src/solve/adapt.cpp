@@ -22,6 +22,11 @@ void check_adaptation(const Model& model, const Statistics& rows, std::size_t cl
                                model.features());
   require<errors::adapted_classes>(rows.classes() == classes, rows.classes(), classes);
   require<errors::nothing_to_adapt_to>(rows.moments().total_weight() > 0);
+  for (std::size_t j = 0; j < model.features(); ++j) {
+    require<errors::sparse_new_column>(
+        rows.moments().epsilons[j] != Moments::unobserved || gaussians_of(model).is_dropped(j),
+        column_named(j));
+  }
 }
 
 /// Sets entry i of the means to `large + small`, with what rounding takes as its remainder.

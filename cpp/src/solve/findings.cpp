@@ -62,15 +62,28 @@ Message repairs(const Findings& findings) {
   return done;
 }
 
-Message dropped_note(const Findings& findings, const Moments& moments) {
-  const bool coarse =
-      std::any_of(findings.dropped.begin(), findings.dropped.end(), [&](std::size_t j) {
-        return moments.epsilons[j] > std::numeric_limits<double>::epsilon() &&
-               moments.extents[j] > 0;
-      });
-  Message message = say<phrases::dropped>(columns(findings.dropped));
-  if (coarse) message += say<phrases::coarse_type>();
-  return message;
+/// One for each reason why columns were dropped.
+std::vector<Warning> dropped_warnings(const Findings& findings, const Moments& moments) {
+  std::vector<std::size_t> unobserved;
+  std::vector<std::size_t> collinear;
+  bool coarse = false;
+  for (const std::size_t j : findings.dropped) {
+    const double epsilon = moments.epsilons[j];
+    (epsilon == Moments::unobserved ? unobserved : collinear).push_back(j);
+    coarse = coarse || (epsilon > std::numeric_limits<double>::epsilon() &&
+                        epsilon != Moments::unobserved && moments.extents[j] > 0);
+  }
+  std::vector<Warning> warnings;
+  if (!collinear.empty()) {
+    Message message = say<phrases::dropped>(columns(collinear));
+    if (coarse) message += say<phrases::coarse_type>();
+    warnings.push_back(warning_of(Warning::Cause::collinearity, message));
+  }
+  if (!unobserved.empty()) {
+    warnings.push_back(warning_of(Warning::Cause::small_sample,
+                                  say<phrases::dropped_sparse>(columns(unobserved))));
+  }
+  return warnings;
 }
 
 Message condition_note(const Findings& findings) {
@@ -157,11 +170,8 @@ void refuse(const Findings& findings, const Moments& moments, const Options& opt
 
 std::vector<Warning> warnings_for(const Findings& findings, const Moments& moments,
                                   const Options& options) {
-  std::vector<Warning> warnings = condition_warnings(findings);
-  if (!findings.dropped.empty()) {
-    warnings.insert(warnings.begin(),
-                    warning_of(Warning::Cause::collinearity, dropped_note(findings, moments)));
-  }
+  std::vector<Warning> warnings = dropped_warnings(findings, moments);
+  for (Warning& warning : condition_warnings(findings)) warnings.push_back(std::move(warning));
   if (!findings.within_is_singular && findings.singular_classes.empty()) {
     if (const auto note = small_sample_note(findings, moments, options)) {
       warnings.push_back(warning_of(Warning::Cause::small_sample, *note));

@@ -8,8 +8,10 @@
 #include <type_traits>
 
 #include "discriminant/solve.hpp"
+#include "gaussian/gaussians.hpp"
 #include "gaussian/parameters.hpp"
 #include "score/decision_rule.hpp"
+#include "statistics/limits.hpp"
 #include "statistics/structure.hpp"
 #include "support/wordings.hpp"
 
@@ -52,6 +54,16 @@ bool takes_option(Kind kind, const char* name) {
     if (std::string_view(name) == traits.name) takes = (traits.kinds & bit(kind)) != 0;
   });
   return takes;
+}
+
+void check_fit_limits(const Options& options, std::size_t features, std::size_t classes,
+                      std::size_t rows) {
+  const Scatter scatter = scatter_for(options);
+  check_limits(features, classes, scatter, rows);
+  if (options.pooling > 0 && rows > classes &&
+      holds_rows(features, classes, Structure::of(scatter), rows)) {
+    check_factors(classes, rows - classes);
+  }
 }
 
 }  // namespace discriminant::detail

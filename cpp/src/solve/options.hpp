@@ -32,4 +32,9 @@ inline bool forgets_by_class(const Options& options) {
 /// Whether a model of this kind has the option of this name.
 bool takes_option(Kind kind, const char* name);
 
+/// Throws `InputError` if a fit of this many rows would pass a limit under these options. It needs
+/// no statistics, so work that makes many fits can refuse before the first.
+void check_fit_limits(const Options& options, std::size_t features, std::size_t classes,
+                      std::size_t rows);
+
 }  // namespace discriminant::detail

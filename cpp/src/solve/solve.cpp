@@ -92,13 +92,27 @@ class Solver {
       if (whitener) return {std::move(covariance), std::move(whitener), shrinkage};
     }
     findings_.within_is_singular = true;
+    keep_collinear_columns_if_rows_are_few(covariance.view(), noise);
     refuse_unless_regularizing();
     Estimate repaired = repair_shared(covariance, noise);
     repaired.shrinkage = shrinkage;
     return repaired;
   }
 
-  Estimate repair_shared(const Covariance& singular, const VectorXd& noise) {
+  /// With few rows, which columns the others determine depends on their order, and the repair
+  /// shrinks far enough for that choice to change the model. The shrinkage also makes collinear
+  /// columns harmless, so only the constant ones are dropped.
+  __attribute__((cold)) void keep_collinear_columns_if_rows_are_few(CovarianceView covariance,
+                                                                    const VectorXd& noise) {
+    std::vector<std::size_t> constant;
+    for (const std::size_t j : findings_.dropped) {
+      if (std::sqrt(covariance.variance(index(j))) <= noise[index(j)]) constant.push_back(j);
+    }
+    const std::size_t varying = gaussians_.structure().coupled(moments_.features - constant.size());
+    if (freedom_ < ample_rows * static_cast<double>(varying)) findings_.dropped = constant;
+  }
+
+  __attribute__((cold)) Estimate repair_shared(const Covariance& singular, const VectorXd& noise) {
     repaired_variances_ = singular.view().variances();
     for (const std::size_t column : findings_.separating) {
       const Index j = index(column);
@@ -228,7 +242,7 @@ class Solver {
   }
 
   /// Weighs in the shared covariance as if it were one row per coupled feature. Returns its share.
-  double blend(Estimate& own, std::size_t k, const Covariance& shared) const {
+  __attribute__((cold)) double blend(Estimate& own, std::size_t k, const Covariance& shared) const {
     const double rows = std::max(coupled_features(), 1.0);
     const double share =
         std::max(rows / (rows + std::max(moments_.weights[k] - 1, 0.0)), least_shrinkage);

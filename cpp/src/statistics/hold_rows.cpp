@@ -93,7 +93,10 @@ void hold_run(const Table& rows, const SortedRun& run, Moments& moments, TaskRun
       kernels().copy_rows(strip, copies[worker].data(), stride, nothing);
       strip = padded_rows(copies[worker].data(), strip.rows, strip.columns, stride);
     }
-    for (const HeldBlock& block : blocks) hold_strip(block, strip, first);
+    for (std::size_t b = 0; b < blocks.size(); ++b) {
+      if (b % 8 == 7) runner.checkpoint();
+      hold_strip(blocks[b], strip, first);
+    }
   });
   for (std::size_t s = 0; s < ends.size(); ++s) moments.held[s].keep_first(ends[s]);
 }

@@ -3,9 +3,12 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <tuple>
+#include <utility>
 
 #include "statistics/absorber.hpp"
 #include "statistics/limits.hpp"
+#include "support/pieces.hpp"
 #include "support/products.hpp"
 #include "support/wordings.hpp"
 
@@ -48,6 +51,37 @@ void age_weights(std::vector<double>& weights, std::vector<double>& fades, doubl
   for (std::size_t k = 0; k < weights.size(); ++k) age_weight(weights, fades, k, survival);
 }
 
+/// Held rows, whose true scatter is their Gram matrix times `fade`.
+struct FadedRows {
+  const HeldRows* rows;
+  const double* square_sums;  ///< the diagonal of that Gram matrix
+  double fade;
+};
+
+/// The rows of both with room for `more`, and their common fade. The fewer rows are appended to the
+/// others, so that a chunk costs what it brings. Only once one side has faded far are all rows
+/// rescaled, and those below rounding released.
+__attribute__((cold)) std::pair<HeldRows, double> joined(FadedRows many, FadedRows few,
+                                                         std::size_t features, std::size_t more) {
+  if (many.rows->count() < few.rows->count()) std::swap(many, few);
+  const double newest = std::max(many.fade, few.fade);
+  const bool far = std::min(many.fade, few.fade) < newest * Moments::rescaled_below;
+  const double fade = far ? newest : many.fade;
+  HeldRows rows = *many.rows;
+  rows.scale(std::sqrt(many.fade / fade));
+  rows.reserve(few.rows->count() + more);
+  rows.append(*few.rows, std::sqrt(few.fade / fade));
+  if (far) {
+    std::vector<double> sums(features);
+    for (std::size_t j = 0; j < features; ++j)
+      sums[j] =
+          (many.square_sums[j] * (many.fade / fade)) + (few.square_sums[j] * (few.fade / fade));
+    rows.release_negligible(sums.data());
+    rows.reserve(more);
+  }
+  return {std::move(rows), fade};
+}
+
 }  // namespace
 
 Moments::Moments(std::size_t feature_count, std::size_t class_count, Structure kept, bool holding)
@@ -80,7 +114,8 @@ std::size_t Moments::seen_classes() const {
       std::count_if(weights.begin(), weights.end(), [](double w) { return w > 0; }));
 }
 
-void Moments::check_newcomer(std::size_t k, const double* mean, const double* own_extents) const {
+__attribute__((cold)) void Moments::check_newcomer(std::size_t k, const double* mean,
+                                                   const double* own_extents) const {
   // A deviation given the other columns may be 1e-14 of the extent, and gaps get squared.
   constexpr double most_extents = 1e140;
   constexpr double most_gap = 1e150;
@@ -114,11 +149,16 @@ bool Moments::can_hold(const Moments& other) const {
 
 void Moments::form_scatters(const Execution& execution) {
   if (!holds_rows()) return;
+  TaskRunner runner(execution);
+  form_scatters(runner);
+}
+
+void Moments::form_scatters(TaskRunner& runner) {
+  if (!holds_rows()) return;
   check_matrices(features, classes, structure, true);
   const std::size_t size = scatter_size(features, structure);
   const std::size_t run = Absorber::block_rows(features);
-  Buffer formed(size * scatter_count());
-  TaskRunner runner(execution);
+  auto formed = zeros<Buffer>(size * scatter_count(), runner);
   for (std::size_t s = 0; s < held.size(); ++s) {
     for (std::size_t first = 0; first < held[s].count(); first += run) {
       const double* rows = held[s].row(first);
@@ -141,30 +181,35 @@ void Moments::clear() {
 // The other's scatter adds as it is. What the pairwise formula adds for the gap between the means
 // is what one row would add, placed at the other's mean and carrying its weight.
 void Moments::add(const Moments& other, double survival) {
-  for (std::size_t s = 0; s < held.size(); ++s) {
-    if (other.scatter_weight(s) == 0) continue;
-    held[s].reserve(other.held[s].count() + (structure.per_class ? 1 : classes));
-  }
-
   std::vector<double> other_weights = other.weights;
   std::vector<double> other_fades = other.fades;
   age_weights(other_weights, other_fades, survival, total_weight() == 0);
-  const std::size_t size = scatter_size();
 
+  // Whatever allocates comes before the first change.
+  std::vector<HeldRows> rows = held;
+  std::vector<double> joint_fades = fades;
   for (std::size_t s = 0; s < fades.size(); ++s) {
     if (other.scatter_weight(s) == 0) continue;
-    if (scatter_weight(s) == 0) fades[s] = other_fades[s];
-    if (other_fades[s] > fades[s]) refade(s, other_fades[s]);
-    const double scale = other_fades[s] / fades[s];
-    if (holds_rows() && other.held[s].count() > 0) {
-      const std::size_t count = other.held[s].count();
-      const double* rows = other.held[s].row(0);
-      std::transform(rows, rows + (count * stride), held[s].grow(count),
-                     [root = std::sqrt(scale)](double cell) { return cell * root; });
-    }
-    for (std::size_t i = s * size; i < (s + 1) * size; ++i)
-      scatters[i] += scale * other.scatters[i];
+    const double own_fade = scatter_weight(s) == 0 ? other_fades[s] : fades[s];
+    joint_fades[s] = std::max(own_fade, other_fades[s]);
+    if (!holds_rows()) continue;
+    const std::size_t gaps = structure.per_class ? 1 : classes;
+    const std::size_t at = scatter_offset(s);
+    std::tie(rows[s], joint_fades[s]) =
+        joined({&held[s], &scatters[at], own_fade},
+               {&other.held[s], &other.scatters[at], other_fades[s]}, features, gaps);
   }
+
+  held = std::move(rows);
+  const std::size_t size = scatter_size();
+  for (std::size_t s = 0; s < fades.size(); ++s) {
+    if (other.scatter_weight(s) == 0) continue;
+    const double own_scale = scatter_weight(s) == 0 ? 0 : fades[s] / joint_fades[s];
+    const double other_scale = other_fades[s] / joint_fades[s];
+    for (std::size_t i = s * size; i < (s + 1) * size; ++i)
+      scatters[i] = (own_scale * scatters[i]) + (other_scale * other.scatters[i]);
+  }
+  fades = std::move(joint_fades);
   Absorber absorber(*this, 1, classes);
   Lookahead nothing;
   for (std::size_t k = 0; k < classes; ++k) {
@@ -202,6 +247,19 @@ void Moments::refade(std::size_t s, double fade) {
   if (holds_rows()) held[s].scale(std::sqrt(scale));
   for (std::size_t i = s * size; i < (s + 1) * size; ++i) scatters[i] *= scale;
   fades[s] = fade;
+}
+
+void Moments::reserve_row(std::size_t s, double survival) {
+  if (fades[s] * survival < rescaled_below) {
+    held[s].release_negligible(&scatters[scatter_offset(s)]);
+    held[s].unshare();
+  }
+  held[s].reserve(1);
+}
+
+void Moments::release_negligible_rows() {
+  for (std::size_t s = 0; s < held.size(); ++s)
+    held[s].release_negligible(&scatters[scatter_offset(s)]);
 }
 
 void Moments::forget_quiet_columns() {

@@ -9,6 +9,7 @@
 #include "statistics/structure.hpp"
 #include "support/buffer.hpp"
 #include "support/kernel_choice.hpp"
+#include "support/task_runner.hpp"
 
 namespace discriminant::detail {
 
@@ -18,6 +19,12 @@ namespace discriminant::detail {
 struct Moments {
   /// A variance that forgetting has brought below this counts as zero.
   static constexpr double quiet_variance = 1e-250;
+  /// The epsilon of a column that was missing in nearly all rows. With no correct digit, it is
+  /// below its noise under any options, and so is dropped.
+  static constexpr double unobserved = 1 - 0x1p-53;
+  /// A scatter that has faded to less than this share of new rows' weight is rescaled before it
+  /// gains them, which keeps their stored squares in range.
+  static constexpr double rescaled_below = 0x1p-8;
 
   Moments(std::size_t feature_count, std::size_t class_count, Structure kept, bool holding = false);
 
@@ -66,6 +73,7 @@ struct Moments {
   [[nodiscard]] bool can_hold(const Moments& other) const;
   /// Turns any held rows into scatter matrices. Throws `InputError` past a limit. If it throws,
   /// nothing changed.
+  void form_scatters(TaskRunner& runner);
   void form_scatters(const Execution& execution = {1, {}});
 
   /// Not for moments that hold rows.
@@ -80,6 +88,11 @@ struct Moments {
   void age_class(std::size_t k, double survival);
   /// Stores scatter s under another fade.
   void refade(std::size_t s, double fade);
+  /// After this, held scatter s can age by `survival`, be rescaled and gain a row, all without
+  /// allocating.
+  void reserve_row(std::size_t s, double survival);
+  /// Frees the held rows whose share of their scatter is below its rounding error.
+  void release_negligible_rows();
   /// Zeroes what is left of the variation in columns that have long been constant, before it
   /// underflows.
   void forget_quiet_columns();

@@ -110,6 +110,7 @@ Statistics::Statistics(const Batch& batch, std::size_t classes, Scatter scatter,
                  : accumulate(batch, classes, structure, runner);
   check_finite(*moments_, batch, runner);
   if (moments_->total_weight() == 0) return;
+  if (batch.weights) moments_->release_negligible_rows();
   const double epsilon = batch.rows.precision == Precision::float32
                              ? std::numeric_limits<float>::epsilon()
                              : std::numeric_limits<double>::epsilon();

@@ -159,6 +159,10 @@ inline constexpr Wording nothing_to_adapt_to{Cause::shape,
                                              "there are no new rows; at least one is needed"};
 inline constexpr Wording nothing_to_adapt{
     Cause::label, "{} has no rows in the model, and so no mean to adapt; learn it first"};
+inline constexpr Wording sparse_new_column{
+    Cause::not_finite,
+    "{} is missing in nearly all new rows; add rows that have it, or take the model's marginal "
+    "without it first"};
 inline constexpr Wording lone_new_row{
     Cause::label,
     "{} has only one new row, which has no covariance; add rows, or set `keep_covariance=1`"};
@@ -211,7 +215,7 @@ inline constexpr Wording matrix_limit{
 inline constexpr Wording factor_limit{
     Cause::limit,
     "the covariances of {} classes, each blended from {} rows, would pass the limit of {} GiB; use "
-    "LDA, or set `shrinkage` without pooling"};
+    "LDA, or set `shrinkage` without pooling (in a grid, keep only the poolings 0 and 1)"};
 inline constexpr Wording singular{Cause::singular, "{}; use `on_singular=\"regularize\"`, {}"};
 inline constexpr Wording means_too_far{
     Cause::magnitude,
@@ -277,9 +281,6 @@ inline constexpr Wording no_prior_left{Cause::option,
                                        "no class with a positive prior is left; change the priors"};
 
 // Folds.
-inline constexpr Wording fold_has_all_weight{Cause::weight,
-                                             "{} has all the weight, which leaves nothing to "
-                                             "train on; give weight to rows of other folds"};
 inline constexpr Wording rows_changed{
     Cause::shape,
     "the rows differ from those of the first pass; keep the data as they are meanwhile"};
@@ -403,7 +404,8 @@ inline constexpr const char* declare_classes = ", or declare the classes to part
 inline constexpr const char* at_most_rows = ", or give at most {} rows";
 inline constexpr const char* without = "without {}, {}";
 inline constexpr const char* first_in_fold = "Without {} (and perhaps others): {}";
-inline constexpr const char* when_shuffled = "with shuffled labels and {}";
+inline constexpr const char* no_shuffle_fits =
+    "{} shuffles of the labels in a row could not be fitted; in the last, {}";
 inline constexpr const char* singular_refits =
     "{} row(s) leave a singular covariance when left out. Without {}: {}";
 
@@ -428,6 +430,8 @@ inline constexpr const char* shrank = "shrank the covariance towards its diagona
 inline constexpr const char* blended = "blended the pooled covariance into {}";
 inline constexpr const char* dropped =
     "Dropped {} for all classes: constant or determined by other columns, to within rounding.";
+inline constexpr const char* dropped_sparse =
+    "Dropped {} for all classes: missing in so many rows that its variance cannot be estimated.";
 inline constexpr const char* coarse_type =
     " If the variation is real, its type is too coarse for its offset: pass float64.";
 inline constexpr const char* ill_conditioned =

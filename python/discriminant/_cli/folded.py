@@ -36,8 +36,9 @@ class Survey:
         self.rows = rows = Rows(selections, options, title="pass 1")
         self._kept: list[Batch] = []
         counts = groups = np.zeros(0, dtype=np.int64)
+        # By label and by group: the weight, and the rows that have any.
         weights: Array = np.zeros(0)
-        weighted = 0
+        class_rows = group_rows = weights
         for batch in rows:
             if not options.features and not counts.any():
                 suspects.warn_of_row_numbers(batch)
@@ -45,29 +46,32 @@ class Survey:
             groups = training.tallied(groups, batch.groups)
             if batch.weights is not None and len(batch.weights):
                 weights = training.tallied(weights, batch.codes, batch.weights)
-                weighted += int(np.count_nonzero(batch.weights))
+                class_rows = training.tallied(class_rows, batch.codes, batch.weights > 0)
+                if options.group is not None:
+                    group_rows = training.tallied(group_rows, batch.groups, batch.weights > 0)
             self._kept = [*self._kept, batch] if rows.used <= self._chunk_rows else []
         if not options.weight:
-            weights, weighted = counts, rows.used
+            weights, class_rows, group_rows = counts, counts, groups
+        weighted = int(class_rows.sum())
 
         codes = np.flatnonzero(weights)
         classes, order = training.sorted_classes(codes, rows, options.label)
         codes = codes[order]
         training.warn_of_classes(classes, counts[codes], rows, selections[0], options)
         codes = np.r_[codes, np.setdiff1d(np.flatnonzero(counts), codes)]  # then the weightless
-        self._class_rows: list[int] = counts[codes].tolist()
+        self._class_rows: list[int] = class_rows[codes].astype(np.int64).tolist()
         self._classes = _lookup(rows.labels, codes, np.arange(len(codes)))
         self._folds: dict[str, int] = {}
         if options.group is None:
-            size, names = internals.fold_count(options.folds, rows.used, "rows"), None
+            size, names = internals.fold_count(options.folds, weighted, "rows"), None
         else:
-            size, names = self._cut_groups(groups)
+            size, names = self._cut_groups(np.flatnonzero(groups), group_rows.astype(np.int64))
         columns = selections[0].feature_names
         schema = Schema(classes, len(columns), tuple(columns))
         self.census = Census(schema, size, names, float(weights.sum()), weighted)
 
-    def _cut_groups(self, rows: Array) -> tuple[int, Array | None]:
-        codes, texts = np.flatnonzero(rows), self.rows.groups
+    def _cut_groups(self, codes: Array, rows: Array) -> tuple[int, Array | None]:
+        texts = self.rows.groups
         seen = [texts[code] for code in codes]
         labels.warn_of_lookalikes(seen, "groups", most=1)
         suspects.warn_of_missing(seen, "group")
@@ -116,17 +120,18 @@ class Survey:
         selections = {id(batch.selection): batch.selection for batch in chunk}.values()
         epsilons = [[np.finfo(kind).eps for kind in each.precisions] for each in selections]
         truth = _looked_up(self._classes, rows.labels, [batch.codes for batch in chunk])
+        given = [batch.weights for batch in chunk if batch.weights is not None]
+        weights = np.concatenate(given) if given else None
         if self._options.group is None:
-            folds = cutter.cut(truth)
+            folds = cutter.cut(truth, weights)
         else:
             folds = _looked_up(self._folds, rows.groups, [batch.groups for batch in chunk])
         truth[truth >= len(self.census.schema.classes)] = 0  # they have no weight
-        weights = [batch.weights for batch in chunk if batch.weights is not None]
         return Part(
             np.concatenate([batch.features for batch in chunk]),
             np.max(epsilons, axis=0).tolist(),
             truth,
-            np.concatenate(weights) if weights else None,
+            weights,
             folds,
         )
 

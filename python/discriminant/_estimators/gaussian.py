@@ -67,7 +67,8 @@ class Gaussian(Discriminant):
         Parameters
         ----------
         features : sequence of int, str or bool
-            Positions or names, in the order that the copy takes them, or a mask.
+            Positions or names, in the order that the copy takes them, or a mask. A mask
+            with labels, such as a Series, is matched to the columns by name.
         """
         fitted = derived.marginal(self._model(), features, thread_count(self.n_threads))
         return self._twin(fitted, self._learned().settings)

@@ -5,16 +5,19 @@ import textwrap
 from collections.abc import Iterable
 from string import Template
 
+from .. import _core
 from .._inputs.frames import are_text
 from .._model import label_text
 from .._model.named_model import NamedModel
-from .._support.errors import refuse
+from .._support.errors import error, refuse
 from .._support.types import Array
 from .._support.versions import __version__
 from . import c_floats, c_integers
 from .c_code import literal
 from .formula import type_name, warn_of_holes
 
+#: About 250 MB of text in float64, which is already more than compilers take with ease.
+_MOST_NUMBERS = 10_000_000
 _TYPES = {"float64": "double", "float32": "float", "uint16": "uint16_t", "uint32": "uint32_t"}
 
 _HEADER = """\
@@ -89,11 +92,21 @@ def _strings(name: str, texts: Iterable[bytes]) -> str:
     return f"static const char *const {name}[] = {{\n{body}}};\n"
 
 
+def _check_size(numbers: int) -> None:
+    if numbers > _MOST_NUMBERS:
+        raise error("c_limit", count=f"{numbers:,}", limit=f"{_MOST_NUMBERS:,}")
+
+
 def header(fitted: NamedModel, name: str, dtype: object) -> str:
     if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
         raise refuse("name", name, "a C identifier, such as 'emg'")
     precision = type_name(dtype, "float64", "float32", "int16")
-    code = c_integers.code(fitted) if precision == "int16" else c_floats.code(fitted, precision)
+    if precision == "int16":
+        code = c_integers.code(fitted)
+        _check_size(sum(values.size for values in code.tables.values()))
+    else:
+        _check_size(sum(_core.formula_size(fitted.core, precision == "float32")))
+        code = c_floats.code(fitted, precision)
     warn_of_holes(fitted, "holes_in_int16" if precision == "int16" else "holes_in_c")
     names, classes = fitted.schema.names or (), len(fitted.classes)
     tables = [_strings(f"{name}_labels", label_text.to_texts(fitted.classes)[0])]

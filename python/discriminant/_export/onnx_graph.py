@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from .. import _core
 from .._inputs.frames import are_text
 from .._model import label_text
 from .._model.named_model import NamedModel
@@ -12,7 +13,7 @@ from .._support.errors import error
 from .._support.optional import import_extra
 from .._support.types import Array
 from .._support.versions import __version__
-from .formula import Formula, formula_of, warn_of_holes
+from .formula import Formula, formula_of, type_name, warn_of_holes
 
 OPSET, IR_VERSION = 17, 8
 MOST_BYTES = 2**31 - 2**24  # what one protocol buffer can hold, less room for the rest
@@ -132,18 +133,18 @@ def graph_labels(classes: Array) -> Array:
     return np.array(label_text.to_texts(classes)[0], dtype=object)
 
 
-def _graph_bytes(formula: Formula, fitted: NamedModel) -> int:
+def _graph_bytes(fitted: NamedModel, precision: str) -> int:
     """An upper bound. A triangle is stored as a square."""
-    tables = sum(part.nbytes for part in formula if isinstance(part, np.ndarray))
-    corners = 0 if formula.diagonal else formula.matrices.nbytes
+    in_vectors, in_triangles = _core.formula_size(fitted.core, precision == "float32")
+    tables = (in_vectors + 2 * in_triangles) * np.dtype(precision).itemsize
     texts = [*map(str, fitted.outcomes), *map(str, fitted.schema.names or ())]
-    return tables + corners + 2 * len(json.dumps(texts)) + 512 * (len(fitted.classes) + 4)
+    return tables + 2 * len(json.dumps(texts)) + 512 * (len(fitted.classes) + 4)
 
 
 def checked_formula(fitted: NamedModel, dtype: object) -> Formula:
-    formula = formula_of(fitted, dtype)
-    if _graph_bytes(formula, fitted) > MOST_BYTES:
+    if _graph_bytes(fitted, type_name(dtype, "float64", "float32")) > MOST_BYTES:
         raise error("onnx_limit")
+    formula = formula_of(fitted, dtype)
     warn_of_holes(fitted, "holes_in_onnx")
     return formula
 

@@ -11,6 +11,7 @@ from .. import _core
 from .._inputs import arguments
 from .._inputs.frames import check_names, column_names
 from .._inputs.labels import check_comparable, positions_in
+from .._inputs.matching import axis_labels, by_label, permutation
 from .._support.errors import error, refuse, warn
 from .._support.types import Data
 from .cleaning import cleaner_for
@@ -41,7 +42,7 @@ def _positions(features: Data, schema: Schema) -> list[int]:
     if listed and all(isinstance(each, bool | np.bool_) for each in listed):
         if len(listed) != schema.features:
             raise error("mask_length", given=len(listed), features=schema.features)
-        return [j for j, keep in enumerate(listed) if keep]
+        return [j for j, keep in enumerate(_mask_in_column_order(features, listed, schema)) if keep]
     counts = Counter(schema.names or ())
     places = {name: j for j, name in enumerate(schema.names or ()) if counts[name] == 1}
     named = [
@@ -50,6 +51,14 @@ def _positions(features: Data, schema: Schema) -> list[int]:
     if None not in named:
         return [j for j in named if j is not None]
     return [_position(each, j, schema) for each, j in zip(listed, named, strict=True)]
+
+
+def _mask_in_column_order(mask: Data, listed: list[Any], schema: Schema) -> Data:
+    """A model without column names can match only labels that are its positions."""
+    axes, columns = axis_labels(mask), list(schema.names or range(schema.features))
+    if not axes or axes[0] == columns or not (schema.names or permutation(axes[0], columns)):
+        return listed
+    return by_label(mask, "features", columns)
 
 
 def _position(feature: Any, by_name: int | None, schema: Schema) -> int:

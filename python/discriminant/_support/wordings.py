@@ -155,10 +155,10 @@ WORDINGS = {
     "folds": {
         "many_folds": "{count} folds are more than the {most} {units}; set {name:option} to at "
         "most {most}",
-        "one_group": "every row is in the group {group!r}, which leaves none to train on; give at "
-        "least two groups",
-        "one_fold": "cv puts every row in one fold, which leaves none to train on; give at least "
-        "two folds",
+        "one_group": "every row that has weight is in the group {group!r}, which leaves none to "
+        "train on; give at least two groups",
+        "one_fold": "cv puts every row that has weight in one fold, which leaves none to train on; "
+        "give at least two folds",
         "fold_number": "cv has the fold number {number!r}; give whole numbers from 0, or pass the "
         "column as groups",
         "split_form": "split {number} of cv is not a pair of training and test rows, by position "
@@ -248,6 +248,8 @@ WORDINGS = {
         "or shrinkages",
         "fold_limit": "the statistics of {count} folds would pass the limit of 4 GiB; set "
         "{name:option} to a smaller number",
+        "c_limit": "the header would hold {count} numbers, past the limit of {limit}; use save and "
+        "the C library",
         "onnx_limit": "the model is past ONNX's limit of 2 GiB; use save and the C library",
     },
     "not_fitted": {

@@ -73,8 +73,8 @@ class Validation:
 
     @property
     def fold_accuracy(self) -> Floats:
-        """The same within each fold; NaN for one without weight."""
-        with np.errstate(invalid="ignore"):
+        """The same within each fold."""
+        with np.errstate(invalid="ignore"):  # an older pickle may have a fold without weight
             shares: Floats = (self._weights - self._wrong) / self._weights
         return shares
 
@@ -271,7 +271,8 @@ def cross_validate(
         Subjects, sessions or the like, of which none may span two folds. By default each is a fold.
         A number of folds gets whole groups, balanced by rows.
     sample_weight : array-like of shape (n_rows,), optional
-        Frequencies, in the fits and in the results.
+        Frequencies, in the fits and in the results. A row of weight 0 changes no fold, fit or
+        figure. It is still scored, by the priors alone if it holds NaN or infinity.
 
     Returns
     -------

@@ -14,7 +14,7 @@ from ..._model.options import Settings
 from ..._model.schema import Schema
 from ..._support.errors import error
 from ..._support.types import Array, Data
-from .folds import cut_by_number, cut_groups, is_column
+from .folds import count_weighted, cut_by_number, cut_groups, is_column
 from .in_memory import check_classes, labelled
 from .in_parts import InParts
 from .scored import Census, Part
@@ -41,8 +41,8 @@ def in_partitions(
     rows = np.bincount(
         positions_in(keys, np.concatenate([count.keys for count in filled])),
         np.concatenate([count.key_rows for count in filled]),
-    )
-    cut = cut_by_number(keys) if groups is None else cut_groups(keys, rows.astype(np.int64), cv)
+    ).astype(np.int64)
+    cut = cut_by_number(keys, rows) if groups is None else cut_groups(keys, rows, cv)
     weight, weighted = sum(c.weight for c in filled), sum(c.rows for c in filled)
     encoding = _Encoding(schema.classes, name, keys, cut.folds, threads)
     census = Census(schema, cut.size, cut.names, weight, weighted)
@@ -53,7 +53,7 @@ def in_partitions(
 class _Count(NamedTuple):
     schema: Schema
     keys: Array
-    key_rows: Array
+    key_rows: Array  # that have weight
     length: int
     weight: float
     rows: int  # that have weight
@@ -65,7 +65,8 @@ def _counted(name: str, threads: int, X: Data, y: Data, weights: Data, keys: Dat
     values, codes = as_keys(keys, name, table.count, threads)
     weight, rows = (table.count,) * 2 if weights is None else (weights.sum(), (weights > 0).sum())
     schema = Schema(labels[kept], table.features, table.names)
-    return [_Count(schema, values, np.bincount(codes), table.count, float(weight), int(rows))]
+    key_rows = count_weighted(codes, weights)
+    return [_Count(schema, values, key_rows, table.count, float(weight), int(rows))]
 
 
 class _Encoding(NamedTuple):

@@ -22,6 +22,10 @@ class Cut(NamedTuple):
     #: What the user calls the folds, if not by their numbers.
     names: Array | None = None
 
+    def of_rows(self, groups: Array) -> "Cut":
+        """From the folds of groups, given each row's group."""
+        return self._replace(folds=self.folds[groups])
+
 
 def is_column(cv: Any) -> bool:
     """Whether `cv` gives each row's fold."""
@@ -42,24 +46,36 @@ def _is_splitter(cv: Any) -> bool:
     return isinstance(cv, Iterator) or hasattr(cv, "split")
 
 
-def cut_rows(cv: Any, X: Data, y: Data, labels: Array, groups: Data, keys: Keys | None) -> Cut:
-    """`labels` are positions in the classes, and `keys` encodes the groups."""
+def cut_rows(
+    cv: Any, X: Data, y: Data, labels: Array, weights: Array | None, groups: Data, keys: Keys | None
+) -> Cut:
+    """`labels` are positions in the classes, and `keys` encodes the groups.
+
+    The rows that have weight get the folds that they would get alone, unless a splitter decides.
+    """
     if _is_splitter(cv):
         if isinstance(cv, type):
             raise refuse("cv", cv, _ALLOWED)
-        cut = _cut_as_split(cv.split(X, y, groups) if hasattr(cv, "split") else cv, len(labels))
+        split = _cut_as_split(cv.split(X, y, groups) if hasattr(cv, "split") else cv, len(labels))
+        cut = _fold_for_each(count_weighted(split.folds, weights)).of_rows(split.folds)
     elif is_column(cv):
         numbers = as_keys(cv, "cv", len(labels))
-        cut = cut_by_number(numbers.values)._replace(folds=numbers.codes)
+        cut = cut_by_number(numbers.values, count_weighted(numbers.codes, weights))
+        cut = cut.of_rows(numbers.codes)
     elif keys is not None:
-        cut = cut_groups(keys.values, np.bincount(keys.codes), cv)
-        return cut._replace(folds=cut.folds[keys.codes])
+        return cut_groups(keys.values, count_weighted(keys.codes, weights), cv).of_rows(keys.codes)
     else:
-        size = fold_count(cv, len(labels), "rows")
-        return Cut(_core.RunCutter(np.bincount(labels).tolist(), size).cut(labels), size)
+        class_rows = count_weighted(labels, weights)
+        size = fold_count(cv, int(class_rows.sum()), "rows")
+        return Cut(_core.RunCutter(class_rows.tolist(), size).cut(labels, weights), size)
     if keys is not None:
-        _check_whole(keys, cut.folds)
+        _check_whole(keys, cut.folds, weights)
     return cut
+
+
+def count_weighted(codes: Array, weights: Array | None) -> Array:
+    """How many rows of positive weight have each code."""
+    return np.bincount(codes, None if weights is None else weights > 0).astype(np.int64)
 
 
 def fold_count(cv: Any, most: int, units: str) -> int:
@@ -72,23 +88,29 @@ def fold_count(cv: Any, most: int, units: str) -> int:
 
 
 def cut_groups(groups: Array, rows: Array, cv: Any) -> Cut:
-    """The folds of sorted groups that have these numbers of rows."""
-    if len(groups) < 2:
-        raise error("one_group", group=groups[0])
+    """The folds of sorted groups that have these numbers of rows with weight."""
+    if np.count_nonzero(rows) < 2:
+        raise error("one_group", group=groups[rows.argmax()])
     if cv is None:
-        return Cut(np.arange(len(groups), dtype=np.int32), len(groups), groups)
-    size = fold_count(cv, len(groups), "groups")
+        return _fold_for_each(rows)._replace(names=groups[rows > 0])
+    size = fold_count(cv, int(np.count_nonzero(rows)), "groups")
     return Cut(np.array(_core.balanced_folds(rows.tolist(), size), dtype=np.int32), size)
 
 
-def cut_by_number(numbers: Array) -> Cut:
-    """The folds of sorted, distinct fold numbers."""
+def cut_by_number(numbers: Array, rows: Array) -> Cut:
+    """The folds of sorted, distinct fold numbers that have these numbers of rows with weight."""
     odd = numbers if numbers.dtype.kind not in "biuf" else numbers[~np.isfinite(numbers)]
     for number in odd if len(odd) else numbers[(numbers < 0) | (numbers % 1 != 0)]:
         raise error("fold_number", number=number)
-    if len(numbers) < 2:
+    return _fold_for_each(rows)
+
+
+def _fold_for_each(rows: Array) -> Cut:
+    """A fold for each group that has rows with weight. Any other group joins a neighbour's."""
+    if np.count_nonzero(rows) < 2:
         raise error("one_fold")
-    return Cut(np.arange(len(numbers), dtype=np.int32), len(numbers))
+    folds = np.maximum(np.cumsum(rows > 0, dtype=np.int32) - 1, 0)
+    return Cut(folds, int(folds[-1]) + 1)
 
 
 def _cut_as_split(splits: Iterable[Any], rows: int) -> Cut:
@@ -109,8 +131,6 @@ def _cut_as_split(splits: Iterable[Any], rows: int) -> Cut:
         raise error("no_splits")
     for row in np.flatnonzero(folds < 0):
         raise _no_partition("split_never", row=row)
-    if size < 2:
-        raise error("one_fold")
     return Cut(folds, size)
 
 
@@ -118,10 +138,11 @@ def _no_partition(wording: str, **values: Any) -> Exception:
     return error("no_partition", fault=error(wording, **values))
 
 
-def _check_whole(groups: Keys, folds: Array) -> None:
-    last = np.empty(len(groups.values), dtype=np.int32)
-    last[groups.codes] = folds
-    for row in np.flatnonzero(last[groups.codes] != folds):
+def _check_whole(groups: Keys, folds: Array, weights: Array | None) -> None:
+    counted = np.ones(len(folds), dtype=bool) if weights is None else weights > 0
+    last = np.zeros(len(groups.values), dtype=np.int32)
+    last[groups.codes[counted]] = folds[counted]
+    for row in np.flatnonzero((last[groups.codes] != folds) & counted):
         code = groups.codes[row]
         raise error(
             "split_group", group=groups.values[code], row=row, fold=folds[row], other=last[code]

@@ -66,8 +66,11 @@ class Grid:
             )
             for pooling, shrinkage in self.cells
         ]
+        classes, features, _ = rows.census.schema
+        for options in candidates:
+            options.check_fit_limits(features, len(classes), rows.census.rows)
         judged, repaired = [], False
-        for count, scores in rows.scores(shared.scatter, candidates, every_row=False):
+        for count, scores in rows.scores(shared.scatter, candidates):
             judged += calibrated(scores, count, self._calibrate)
             findings = scores.findings
             repaired = repaired or bool(_repairs(findings, rows))
@@ -86,7 +89,7 @@ class Grid:
         pooling, shrinkage = self.cells[best]
         warnings = findings.of_classes(rows.census, "lone_fold_in_grid")
         if repaired:  # in some cell, but perhaps not in this one
-            ((_, scores),) = rows.scores(shared.scatter, [candidates[best]], every_row=False)
+            ((_, scores),) = rows.scores(shared.scatter, [candidates[best]])
             scores.losses([(0, 1.0)])
             for repair in _repairs(scores.findings, rows):
                 warnings.append(error("repaired_choice", type(repair), warning=repair))

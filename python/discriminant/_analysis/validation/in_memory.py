@@ -39,7 +39,7 @@ class InMemory(NamedTuple):
         rows = table.count if weights is None else int(np.count_nonzero(weights))
         _core.check_limits(table.features, len(labels[kept]), settings.options.scatter, rows)
         keys = None if groups is None else as_keys(groups, "groups", table.count, threads)
-        cut = cut_rows(cv, X, y, codes, groups, keys)
+        cut = cut_rows(cv, X, y, codes, weights, groups, keys)
         if not kept.all():  # the rows of the others have no weight, so any class will do
             codes = np.maximum(kept.cumsum(dtype=np.int32) - 1, 0)[codes]
         schema = Schema(labels[kept], table.features, table.names)
@@ -49,10 +49,10 @@ class InMemory(NamedTuple):
         return cls(census, part, threads, settings.robust, keys and keys.codes)
 
     def scores(
-        self, scatter: _core.Scatter, candidates: Sequence[_core.Options], every_row: bool
+        self, scatter: _core.Scatter, candidates: Sequence[_core.Options]
     ) -> Iterator[tuple[int, Scores]]:
         """For a few candidates at a time, how many they are and their scores."""
-        part = self.part if every_row else self.part.without_weightless()
+        part = self.part
         for batch in part.batches(len(candidates), self.census):
             own = candidates[batch]
             yield len(own), part.scored(self.census, scatter, own, [], self.threads, self.robust)

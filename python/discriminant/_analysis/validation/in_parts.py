@@ -29,7 +29,7 @@ class InParts(NamedTuple):
     lazily: _Lazily | None = None
 
     def scores(
-        self, scatter: _core.Scatter, candidates: Sequence[_core.Options], every_row: bool
+        self, scatter: _core.Scatter, candidates: Sequence[_core.Options]
     ) -> Iterator[tuple[int, Scores]]:
         """As `InMemory.scores`. Nothing is kept of a row, so each result takes a pass."""
         census, (classes, features, _) = self.census, self.census.schema
@@ -42,10 +42,7 @@ class InParts(NamedTuple):
         if len(found) < census.folds:
             raise error("changed_rows")
         whole_folds = [found[fold] for fold in range(census.folds)]
-        yield (
-            len(candidates),
-            _Rescored(self, _Refits(census, scatter, candidates, whole_folds, every_row)),
-        )
+        yield len(candidates), _Rescored(self, _Refits(census, scatter, candidates, whole_folds))
 
 
 def _gathered(census: Census, scatter: _core.Scatter, part: Part, threads: int) -> _ByFold:
@@ -68,11 +65,9 @@ class _Refits(NamedTuple):
     scatter: _core.Scatter
     candidates: Sequence[_core.Options]
     whole_folds: Sequence[_core.Statistics]
-    every_row: bool
 
     def _scored(self, positions: Sequence[int], part: Part, threads: int) -> Scored:
         own = [self.candidates[i] for i in positions]
-        part = part if self.every_row else part.without_weightless()
         return part.scored(self.census, self.scatter, own, self.whole_folds, threads)
 
     def column(self, work: Callable[[Scored], T], part: Part, threads: int) -> T:

@@ -43,7 +43,7 @@ def matched(settings: Settings, census: Census) -> Settings:
 
 def scores_of(rows: Folded, settings: Settings) -> Scores:
     options = matched(settings, rows.census).options
-    ((_, scores),) = rows.scores(options.scatter, [options], every_row=True)
+    ((_, scores),) = rows.scores(options.scatter, [options])
     return scores
 
 

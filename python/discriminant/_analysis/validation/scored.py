@@ -72,12 +72,6 @@ class Part(NamedTuple):
     def in_core(self, census: Census) -> _core.FoldedRows:
         return _core.FoldedRows(*self, len(census.schema.classes), census.folds)
 
-    def without_weightless(self) -> "Part":
-        """As in `fit`, such rows are then not read."""
-        if self.weights is None:
-            return self
-        return self._replace(folds=np.where(self.weights > 0, self.folds, -1))
-
     def batches(self, count: int, census: Census) -> Iterator[slice]:
         """Cuts a list of candidates."""
         each = max(len(self.truth), 1) * (8 * len(census.schema.classes) + 4)
