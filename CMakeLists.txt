@@ -24,8 +24,8 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 add_compile_options(-Wall -Wextra -Wshadow -Wconversion $<$<BOOL:${DISCRIMINANT_WERROR}>:-Werror>)
 if(DISCRIMINANT_SANITIZE)
-  # -Og: -O1 doubles the time of the build, and -O0 triples that of the tests.
-  add_compile_options(-Og -g1 -fsanitize=${DISCRIMINANT_SANITIZE} -fno-sanitize-recover=all)
+  add_compile_options(-g1 -fsanitize=${DISCRIMINANT_SANITIZE} -fno-sanitize-recover=all)
+  add_compile_definitions(_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=${DISCRIMINANT_SANITIZE})
 endif()
 

@@ -2,6 +2,8 @@
 PYTHON ?= python3
 REF ?= HEAD
 FUZZ_SECONDS ?= 600
+DIFFERENTIAL_SECONDS ?= 1800
+SEED ?= 1
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 PIP := .venv/bin/python -m pip --disable-pip-version-check --quiet
 PYTEST := .venv/bin/python -m pytest -q
@@ -13,10 +15,13 @@ install = $(PIP) install --no-build-isolation -Cbuild-dir=build/release $(2) '.[
 # Configures the sources in $(2), or else the project, in build/$(1).
 configure = .venv/bin/cmake -S $(or $(2),.) -B build/$(1) -G Ninja --log-level=WARNING \
 	-DDISCRIMINANT_TESTS=ON -DCMAKE_PREFIX_PATH=$(SITE)
-SANITIZE := -DCMAKE_BUILD_TYPE=Sanitize -DDISCRIMINANT_SANITIZE=
+# -O1 would double the time of the build, and -O0 triple that of the tests.
+SANITIZE := -DCMAKE_BUILD_TYPE=Sanitize -DCMAKE_CXX_FLAGS_SANITIZE=-Og -DDISCRIMINANT_SANITIZE=
+COMMA := ,
 
-.PHONY: demo test installed lint sanitize emulate test-eigen fuzz wheel bench bench-compare instructions \
-	clean test-windows test-windows-cpp test-musl test-oldest test-newest test-free-threaded \
+.PHONY: demo test installed lint sanitize differential differential-long emulate \
+	test-eigen fuzz wheel bench bench-compare instructions clean \
+	test-windows test-windows-cpp test-musl test-oldest test-newest test-free-threaded \
 	build-macos check-workflow
 
 demo: .venv/ready
@@ -55,6 +60,25 @@ sanitize: .venv/ready
 	$(call configure,tsan) $(SANITIZE)thread
 	.venv/bin/cmake --build build/tsan
 	cd build/tsan && setarch -R cpp/tests/core_tests
+
+# Builds the Python package in build/$(1), with the further settings in $(2).
+define package
+	$(call configure,$(1)) $(2) -DDISCRIMINANT_PYTHON=ON -DPython_EXECUTABLE=$(CURDIR)/.venv/bin/python
+	.venv/bin/cmake --build build/$(1) --target _core
+	rm -rf build/$(1)/python && cp -R python build/$(1)
+	cp build/$(1)/cpp/bindings/_core.*.so build/$(1)/python/discriminant
+endef
+# Runs Python on that package. It is linked neither to the sanitizer nor to the C++ runtime.
+sanitized = PYTHONPATH=build/$(1)/python ASAN_OPTIONS=detect_leaks=0 \
+	LD_PRELOAD="$$(c++ -print-file-name=libasan.so) $$(c++ -print-file-name=libstdc++.so)" .venv/bin/python
+
+differential: installed
+	$(call package,asan,$(SANITIZE)address$(COMMA)undefined)
+	$(call sanitized,asan) -m pytest -q -n 2 --capture=sys tests/differential
+
+differential-long: installed
+	$(call package,asan-long,$(SANITIZE)address -DCMAKE_CXX_FLAGS_SANITIZE=-O2)
+	$(call sanitized,asan-long) tests/differential/routes.py $(SEED) --seconds $(DIFFERENTIAL_SECONDS)
 
 # The aarch64 build is also the one that uses add_subdirectory and the static library.
 emulate: export DISCRIMINANT_EMULATED = 1
