@@ -7,60 +7,44 @@ endif()
 find_package(Threads REQUIRED)
 
 # The folders of src/. Each uses only those before it, which `make lint` checks.
-set(layers kernels support statistics gaussian score solve metrics online resample inference file c)
+set(layers kernels support statistics gaussian score solve fit metrics online validation report file c)
 
 if(WIN32)
-  set(system windows)
   set(other_system ${CMAKE_CURRENT_SOURCE_DIR}/src/support/system_posix.cpp)
   # The macros of windows.h must not reach the other files of a unit.
   set_source_files_properties(src/support/system_windows.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 else()
-  set(system posix)
   set(other_system ${CMAKE_CURRENT_SOURCE_DIR}/src/support/system_windows.cpp)
 endif()
 
-# No fit or score spends time in these, so they are compiled for size, and as one unit.
-file(GLOB cold CONFIGURE_DEPENDS src/file/*.cpp src/c/*.cpp)
-foreach(name support/cpu_quota support/errors support/message support/system_${system}
-             statistics/limits score/formula score/hole_layout score/integer_formula score/marginal
-             score/marginal_cache score/principal_axes gaussian/woodbury_marginal
-             gaussian/woodbury_root gaussian/parameters gaussian/gaussians solve/options
-             score/projection solve/adapt solve/findings solve/from_parameters
-             online/lone_class resample/leave_one_out)
-  list(APPEND cold ${CMAKE_CURRENT_SOURCE_DIR}/src/${name}.cpp)
-endforeach()
-
-# Eigen vectorises the loops of these. -O3 would do it again to their scalar ends, for size alone.
-set(eigen_layers gaussian score solve online)
+# Eigen vectorises the loops of these layers itself, or they have no hot loops. -O3 would only make
+# them larger and slower to build.
+set(o2_layers gaussian score solve online file c)
 
 add_library(discriminant_objects OBJECT)
-add_library(discriminant_eigen OBJECT)
-add_library(discriminant_cold OBJECT ${cold})
+add_library(discriminant_o2 OBJECT)
 foreach(layer IN LISTS layers)
   file(GLOB sources CONFIGURE_DEPENDS src/${layer}/*.cpp)
   set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${layer})
-  list(REMOVE_ITEM sources ${cold} ${other_system})
-  if(layer IN_LIST eigen_layers)
-    target_sources(discriminant_eigen PRIVATE ${sources})
+  list(REMOVE_ITEM sources ${other_system})
+  if(layer IN_LIST o2_layers)
+    target_sources(discriminant_o2 PRIVATE ${sources})
   elseif(NOT layer STREQUAL "kernels")
     target_sources(discriminant_objects PRIVATE ${sources})
   endif()
 endforeach()
-set_source_files_properties(${cold} PROPERTIES UNITY_GROUP cold)
 set(objects)
-# The linker keeps the first copy of a template, so the small and slow ones come last.
-foreach(part discriminant_eigen discriminant_objects discriminant_cold)
+foreach(part discriminant_o2 discriminant_objects)
   set_target_properties(${part} PROPERTIES UNITY_BUILD ${DISCRIMINANT_UNITY} UNITY_BUILD_MODE GROUP
                                            UNITY_BUILD_FILENAME_PREFIX ${DISCRIMINANT_UNIT_PREFIX})
   target_include_directories(${part} PRIVATE include src)
-  target_compile_definitions(${part} PRIVATE EIGEN_DONT_PARALLELIZE EIGEN_MPL2_ONLY)
+  target_compile_definitions(${part} PRIVATE EIGEN_DONT_PARALLELIZE EIGEN_MPL2_ONLY
+                                             DISCRIMINANT_VERSION="${PROJECT_VERSION}")
   target_compile_options(${part} PRIVATE -ffunction-sections -fdata-sections -fno-math-errno)
   target_link_libraries(${part} PRIVATE Eigen3::Eigen)
   list(APPEND objects $<TARGET_OBJECTS:${part}>)
 endforeach()
-target_compile_options(discriminant_eigen PRIVATE $<$<CONFIG:Release>:-O2>)
-target_compile_options(discriminant_cold PRIVATE $<$<CONFIG:Release>:-Os>)
-target_compile_definitions(discriminant_cold PRIVATE DISCRIMINANT_VERSION="${PROJECT_VERSION}")
+target_compile_options(discriminant_o2 PRIVATE $<$<CONFIG:Release>:-O2>)
 
 # Compiles the one kernel source for an instruction set; further arguments are its flags.
 macro(add_kernels name)

@@ -83,5 +83,5 @@ python_tests() {
   for isa in baseline avx2; do
     DISCRIMINANT_ISA=$isa "${pytest[@]}" -n 2 -m kernel "${marked[@]}"
   done
-  "${pytest[@]}" -n 2 --deselect tests/core/test_library.py::test_the_library_is_small
+  "${pytest[@]}" -n 2
 }

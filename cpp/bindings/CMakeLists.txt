@@ -13,7 +13,7 @@ set_target_properties(_core PROPERTIES UNITY_BUILD ${DISCRIMINANT_UNITY} UNITY_B
                                        UNITY_BUILD_FILENAME_PREFIX ${DISCRIMINANT_UNIT_PREFIX})
 # The module has its own hidden copy of the core, so no other copy in the process can replace it.
 target_sources(_core PRIVATE ${DISCRIMINANT_OBJECTS})
-target_include_directories(_core PRIVATE ../include ../src)
+target_include_directories(_core PRIVATE ../include)
 target_link_libraries(_core PRIVATE Threads::Threads)
 if(CMAKE_EXECUTABLE_FORMAT STREQUAL "ELF")
   target_link_options(_core PRIVATE

@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <limits>
 #include <optional>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -72,11 +73,12 @@ inline py::array view_of(const std::vector<double>& values, py::handle owner) {
 using Shape = std::vector<py::ssize_t>;
 
 /// Hands the memory over to NumPy. An extent of -1 is worked out.
-inline py::array array_of(std::vector<double> values, const Shape& shape = {-1}) {
-  using Values = std::vector<double>;
+template <class T = double>
+py::array array_of(std::vector<T> values, const Shape& shape = {-1}) {
+  using Values = std::vector<T>;
   const auto* owned = new Values(std::move(values));
   const py::capsule owner(owned, [](void* held) { delete static_cast<Values*>(held); });
-  return py::array_t<double>(static_cast<py::ssize_t>(owned->size()), owned->data(), owner)
+  return py::array_t<T>(static_cast<py::ssize_t>(owned->size()), owned->data(), owner)
       .reshape(shape);
 }
 
@@ -110,6 +112,19 @@ struct IndexedLabels {
     };
   }
 };
+
+using Weights = std::optional<py::array>;
+
+/// Python's tuple of the rows, their labels, the number of classes, the weights and the epsilons.
+using BatchArrays =
+    std::tuple<py::array, const IndexedLabels&, std::size_t, Weights, std::vector<double>>;
+
+/// The batch, which borrows the arrays, and its number of classes.
+inline std::pair<Batch, std::size_t> batch_of(const BatchArrays& arrays) {
+  const auto& [rows, labels, classes, weights, epsilons] = arrays;
+  const Table table = table_of(rows);
+  return {{table, labels.reader(table.rows), table_of(weights), epsilons}, classes};
+}
 
 void bind_messages(py::module_& module);
 void bind_options(py::module_& module);

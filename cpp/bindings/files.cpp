@@ -5,9 +5,7 @@
 #include <pybind11/stl/filesystem.h>
 
 #include "arrays.hpp"
-#include "file/class_order.hpp"
 #include "gil.hpp"
-#include "support/system.hpp"
 
 namespace discriminant::python {
 namespace {
@@ -39,10 +37,22 @@ ModelFile file_in(const py::bytes& content) {
 
 void bind_files(py::module_& module) {
   using Path = std::filesystem::path;
+  using OutlierPair = std::pair<std::size_t, std::vector<std::size_t>>;
   using Texts = std::vector<std::string>;
   py::class_<ModelFile, std::shared_ptr<ModelFile>>(module, "ModelFile")
-      .def(py::init<std::optional<Model>, std::optional<Statistics>, Options, Texts, Texts,
-                    std::string>())
+      .def(py::init([](std::optional<Model> model, std::optional<Statistics> statistics,
+                       Options options, Texts labels, Texts names, std::string metadata,
+                       const std::optional<OutlierPair>& outliers) {
+        ModelFile file{std::move(model),  std::move(statistics), std::move(options),
+                       std::move(labels), std::move(names),      std::move(metadata)};
+        if (outliers) file.outliers = {outliers->first, outliers->second};
+        return file;
+      }))
+      .def_property_readonly("outliers",
+                             [](const ModelFile& self) -> std::optional<OutlierPair> {
+                               if (!self.outliers) return std::nullopt;
+                               return OutlierPair(self.outliers->rows, self.outliers->positions);
+                             })
       .def_property_readonly("model", [](const ModelFile& self) { return self.model; })
       .def_property_readonly("statistics", &statistics_in)
       .def_property_readonly("options", [](const ModelFile& self) { return self.options; })
@@ -50,16 +60,14 @@ void bind_files(py::module_& module) {
       .def_property_readonly("feature_names", texts_in(&ModelFile::feature_names))
       .def_property_readonly("metadata",
                              [](const ModelFile& self) { return py::bytes(self.metadata); })
-      .def("with_class_order", &detail::with_class_order)
+      .def("with_class_order", &with_class_order)
       .def("to_bytes", &bytes_of)
       .def("save", [](const ModelFile& self, const Path& path) {
         without_gil(1, [&](const auto& run) { save(self, path, run); });
       });
   module.def("from_bytes", &file_in);
   module.def("replace_file", [](const Path& draft, const Path& target) {
-    const std::error_code error =
-        without_gil(1, [&](const auto& /*run*/) { return detail::os::replace(draft, target); });
-    if (error) throw std::filesystem::filesystem_error("cannot replace the file", target, error);
+    without_gil(1, [&](const auto& /*run*/) { replace_file(draft, target); });
   });
   module.def("load", [](const Path& path) {
     return without_gil(0, [&](const auto& run) { return load(path, run); });

@@ -10,12 +10,15 @@ namespace discriminant::python {
 namespace {
 
 // In the order of their enumerations.
-constexpr std::array subjects = {"row", "column", "class", "option", "fold"};
-constexpr std::array warning_causes = {"collinearity", "singular_covariance", "ill_conditioned",
-                                       "small_sample", "not_converged",       "outliers"};
-constexpr std::array error_causes = {"argument",    "option",     "shape",    "not_finite",
-                                     "magnitude",   "weight",     "label",    "limit",
-                                     "unsupported", "covariance", "singular", "file"};
+constexpr std::array subjects = {"row", "column", "class", "option", "fold", "group"};
+constexpr std::array warning_causes = {"collinearity",    "singular_covariance",
+                                       "ill_conditioned", "small_sample",
+                                       "not_converged",   "outliers",
+                                       "folds",           "weight",
+                                       "certainty",       "option"};
+constexpr std::array error_causes = {"argument", "option", "shape", "not_finite",  "magnitude",
+                                     "weight",   "label",  "limit", "unsupported", "covariance",
+                                     "singular", "file",   "folds"};
 
 /// Makes an exception of a cause and parts. It is never released, as it lives as long as Python.
 py::handle error_factory;  // NOLINT(*-throwing-static-initialization)

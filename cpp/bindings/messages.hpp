@@ -14,6 +14,10 @@ namespace discriminant::python {
 /// A cause and parts for each.
 pybind11::list list_of(const std::vector<Warning>& warnings);
 
+inline pybind11::list list_of(const std::optional<Warning>& warning) {
+  return warning ? list_of(std::vector{*warning}) : pybind11::list();
+}
+
 /// The model, and that list.
 inline pybind11::tuple tuple_of(const Solution& solution) {
   return pybind11::make_tuple(solution.model, list_of(solution.warnings));

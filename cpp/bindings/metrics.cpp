@@ -2,12 +2,10 @@
 
 #include "arrays.hpp"
 #include "gil.hpp"
-#include "inference/rates.hpp"
+#include "messages.hpp"
 
 namespace discriminant::python {
 namespace {
-
-using Weights = std::optional<py::array>;
 
 /// Labels, scores, weights, and whether low scores are the positive ones.
 using ScoredRows = std::tuple<const IndexedLabels&, py::array, Weights, bool>;
@@ -74,7 +72,68 @@ void bind_roc(py::module_& module) {
         without_gil(0, [&](const auto& run) { return compare_aucs(a, curve_a, b, curve_b, run); }));
   });
   module.def("compare_unpaired", [](const RocCurve& a, const RocCurve& b) {
-    return test_fields(detail::compare_unpaired(a, b));
+    return test_fields(compare_unpaired(a, b));
+  });
+}
+
+py::tuple fields_of(Interval interval) { return py::make_tuple(interval.low, interval.high); }
+
+/// The number of classes of a confusion matrix.
+std::size_t order_of(const Doubles& matrix) {
+  require(matrix.ndim() == 2 && extent(matrix, 0) == extent(matrix, 1), "expected a square");
+  return extent(matrix, 0);
+}
+
+void bind_rates(py::module_& module) {
+  py::class_<Proportion>(module, "Proportion")
+      .def_property_readonly("value", &Proportion::value)
+      .def("wilson_interval", [](const Proportion& self, double level) {
+        return fields_of(self.wilson_interval(level));
+      });
+  module.def("overall_rates", [](const Doubles& matrix) {
+    using namespace py::literals;
+    const OverallRates rates = overall_rates(matrix.data(), order_of(matrix));
+    return py::dict("accuracy"_a = rates.accuracy, "error_rate"_a = rates.error_rate,
+                    "balanced_accuracy"_a = rates.balanced_accuracy, "kappa"_a = rates.kappa,
+                    "mcc"_a = rates.mcc);
+  });
+  module.def("binary_rates", [](const Doubles& matrix, std::ptrdiff_t positive) {
+    using namespace py::literals;
+    const BinaryRates rates =
+        binary_rates(matrix.data(), order_of(matrix), static_cast<std::size_t>(positive));
+    return py::dict("tp"_a = rates.tp, "fn"_a = rates.fn, "fp"_a = rates.fp, "tn"_a = rates.tn,
+                    "precision"_a = rates.precision, "recall"_a = rates.recall,
+                    "specificity"_a = rates.specificity, "fpr"_a = rates.fpr, "npv"_a = rates.npv,
+                    "f1"_a = rates.f1,
+                    "positive_likelihood_ratio"_a = rates.positive_likelihood_ratio,
+                    "negative_likelihood_ratio"_a = rates.negative_likelihood_ratio);
+  });
+}
+
+void bind_intervals(py::module_& module) {
+  using Test = std::array<double, 4>;  // as `test_fields` gives it
+  const auto test_of = [](const Test& test) {
+    return AucComparison{test[0], test[1], test[2], test[3]};
+  };
+  module.def("logit_interval", [](const RocCurve& curve, double level) {
+    return fields_of(logit_interval(curve, level));
+  });
+  module.def("difference_interval", [=](const Test& test, double level) {
+    return py::make_tuple(fields_of(difference_interval(test_of(test), level)),
+                          list_of(interval_warning(test_of(test))));
+  });
+  module.def("p_value_warnings",
+             [=](const Test& test) { return list_of(p_value_warning(test_of(test))); });
+  module.def("weight_warnings",
+             [](const ScoredRows& rows) { return list_of(weight_warning(outcomes_of(rows))); });
+  module.def("variance_warnings", [](const ScoredRows& rows, const RocCurve& curve) {
+    return list_of(variance_warning(outcomes_of(rows), curve));
+  });
+  module.def("not_counts_warnings",
+             [](const char* figures) { return list_of(not_counts_warning(figures)); });
+  module.def("are_counts", [](const py::array& weights, const IndexedLabels* labels) {
+    const Table table = table_of(weights);
+    return are_counts(table, labels != nullptr ? labels->reader(table.rows) : ClassReader());
   });
 }
 
@@ -96,6 +155,8 @@ void bind_confusion(py::module_& module) {
 
 void bind_metrics(py::module_& module) {
   bind_roc(module);
+  bind_rates(module);
+  bind_intervals(module);
   bind_confusion(module);
 }
 

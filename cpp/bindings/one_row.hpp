@@ -3,11 +3,12 @@
 // One-row scoring, which keeps the GIL. Anything but a dense, finite row of the right width is
 // declined, and the Python layer then converts it or explains the fault.
 
+#include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstdint>
 
 #include "arrays.hpp"
-#include "support/wordings.hpp"
 
 namespace discriminant::python {
 
@@ -26,20 +27,28 @@ bool with_dense_row(py::handle row, std::size_t features, const Use& use) {
   return precision == Precision::float32 && use(static_cast<const float*>(array.data()));
 }
 
+/// A wide row with missing values can take seconds, which is too long to hold the GIL and to leave
+/// Ctrl-C unheard.
+template <class T>
+bool may_take_long(const T* x, std::size_t features, const Decision& decision) {
+  return features > 256 && decision.marginalize &&
+         std::any_of(x, x + features, [](T value) { return std::isnan(value); });
+}
+
 /// Fills `out` from `write(cells, posteriors)`, which returns a `Status`. The posteriors pass
 /// through a buffer, so that `out` may be the row itself and is left as it was by a refusal.
 template <class Classifier, class Write>
-bool write_posteriors(const Classifier& classifier, py::handle row, py::array& out,
-                      const Write& write) {
-  detail::require<detail::errors::posterior_buffer>(
-      out.ndim() == 1 && extent(out, 0) == classifier.classes() && out.writeable() &&
-      precision_of(out) == Precision::float64);
+bool write_posteriors(const Classifier& classifier, const Decision& decision, py::handle row,
+                      py::array& out, const Write& write) {
+  if (!(out.ndim() == 1 && extent(out, 0) == classifier.classes() && out.writeable() &&
+        precision_of(out) == Precision::float64))
+    throw InputError("out must be a writable float64 array with one value per class", {});
   // Not `thread_local`, whose destructor MinGW may run after it has freed the thread's storage.
   std::array<double, 256> few;  // NOLINT(*-member-init): written before it is read
   std::vector<double> many(classifier.classes() > few.size() ? classifier.classes() : 0);
   double* posteriors = many.empty() ? few.data() : many.data();
   const bool scored = with_dense_row(row, classifier.features(), [&](const auto* x) {
-    return write(x, posteriors) == Status::ok;
+    return !may_take_long(x, classifier.features(), decision) && write(x, posteriors) == Status::ok;
   });
   char* to = static_cast<char*>(out.mutable_data());
   for (std::size_t k = 0; scored && k < classifier.classes(); ++k, to += out.strides(0)) {

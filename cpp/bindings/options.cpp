@@ -1,8 +1,9 @@
 // Options, as one value that is made from and read as a dict.
 
-#include "solve/options.hpp"
+#include <numeric>
 
 #include "arrays.hpp"
+#include "messages.hpp"
 
 namespace discriminant::python {
 namespace {
@@ -31,7 +32,7 @@ py::object field_of(const std::optional<std::string>& text) {
   return text ? py::object(py::bytes(*text)) : py::none();
 }
 
-py::dict fields_of(const Options& options) {
+py::dict option_fields(const Options& options) {
   py::dict fields;
   detail::for_each_option(options, [&](const OptionTraits& traits, const auto& value) {
     fields[traits.name] = field_of(value);
@@ -51,16 +52,23 @@ void bind_options(py::module_& module) {
   py::class_<Options>(module, "Options")
       .def(py::init(&options_of))
       .def_readonly("kind", &Options::kind)
-      .def_property_readonly("fields", &fields_of)
-      .def_property_readonly("scatter", &scatter_for)
+      .def_property_readonly("fields", &option_fields)
+      .def_property_readonly("scatter", py::overload_cast<const Options&>(&scatter_for))
       .def_property_readonly("rejects", [](const Options& self) { return self.decision.rejects(); })
-      .def_property_readonly("marginalizes",
-                             [](const Options& self) { return self.decision.marginalize; })
+      .def_readonly("robust", &Options::robust)
+      .def_readonly("half_life", &Options::half_life)
       .def("check", &check_options)
-      .def("check_fit_limits", &detail::check_fit_limits)
+      .def("check_parts", &check_parts)
+      .def("check_validation", &check_validation)
+      .def("weight_scale_warnings",
+           [](const Options& self, const Model& model, std::size_t rows) {
+             const double weight =
+                 std::accumulate(model.weights().begin(), model.weights().end(), 0.0);
+             return list_of(weight_scale_warning(self, weight, rows));
+           })
       .def("check_stream", &check_stream)
       .def(py::pickle(
-          [](const Options& self) { return py::make_tuple(self.kind, fields_of(self)); },
+          [](const Options& self) { return py::make_tuple(self.kind, option_fields(self)); },
           [](const py::tuple& state) { return options_of(state[0].cast<Kind>(), state[1]); }));
 }
 

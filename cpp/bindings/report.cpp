@@ -1,26 +1,19 @@
-// The classical report, stepwise selection, and the intervals of rates.
+// The classical report and stepwise selection.
 
 #include "arrays.hpp"
 #include "gil.hpp"
-#include "inference/rates.hpp"
-#include "inference/stepwise.hpp"
-#include "inference/summary.hpp"
 #include "messages.hpp"
 
 namespace discriminant::python {
 namespace {
 
-py::tuple fields_of(const detail::ChiSquaredTest& test) {
-  return py::make_tuple(test.statistic, test.chi_squared, test.freedom, test.p_value);
+py::tuple fields_of(const ChiSquaredTest& test) {
+  return py::make_tuple(test.statistic, test.chi_squared, test.degrees_of_freedom, test.p_value);
 }
 
-py::tuple fields_of(detail::Interval interval) {
-  return py::make_tuple(interval.low, interval.high);
-}
-
-py::tuple summary_of(const Statistics& statistics) {
-  const detail::Summary summary =
-      without_gil(0, [&](const auto& run) { return detail::summarize(statistics, run); });
+py::tuple summary_of(const Statistics& statistics, bool are_counts) {
+  const Summary summary =
+      without_gil(0, [&](const auto& run) { return summarize(statistics, are_counts, run); });
   py::list wilks;
   for (const auto& test : summary.wilks) wilks.append(fields_of(test));
   const std::size_t features = statistics.features();
@@ -33,11 +26,9 @@ py::tuple summary_of(const Statistics& statistics) {
   return py::make_tuple(figures, list_of(summary.box_notes), list_of(summary.warnings));
 }
 
-py::tuple selection_of(const Statistics& statistics, double enter, double remove,
-                       std::size_t most) {
-  const detail::Selection selection = without_gil(0, [&](const auto& run) {
-    return detail::select_stepwise(statistics, {enter, remove, most}, run);
-  });
+py::tuple selection_of(const Statistics& statistics, const StepLimits& limits, bool are_counts) {
+  const Selection selection = without_gil(
+      0, [&](const auto& run) { return select_stepwise(statistics, limits, are_counts, run); });
   py::list steps;
   for (const auto& [feature, entered, wilks, f] : selection.steps)
     steps.append(py::make_tuple(feature, entered, wilks, f));
@@ -49,20 +40,12 @@ py::tuple selection_of(const Statistics& statistics, double enter, double remove
 void bind_report(py::module_& module) {
   module.def("summarize", &summary_of);
   module.def("select_stepwise", &selection_of);
-  module.def("agreement", [](const Doubles& matrix) {
-    require(matrix.ndim() == 2 && extent(matrix, 0) == extent(matrix, 1), "expected a square");
-    const auto [balanced, kappa, mcc] = detail::agreement_of(matrix.data(), extent(matrix, 0));
-    return py::make_tuple(balanced, kappa, mcc);
-  });
-  module.def("wilson_interval", [](double hits, double misses, double level) {
-    return fields_of(detail::wilson_interval(hits, misses, level));
-  });
-  module.def("logit_interval", [](const RocCurve& curve, double level) {
-    return fields_of(detail::logit_interval(curve, level));
-  });
-  module.def("difference_interval", [](double difference, double variance, double level) {
-    return fields_of(detail::difference_interval(difference, variance, level));
-  });
+  py::class_<StepLimits>(module, "StepLimits")
+      .def(py::init([](double enter, double remove, std::optional<std::size_t> most) {
+        const StepLimits limits{enter, remove, most.value_or(StepLimits().max_features)};
+        check_step_limits(limits);
+        return limits;
+      }));
 }
 
 }  // namespace discriminant::python

@@ -4,12 +4,9 @@
 #include "files.hpp"
 #include "gil.hpp"
 #include "one_row.hpp"
-#include "score/inspection.hpp"
 
 namespace discriminant::python {
 namespace {
-
-using detail::parameters_of;
 
 /// The classes, and then a rejected row if there can be one.
 std::size_t outcomes_of(const Model& model) {
@@ -50,20 +47,23 @@ py::object row_predictor(const Model& model, const py::tuple& labels) {
   struct Bound {
     Model model;
     py::tuple labels;
+    const Decision* decision;  // the model's
   };
   static PyMethodDef definition{
       "predict_row",
       [](PyObject* capsule, PyObject* row) {
         const auto& bound = *static_cast<const Bound*>(PyCapsule_GetPointer(capsule, nullptr));
         std::int32_t k = 0;
-        const bool scored = with_dense_row(row, bound.model.features(), [&](const auto* x) {
-          return bound.model.predict_one(x, &k) == Status::ok;
+        const std::size_t features = bound.model.features();
+        const bool scored = with_dense_row(row, features, [&](const auto* x) {
+          return !may_take_long(x, features, *bound.decision) &&
+                 bound.model.predict_one(x, &k) == Status::ok;
         });
         if (k == rejected) k = static_cast<std::int32_t>(bound.model.classes());
         return Py_NewRef(scored ? PyTuple_GET_ITEM(bound.labels.ptr(), k) : Py_None);
       },
       METH_O, nullptr};
-  const py::capsule bound(new Bound{model, labels},
+  const py::capsule bound(new Bound{model, labels, &model.decision()},
                           [](void* held) { delete static_cast<Bound*>(held); });
   return py::reinterpret_steal<py::object>(PyCFunction_New(&definition, bound.ptr()));
 }
@@ -73,28 +73,21 @@ void bind_model(py::module_& module) {
       .def_property_readonly("features", &Model::features)
       .def_property_readonly("classes", &Model::classes)
       .def_property_readonly(
-          "options",
-          [](const Model& self) { return Options{parameters_of(self).kind, self.decision()}; })
+          "options", [](const Model& self) { return Options{self.kind(), self.decision()}; })
       .def_property_readonly("rejects", [](const Model& self) { return self.decision().rejects(); })
-      .def_property_readonly("cut", &detail::cut_of)
-      .def_property_readonly("means",
-                             [](const Model& self) {
-                               const Parameters& parameters = parameters_of(self);
-                               return rows_of(without_unseen(parameters.means, parameters.weights),
-                                              self.features());
-                             })
-      .def_property_readonly("dropped",
-                             [](const Model& self) { return parameters_of(self).dropped; })
+      .def_property_readonly("cut", &Model::cut)
+      .def_property_readonly(
+          "means", [](const Model& self) { return rows_of(self.means(), self.features()); })
+      .def_property_readonly("dropped", &Model::dropped)
       .def_property_readonly(
           "priors",
           [](const py::object& self) { return view_of(self.cast<const Model&>().priors(), self); })
-      .def_property_readonly(
-          "shrinkages",
-          [](const Model& self) {
-            std::vector<double> amounts = self.shrinkages();
-            if (amounts.size() <= 1) return array_of(std::move(amounts));
-            return array_of(without_unseen(std::move(amounts), parameters_of(self).weights));
-          })
+      .def_property_readonly("shrinkages",
+                             [](const Model& self) {
+                               std::vector<double> amounts = self.shrinkages();
+                               if (amounts.size() <= 1) return array_of(std::move(amounts));
+                               return array_of(without_unseen(std::move(amounts), self.weights()));
+                             })
       .def_property_readonly("parameter_count", &Model::parameter_count)
       .def_property_readonly("criterion", &Model::criterion)
       .def("linear_form",
@@ -109,21 +102,20 @@ void bind_model(py::module_& module) {
                  0, [&](const auto& run) { return self.with_decision(options.decision, run); });
            })
       .def(py::pickle(
-          [](const Model& self) {
-            return bytes_of({self, std::nullopt, {parameters_of(self).kind}});
-          },
+          [](const Model& self) { return bytes_of({self, std::nullopt, {self.kind()}}); },
           [](const py::bytes& content) { return file_in(content).model.value(); }))
       .def("count_screened",
            [](const Model& self, const py::array& rows) {
-             return detail::count_screened(self, table_of(rows));
+             return self.count_screened(table_of(rows));
            })
       .def("predict", &predict)
       .def("row_predictor", &row_predictor)
       .def("posterior_one",
            [](const Model& self, py::handle row, py::array out) {
-             return write_posteriors(self, row, out, [&](const auto* x, double* posteriors) {
-               return self.score_one(x, Output::posterior, posteriors);
-             });
+             return write_posteriors(self, self.decision(), row, out,
+                                     [&](const auto* x, double* posteriors) {
+                                       return self.score_one(x, Output::posterior, posteriors);
+                                     });
            })
       .def("score",
            [](const Model& self, const py::array& rows, Output output, std::size_t threads) {

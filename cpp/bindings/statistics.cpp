@@ -5,9 +5,7 @@
 #include "arrays.hpp"
 #include "files.hpp"
 #include "gil.hpp"
-#include "inference/cleaning.hpp"
 #include "messages.hpp"
-#include "online/learner_state.hpp"
 
 namespace discriminant::python {
 namespace {
@@ -90,10 +88,6 @@ void bind_statistics(py::module_& module) {
            [](const Statistics& self, const std::vector<std::ptrdiff_t>& classes) {
              return self.select({classes.begin(), classes.end()});  // -1 becomes `new_class`
            })
-      .def("merge",
-           [](Statistics& self, const Statistics& other, std::size_t threads) {
-             without_gil(threads, [&](const auto& run) { self.merge(other, 0, run); });
-           })
       .def("plus",
            [](Statistics self, const Statistics& other) {
              without_gil(1, [&](const auto& run) { self.merge(other, 0, run); });
@@ -102,27 +96,27 @@ void bind_statistics(py::module_& module) {
       .def(
           py::pickle([](const Statistics& self) { return bytes_of({std::nullopt, self}); },
                      [](const py::bytes& content) { return file_in(content).statistics.value(); }));
-  module.def("gather", [](const py::array& rows, const IndexedLabels& labels, std::size_t classes,
-                          const std::optional<py::array>& weights, std::vector<double> epsilons,
-                          Scatter scatter, const Options* forgetting, std::size_t threads) {
-    const Table table = table_of(rows);
-    const Batch batch{table, labels.reader(table.rows), table_of(weights), std::move(epsilons)};
+  module.def("gather", [](const BatchArrays& arrays, const Options& options, std::size_t threads) {
+    const auto batch = batch_of(arrays);
+    Gathered gathered = without_gil(
+        threads, [&](const auto& run) { return gather(batch.first, batch.second, options, run); });
+    return py::make_tuple(std::move(gathered.statistics), list_of(gathered.warnings),
+                          gathered.outliers);
+  });
+  module.def("gather_part", [](const BatchArrays& arrays, Scatter scatter, const Options& options,
+                               std::size_t threads) {
+    const auto batch = batch_of(arrays);
     return without_gil(threads, [&](const auto& run) {
-      return detail::gather(batch, classes, scatter,
-                            forgetting != nullptr ? *forgetting : Options{}, run);
+      return gather_part(batch.first, batch.second, scatter, options, run);
     });
   });
-  module.def("clean", [](const py::array& rows, const IndexedLabels& labels, std::size_t classes,
-                         const std::optional<py::array>& weights, std::vector<double> epsilons,
-                         const Options& options, bool robust, std::size_t threads) {
-    const Table table = table_of(rows);
-    const Batch batch{table, labels.reader(table.rows), table_of(weights), std::move(epsilons)};
-    detail::Cleaned cleaned = without_gil(threads, [&](const auto& run) {
-      return detail::clean(batch, classes, options, robust, run);
-    });
-    return py::make_tuple(std::move(cleaned.statistics), list_of(cleaned.warnings),
-                          cleaned.outliers);
-  });
+  module.def("merge_earlier",
+             [](Statistics& later, const Statistics& earlier, std::size_t rows,
+                std::vector<std::size_t> class_rows, const Options& options, std::size_t threads) {
+               without_gil(threads, [&](const auto& run) {
+                 merge_earlier(later, earlier, {rows, std::move(class_rows)}, options, run);
+               });
+             });
 }
 
 }  // namespace discriminant::python

@@ -1,213 +1,243 @@
-// Folds, held-out scores, their losses, and permutations.
+// Folds, out-of-fold predictions and their losses, tuning, permutations and leave-one-out.
+
+#include <pybind11/functional.h>
+
+#include <array>
+#include <tuple>
 
 #include "arrays.hpp"
 #include "gil.hpp"
-#include "inference/cleaning.hpp"
 #include "messages.hpp"
-#include "resample/cuts.hpp"
-#include "resample/held_out.hpp"
-#include "resample/losses.hpp"
-#include "resample/permutations.hpp"
-#include "support/call_runner.hpp"
-#include "support/table_access.hpp"
 
 namespace discriminant::python {
 namespace {
 
-using detail::Losses;
 using Indices = py::array_t<std::int32_t, py::array::c_style | py::array::forcecast>;
+using Counts = std::vector<std::size_t>;
+using FoldTotals = std::vector<const Statistics*>;
 
-const std::int32_t* one_per_row(const Indices& indices, std::size_t rows) {
+RowIndices indices_of(const Indices& indices, std::size_t rows, std::size_t count) {
   require(indices.ndim() == 1 && extent(indices, 0) == rows, "expected one index per row");
-  return indices.data();
+  return {indices.data(), count};
 }
 
-/// Labelled rows in folds, and the arrays that they borrow.
-struct Folded {
-  Folded(py::array cells, std::vector<double> epsilons, Indices labels,
-         std::optional<py::array> frequencies, const Indices& folds, std::size_t class_count,
-         std::size_t fold_count)
-      : values(std::move(cells)),
-        truth(std::move(labels)),
-        weights(std::move(frequencies)),
-        classes{one_per_row(truth, extent(values, 0)), class_count},
-        rows(table_of(values), table_of(weights), std::move(epsilons),
-             one_per_row(folds, extent(values, 0)), fold_count) {
-    require(!weights || extent(*weights, 0) == extent(values, 0), "expected one weight per row");
-  }
-
-  py::array values;
-  Indices truth;
-  std::optional<py::array> weights;
-  detail::RowClasses classes;
-  detail::FoldedRows rows;
-};
-
-/// Of the folds that have rows.
-std::map<std::size_t, Statistics> fold_statistics(const Folded& self, Scatter scatter,
-                                                  std::size_t threads) {
-  std::map<std::size_t, Statistics> found;
-  std::mutex mutex;
-  const double bytes = detail::statistics_bytes(self.rows, {self.classes, scatter, {}});
-  without_gil(threads, [&](const auto& run) {
-    detail::CallRunner(run).run(
-        self.rows.folds(), bytes, [&](std::size_t fold, const Execution& own) {
-          if (!self.rows.has_rows(fold, fold + 1)) return;
-          Statistics gathered = self.rows.gather(fold, fold + 1, self.classes, scatter, own);
-          const std::scoped_lock lock(mutex);
-          found.emplace(fold, std::move(gathered));
-        });
-  });
-  return found;
-}
-
-/// The same refits, from the rows themselves if those are dirty. The first candidate says how.
-detail::Refits cleaning(detail::Refits refits, const Folded& self, bool robust) {
-  const Options& options = refits.candidates.at(0);
-  const bool whole = refits.whole_folds.empty();
-  if (!robust && !(whole && options.decision.marginalize && detail::has_nan(self.rows.table())))
-    return refits;
-  refits.gather = [options, robust, classes = refits.classes.count](
-                      const Batch& batch, std::vector<Warning>& warnings, const Execution& run) {
-    detail::Cleaned cleaned = detail::clean(batch, classes, options, robust, run);
-    warnings = std::move(cleaned.warnings);
-    return std::move(cleaned.statistics);
-  };
-  return refits;
-}
-
-py::tuple held_out(const Folded& self, Scatter scatter, std::vector<Options> candidates,
-                   std::vector<const Statistics*> whole_folds, bool robust, std::size_t threads) {
-  require(whole_folds.empty() || whole_folds.size() == self.rows.folds(), "expected all folds");
-  const std::size_t rows = self.rows.table().rows;
-  Indices chosen({candidates.size(), rows});
-  Doubles decisions({candidates.size(), rows, detail::decision_columns(self.classes.count)});
-  std::int32_t* chosen_out = chosen.mutable_data();
-  double* decisions_out = decisions.mutable_data();
-  const detail::Refits refits{self.classes, scatter, std::move(candidates), std::move(whole_folds)};
-  const detail::FoldFindings findings = without_gil(threads, [&](const auto& run) {
-    return detail::score_held_out(self.rows, cleaning(refits, self, robust), chosen_out,
-                                  decisions_out, run);
-  });
-  py::list warnings;
-  for (const auto& [cause, first] : findings.warnings) {
-    warnings.append(py::make_tuple(first.first, list_of({first.second})[0]));
-  }
-  return py::make_tuple(chosen, decisions, warnings, findings.lone_folds);
-}
-
-std::optional<std::vector<std::size_t>> shuffled_counts(const Folded& self, const Options& options,
-                                                        const Indices& cells, std::size_t count,
-                                                        std::uint64_t seed,
-                                                        std::int32_t rejected_as, bool robust,
-                                                        std::size_t threads) {
-  const std::size_t rows = self.rows.table().rows;
-  const detail::Shuffler shuffler(self.classes.indices, one_per_row(cells, rows), rows, seed);
-  if (!shuffler.can_move()) return std::nullopt;
-  return without_gil(threads, [&](const auto& run) {
-    return detail::count_right_when_shuffled(
-        self.rows, cleaning({self.classes, scatter_for(options), {options}}, self, robust),
-        shuffler, count, rejected_as, run);
-  });
+py::tuple fields_of(Folds folds) {
+  return py::make_tuple(array_of(std::move(folds.indices)), folds.count);
 }
 
 void bind_folds(py::module_& module) {
-  py::class_<detail::RunCutter>(module, "RunCutter")
-      .def(py::init<std::vector<std::size_t>, std::size_t>())
-      .def("cut", [](detail::RunCutter& self, const Indices& classes,
-                     const std::optional<py::array>& weights) {
-        const std::size_t rows = extent(classes, 0);
-        require(!weights || extent(*weights, 0) == rows, "expected one weight per row");
-        Indices folds(classes.size());
-        self.cut(one_per_row(classes, rows), table_of(weights), rows, folds.mutable_data());
-        return folds;
-      });
-  module.def("balanced_folds", &detail::balanced_folds);
-  module.def("fold_statistics_fit", &detail::fold_statistics_fit);
-  module.def("check_weights", [](const py::array& weights) {
-    const Table table = table_of(weights);
-    without_gil(1, [&](const auto& run) {
-      detail::TaskRunner runner(run);
-      detail::check_weights(table, table.rows, runner);
-    });
+  module.attr("default_folds") = default_folds;
+  module.attr("max_permutations") = max_permutations;
+  module.def("check_fold_count", &check_fold_count);
+  module.def("count_rows", [](const Indices& keys, std::size_t count, const Weights& weights) {
+    const std::size_t rows = extent(keys, 0);
+    return array_of(count_rows(indices_of(keys, rows, count), rows, table_of(weights)));
   });
-  py::class_<Folded>(module, "FoldedRows")
-      .def(py::init<py::array, std::vector<double>, Indices, std::optional<py::array>, Indices,
-                    std::size_t, std::size_t>())
-      .def("statistics", &fold_statistics)
-      .def("held_out", &held_out)
-      .def("shuffled_counts", &shuffled_counts);
+  module.def("stratified_folds",
+             [](const Indices& classes, std::size_t count, const Weights& weights,
+                const Counts& class_rows, const Counts& earlier_rows) {
+               const std::size_t rows = extent(classes, 0);
+               return array_of(stratified_folds(indices_of(classes, rows, 0).indices, rows, count,
+                                                table_of(weights), class_rows, earlier_rows)
+                                   .indices);
+             });
+  module.def("folds_of_groups", [](const Counts& rows, std::optional<std::size_t> count) {
+    return fields_of(folds_of_groups(rows, count));
+  });
+  module.def("renumbered_folds",
+             [](const Counts& rows) { return fields_of(renumbered_folds(rows)); });
+  module.def("check_groups", [](const Indices& groups, std::size_t count, const Indices& folds,
+                                const Weights& weights) {
+    const std::size_t rows = extent(groups, 0);
+    check_groups(indices_of(groups, rows, count), indices_of(folds, rows, 0).indices, rows,
+                 table_of(weights));
+  });
+  module.def("check_fold_statistics", &check_fold_statistics);
 }
 
-/// Of rows by columns, or of several such tables.
-detail::Decisions decisions_in(const Doubles& array) {
-  require(array.ndim() >= 2, "expected rows by columns");
-  return {array.data(), extent(array, array.ndim() - 2),
-          std::max<std::size_t>(extent(array, array.ndim() - 1), 2)};
+/// A `FoldSplit`, and the Python objects that it borrows.
+struct OwnedSplit {
+  OwnedSplit(const py::array& rows, std::vector<double> epsilons, const Indices& classes,
+             std::size_t class_count, const Indices& folds, std::size_t fold_count,
+             const Weights& weights, std::int32_t rejected_as, const py::tuple& fold_totals)
+      : split{table_of(rows),
+              indices_of(classes, extent(rows, 0), class_count),
+              indices_of(folds, extent(rows, 0), fold_count),
+              table_of(weights),
+              std::move(epsilons),
+              rejected_as,
+              fold_totals.cast<FoldTotals>()},
+        owners(py::make_tuple(rows, classes, folds, weights, fold_totals)) {}
+
+  FoldSplit split;
+  py::tuple owners;
+};
+
+py::tuple predict_split(const OwnedSplit& self, const Options& options, std::size_t threads) {
+  const std::size_t rows = self.split.rows.rows;
+  Indices predictions(static_cast<py::ssize_t>(rows));
+  Doubles decisions({rows, decision_columns(self.split.classes.count)});
+  std::int32_t* predictions_out = predictions.mutable_data();
+  double* decisions_out = decisions.mutable_data();
+  const auto warnings = without_gil(threads, [&](const auto& run) {
+    return predict_out_of_fold(self.split, options, predictions_out, decisions_out, run);
+  });
+  return py::make_tuple(predictions, decisions, list_of(warnings));
 }
 
-/// For each pair of a candidate and a temperature.
-std::vector<Losses> losses(const Indices& chosen, const Doubles& decisions, const Indices& truth,
-                           const std::optional<py::array>& weights, double total_weight,
-                           const std::vector<std::pair<py::ssize_t, double>>& wanted,
-                           std::size_t threads) {
-  std::vector<detail::Verdicts> verdicts;
-  for (const auto& [candidate, temperature] : wanted) {
-    detail::Decisions own = decisions_in(decisions);
-    if (own.rows > 0) own.values = decisions.data(candidate);
-    verdicts.push_back({own, own.rows > 0 ? chosen.data(candidate) : nullptr,
-                        one_per_row(truth, own.rows), table_of(weights), total_weight});
+using TrialPairs = std::vector<std::pair<Options, double>>;
+
+/// The best cell's position and kind, a row of figures for each cell, and the warnings.
+py::tuple fields_of(const Tuning& tuning) {
+  std::vector<double> cells;
+  for (const GridCell& cell : tuning.cells) {
+    cells.insert(cells.end(), {cell.pooling, cell.shrinkage, cell.temperature, cell.log_loss,
+                               cell.brier, cell.error});
   }
-  std::vector<Losses> found(wanted.size());
-  without_gil(threads, [&](const auto& run) {
-    detail::CallRunner(run).run(found.size(), 0, [&](std::size_t i, const Execution& own) {
-      found[i] = detail::losses_of(verdicts[i], wanted[i].second, own);
-    });
+  return py::make_tuple(tuning.best_cell, tuning.best.kind, rows_of(std::move(cells), 6),
+                        list_of(tuning.warnings));
+}
+
+void bind_split(py::module_& module) {
+  py::class_<OwnedSplit>(module, "FoldSplit")
+      .def(py::init<py::array, std::vector<double>, Indices, std::size_t, Indices, std::size_t,
+                    Weights, std::int32_t, py::tuple>())
+      .def("statistics",
+           [](const OwnedSplit& self, Scatter scatter, std::size_t threads) {
+             return without_gil(threads, [&](const auto& run) {
+               return fold_statistics(self.split, scatter, run);
+             });
+           })
+      .def("predict", &predict_split)
+      .def("losses",
+           [](const OwnedSplit& self, const TrialPairs& pairs, double total_weight,
+              std::size_t threads) {
+             std::vector<Trial> trials;
+             for (const auto& [options, temperature] : pairs)
+               trials.push_back({options, temperature});
+             return without_gil(threads, [&](const auto& run) {
+               return losses_of(self.split, trials, total_weight, run);
+             });
+           })
+      .def("tune",
+           [](const OwnedSplit& self, const Options& shared, const Grid& grid,
+              const Progress& progress, std::size_t threads) {
+             return fields_of(without_gil(threads, [&](const auto& run) {
+               return tune(self.split, shared, grid, run, progress);
+             }));
+           })
+      .def("permutation_test", [](const OwnedSplit& self, const Options& options,
+                                  std::size_t permutations, std::uint64_t seed,
+                                  const std::optional<Indices>& groups, std::size_t threads) {
+        const std::size_t rows = self.split.rows.rows;
+        const auto blocks = groups ? std::optional(indices_of(*groups, rows, rows)) : std::nullopt;
+        PermutationTest test = without_gil(threads, [&](const auto& run) {
+          return permutation_test(self.split, options, permutations, seed, blocks, run);
+        });
+        return py::make_tuple(test.accuracy, test.p_value, array_of(std::move(test.null)),
+                              list_of(test.warnings));
+      });
+  module.def("fold_warnings", [](const FoldTotals& totals, std::size_t rows, const Options& options,
+                                 std::size_t threads) {
+    return list_of(without_gil(
+        threads, [&](const auto& run) { return fold_warnings(totals, rows, options, run); }));
   });
-  return found;
+  module.def("leave_one_out",
+             [](const BatchArrays& arrays, const Options& options, std::size_t threads) {
+               const auto batch = batch_of(arrays);
+               py::array_t<double> posteriors({batch.first.rows.rows, batch.second});
+               double* out = posteriors.mutable_data();
+               const auto warnings = without_gil(threads, [&](const auto& run) {
+                 return leave_one_out(batch.first, batch.second, options, out, run);
+               });
+               return py::make_tuple(posteriors, list_of(warnings));
+             });
+}
+
+void bind_tuning(py::module_& module) {
+  using Axis = std::optional<std::vector<double>>;
+  py::enum_<Grid::Criterion>(module, "Criterion")
+      .value("log_loss", Grid::Criterion::log_loss)
+      .value("brier", Grid::Criterion::brier)
+      .value("error", Grid::Criterion::error);
+  py::class_<Grid>(module, "Grid")
+      .def(py::init([](const Axis& poolings, const Axis& shrinkages, Grid::Criterion criterion,
+                       bool calibrate) {
+        const Grid defaults;
+        const Grid grid{poolings.value_or(defaults.poolings),
+                        shrinkages.value_or(defaults.shrinkages), criterion, calibrate};
+        check_grid(grid);
+        return grid;
+      }))
+      .def_property_readonly("scatter", py::overload_cast<const Grid&>(&scatter_for));
+  module.def("tune_in_parts", [](const FoldTotals& totals, std::size_t rows,
+                                 const std::function<std::vector<Losses>(TrialPairs)>& pass,
+                                 const Options& shared, const Grid& grid, std::size_t threads) {
+    const auto pass_pairs = [&](const std::vector<Trial>& trials) {
+      TrialPairs pairs;
+      for (const auto& [options, temperature] : trials) pairs.emplace_back(options, temperature);
+      return pass(std::move(pairs));
+    };
+    return fields_of(without_gil(threads, [&](const auto& run) {
+      return tune(totals, rows, pass_pairs, shared, grid, run);
+    }));
+  });
+}
+
+/// Python's `OutOfFold`: predictions, decisions, true classes, weights, folds, and the class that a
+/// rejected row counts as.
+using ResultArrays = std::tuple<Indices, Doubles, Indices, Weights, py::object, std::int32_t>;
+
+OutOfFold results_of(const ResultArrays& arrays) {
+  const auto& [predictions, decisions, truth, weights, folds, rejected_as] = arrays;
+  require(decisions.ndim() == 2, "expected rows by columns");
+  const std::size_t rows = extent(decisions, 0);
+  const std::size_t classes = std::max<std::size_t>(extent(decisions, 1), 2);
+  require(!weights || extent(*weights, 0) == rows, "expected one weight per row");
+  return {rows,
+          indices_of(predictions, rows, 0).indices,
+          decisions.data(),
+          indices_of(truth, rows, classes),
+          table_of(weights),
+          rejected_as};
 }
 
 void bind_losses(py::module_& module) {
-  module.def("posteriors_of", [](const Doubles& array, bool logarithms, std::size_t threads) {
-    using detail::Normalized;
-    const detail::Decisions decisions = decisions_in(array);
-    Doubles result({decisions.rows, decisions.classes});
-    double* out = result.mutable_data();
-    without_gil(threads, [&](const auto& run) {
-      detail::normalize_decisions(
-          decisions, logarithms ? Normalized::log_posterior : Normalized::posterior, out, run);
-    });
-    return result;
-  });
-  module.def("weigh_errors", [](const Indices& chosen, const Indices& truth,
-                                const std::optional<py::array>& weights, const Indices& bins,
-                                std::size_t count) {
-    const std::size_t rows = extent(chosen, 0);
-    return rows_of(detail::weigh_errors(chosen.data(), one_per_row(truth, rows), table_of(weights),
-                                        {one_per_row(bins, rows), count}, rows),
-                   count);
-  });
-  module.def("losses", &losses);
   py::class_<Losses>(module, "Losses")
-      .def_readonly("share", &Losses::share)
-      .def_readonly("error", &Losses::error)
-      .def_readonly("log_loss", &Losses::log_loss)
-      .def_readonly("brier", &Losses::brier)
-      .def_readonly("lost_share", &Losses::lost_share)
-      .def_readonly("lost_brier", &Losses::lost_brier)
+      .def_property_readonly("log_loss", &Losses::mean_log_loss)
+      .def_property_readonly("brier", &Losses::mean_brier)
       .def("__add__", [](Losses self, const Losses& other) { return self += other; })
       .def(py::pickle(
           [](const Losses& self) {
-            return std::array{self.share, self.error,     self.log_loss,   self.brier,
-                              self.slope, self.curvature, self.lost_share, self.lost_brier};
+            return std::array{
+                self.share, self.error,     self.log_loss,         self.brier,
+                self.slope, self.curvature, self.impossible_share, self.impossible_brier};
           },
           [](const std::array<double, 8>& sums) {
             return std::apply([](auto... each) { return Losses{each...}; }, sums);
           }));
-  py::class_<detail::TemperatureSearch>(module, "TemperatureSearch")
-      .def(py::init())
-      .def_property_readonly("temperature", &detail::TemperatureSearch::temperature)
-      .def("step", &detail::TemperatureSearch::step);
+  module.def("posteriors_of", [](const ResultArrays& arrays, bool logarithms, std::size_t threads) {
+    const OutOfFold results = results_of(arrays);
+    Doubles posteriors({results.rows, results.truth.count});
+    double* out = posteriors.mutable_data();
+    without_gil(threads, [&](const auto& run) { write_posteriors(results, logarithms, out, run); });
+    return posteriors;
+  });
+  module.def("error_weights",
+             [](const ResultArrays& arrays, const Indices& bins, std::size_t count) {
+               const OutOfFold results = results_of(arrays);
+               auto [wrong, all] = error_weights(results, indices_of(bins, results.rows, count));
+               wrong.insert(wrong.end(), all.begin(), all.end());
+               return rows_of(std::move(wrong), count);
+             });
+  module.def("losses_of", [](const ResultArrays& arrays, double total_weight, double temperature,
+                             std::size_t threads) {
+    const OutOfFold results = results_of(arrays);
+    return without_gil(threads, [&](const auto& run) {
+      return losses_of(results, total_weight, temperature, run);
+    });
+  });
+  module.def("best_temperature", &best_temperature);
 }
 
 }  // namespace
@@ -215,6 +245,8 @@ void bind_losses(py::module_& module) {
 void bind_validation(py::module_& module) {
   bind_folds(module);
   bind_losses(module);
+  bind_tuning(module);
+  bind_split(module);
 }
 
 }  // namespace discriminant::python

@@ -7,8 +7,6 @@ set_target_properties(core_tests PROPERTIES UNITY_BUILD ${DISCRIMINANT_UNITY} UN
 target_include_directories(core_tests PRIVATE ../src)
 if(BUILD_SHARED_LIBS)
   target_sources(core_tests PRIVATE ../src/support/cpu_quota.cpp) # which the library hides
-else()
-  target_compile_definitions(core_tests PRIVATE DISCRIMINANT_STATIC)
 endif()
 if(DISCRIMINANT_SANITIZE)
   target_compile_definitions(core_tests PRIVATE DISCRIMINANT_SANITIZED)
@@ -33,6 +31,19 @@ foreach(kernel IN LISTS DISCRIMINANT_KERNELS)
                      -P ${CMAKE_CURRENT_SOURCE_DIR}/no_shared_code.cmake)
   endif()
 endforeach()
+
+# What a device pays for the library: the C example, linked to only the code that it reaches.
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND CMAKE_BUILD_TYPE STREQUAL "Release"
+   AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  set(example ../../examples/embedding/classify.c)
+  configure_file(${example} classify.cpp COPYONLY)
+  add_executable(load_and_predict ${CMAKE_CURRENT_BINARY_DIR}/classify.cpp ${DISCRIMINANT_OBJECTS})
+  target_include_directories(load_and_predict PRIVATE ../include)
+  target_link_libraries(load_and_predict PRIVATE Threads::Threads)
+  target_link_options(load_and_predict PRIVATE LINKER:--gc-sections,--strip-all)
+  add_test(NAME size COMMAND ${CMAKE_COMMAND} -DPROGRAM=$<TARGET_FILE:load_and_predict>
+                             -P ${CMAKE_CURRENT_SOURCE_DIR}/size.cmake)
+endif()
 
 if(DISCRIMINANT_SANITIZE MATCHES "fuzzer")
   add_executable(fuzz_loader fuzz_loader.cpp)

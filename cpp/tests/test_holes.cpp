@@ -5,7 +5,6 @@
 
 #include "check.hpp"
 #include "discriminant/discriminant.h"
-#include "inference/cleaning.hpp"
 #include "sample.hpp"
 
 using namespace discriminant;
@@ -69,19 +68,17 @@ TEST(a_c_learner_scores_holes_and_learns_none) {
   CHECK(check::near(own[0], expected[0]));
 }
 
-#ifdef DISCRIMINANT_STATIC  // the shared library has no such fits
-
 TEST(a_dirty_fit_has_the_same_bits_on_any_threads) {
   Sample data(2600, 9, 4);
   for (std::size_t c = 0; c < data.cells.size(); c += 11) data.cells[c] = NAN;
   data.cells[(5 * 9) + 2] = 1e3;
   for (const Kind kind : {Kind::lda, Kind::qda, Kind::naive_qda}) {
-    const auto one = detail::clean(data.batch(), 4, marginalizing(kind), true, {1, {}});
-    const auto two = detail::clean(data.batch(), 4, marginalizing(kind), true, {2, {}});
+    Options options = marginalizing(kind);
+    options.robust = true;
+    const Fit one = fit(data.batch(), 4, options, {1, {}});
+    const Fit two = fit(data.batch(), 4, options, {2, {}});
     CHECK(one.statistics.means() == two.statistics.means() && one.outliers == two.outliers);
     CHECK(std::binary_search(one.outliers.begin(), one.outliers.end(), 5U) &&
           one.outliers.size() < 9);
   }
 }
-
-#endif

@@ -6,7 +6,6 @@
 
 #include "check.hpp"
 #include "sample.hpp"
-#include "score/inspection.hpp"
 
 using namespace sample;
 using check::near;
@@ -87,10 +86,8 @@ TEST(screening_in_single_precision_changes_no_class) {
     const std::vector<double> scores = data.scores(model, Output::decision);
     std::vector<std::int32_t> chosen(data.rows);
     model.predict(data.table(), chosen.data(), {3, {}});
-#ifdef DISCRIMINANT_STATIC  // the shared library hides this, and the Python tests ask instead
-    const std::size_t screened = detail::count_screened(model, data.table());
+    const std::size_t screened = model.count_screened(data.table());
     CHECK(screened > 0 && screened < data.rows);
-#endif
     for (std::size_t i = 0; i < data.rows; ++i) {
       const double* own = &scores[i * data.classes];
       CHECK(chosen[i] == std::max_element(own, own + data.classes) - own);

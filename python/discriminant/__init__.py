@@ -11,7 +11,7 @@ if (
 ):
     _signal.signal(_signal.SIGINT, _signal.SIG_DFL)
 
-from . import reference
+from . import _released_pickles, reference
 from ._analysis.leave_one_out import leave_one_out
 from ._analysis.pipelines import register_onnx_converters
 from ._analysis.projection_plot import plot_projection
@@ -69,15 +69,4 @@ __all__ = [
     "summary",
 ]
 
-# A pickle names a class or function by its module. Those of earlier releases name these.
-_MOVED = {
-    "_base": "_estimators",
-    "_config": "_support.versions",
-    "_confusion": "_metrics.confusion",
-    "_leave_one_out": "_analysis.leave_one_out",
-    "_plots": "_analysis.projection_plot",
-    "_roc": "_metrics.roc",
-    "_sklearn": "_support.errors",
-}
-for _old, _new in _MOVED.items():
-    _sys.modules[f"{__name__}.{_old}"] = _sys.modules[f"{__name__}.{_new}"]
+_released_pickles.register()

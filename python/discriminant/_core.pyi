@@ -11,10 +11,21 @@ _Parts: TypeAlias = list[str | tuple[str, int, str]]
 _Warnings: TypeAlias = list[tuple[str, _Parts]]
 #: Labels, scores, weights, and whether low scores are the positive ones.
 _Outcomes: TypeAlias = tuple[LabelIndex, Array, Array | None, bool]
+#: Rows, their labels, the number of classes, the weights, and the columns' epsilons.
+_Batch: TypeAlias = tuple[Array, LabelIndex, int, Array | None, list[float]]
+#: Predictions, decisions, true classes, weights, folds, and what a rejected row counts as.
+_OutOfFold: TypeAlias = tuple[Array, Floats, Array, Array | None, Array, int]
+#: The best cell's position and kind, a row of figures for each cell, and the warnings.
+_Tuning: TypeAlias = tuple[int, Kind, Floats, _Warnings]
+_Trials: TypeAlias = list[tuple[Options, float]]
+#: The difference, z, the p-value and the variance.
+_AucTest: TypeAlias = tuple[float, float, float, float]
 
 kernel: str
 compiler: str
 max_classes: int
+max_permutations: int
+default_folds: int
 
 def make_errors_with(factory: Callable[[str, _Parts], Exception], /) -> None: ...
 def available_kernels() -> list[str]: ...
@@ -46,10 +57,13 @@ class Options:
     fields: dict[str, Any]
     scatter: Scatter
     rejects: bool
-    marginalizes: bool
+    robust: bool
+    half_life: float | None
     def __init__(self, kind: Kind, fields: dict[str, Any], /) -> None: ...
     def check(self, classes: int, /) -> None: ...
-    def check_fit_limits(self, features: int, classes: int, rows: int, /) -> None: ...
+    def check_parts(self) -> None: ...
+    def check_validation(self) -> None: ...
+    def weight_scale_warnings(self, model: Model, rows: int, /) -> _Warnings: ...
     def check_stream(self, classes: int, scatter: Scatter, /) -> None: ...
 
 class Model:
@@ -112,50 +126,32 @@ class Statistics:
     means: Floats
     def __init__(self, features: int, classes: int, scatter: Scatter, /) -> None: ...
     def select(self, classes: Sequence[int], /) -> Statistics: ...
-    def merge(self, other: Statistics, threads: int, /) -> None: ...
     def plus(self, other: Statistics, /) -> Statistics: ...
 
 def gather(
-    rows: Array,
-    labels: LabelIndex,
-    classes: int,
-    weights: Array | None,
-    epsilons: Sequence[float],
-    scatter: Scatter,
-    forgetting: Options | None,
-    threads: int,
-    /,
+    batch: _Batch, options: Options, threads: int, /
+) -> tuple[Statistics, _Warnings, list[int]]: ...
+def gather_part(
+    batch: _Batch, scatter: Scatter, options: Options, threads: int, /
 ) -> Statistics: ...
-def clean(
-    rows: Array,
-    labels: LabelIndex,
-    classes: int,
-    weights: Array | None,
-    epsilons: Sequence[float],
+def merge_earlier(
+    later: Statistics,
+    earlier: Statistics,
+    rows: int,
+    class_rows: Sequence[int],
     options: Options,
-    robust: bool,
     threads: int,
     /,
-) -> tuple[Statistics, list[tuple[str, _Parts]], list[int]]: ...
+) -> None: ...
 
 class Learner:
     def __init__(self, statistics: Statistics, options: Options, /) -> None: ...
-    def continued(
-        self,
-        later: Statistics,
-        rows: int,
-        class_rows: Sequence[int],
-        options: Options,
-        sources: Sequence[int] | None,
-        threads: int,
-        /,
-    ) -> Learner: ...
-    def learn_one(self, row: object, class_index: int, /) -> bool: ...
+    def learn_one(self, row: object, class_index: int, weight: float, /) -> bool: ...
     def predict_one(self, row: object, /) -> int: ...
     def posterior_one(self, row: object, out: Floats, /) -> bool: ...
     def solve(self, threads: int, /) -> tuple[Model, _Warnings]: ...
     def statistics(self) -> Statistics: ...
-    def lone_class_model(self) -> Model | None: ...
+    def single_class_model(self) -> Model | None: ...
 
 class ModelFile:
     model: Model | None
@@ -164,6 +160,7 @@ class ModelFile:
     labels: list[bytes]
     feature_names: list[bytes]
     metadata: bytes
+    outliers: tuple[int, list[int]] | None
     def __init__(
         self,
         model: Model | None,
@@ -172,6 +169,7 @@ class ModelFile:
         labels: Sequence[bytes],
         feature_names: Sequence[bytes],
         metadata: str,
+        outliers: tuple[int, list[int]] | None,
         /,
     ) -> None: ...
     def with_class_order(self, order: Sequence[int], /) -> ModelFile: ...
@@ -184,89 +182,96 @@ def replace_file(draft: str | PathLike[str], target: str | PathLike[str], /) -> 
 def covariance_shape(kind: Kind, classes: int, features: int, /) -> list[int]: ...
 def covariance_of(model: Model, /) -> Floats: ...
 def from_parameters(
-    options: Options, means: Array, covariance: Array, order: Sequence[int], /
+    options: Options, means: Array, covariance: Array, /
 ) -> tuple[Model, _Warnings]: ...
-def leave_one_out(
-    rows: Array,
-    labels: LabelIndex,
-    classes: int,
-    epsilons: Sequence[float],
-    options: Options,
-    threads: int,
+def leave_one_out(batch: _Batch, options: Options, threads: int, /) -> tuple[Floats, _Warnings]: ...
+def count_rows(keys: Array, count: int, weights: Array | None, /) -> Array: ...
+def check_fold_count(folds: int, rows: int, /) -> None: ...
+def stratified_folds(
+    classes: Array,
+    folds: int,
+    weights: Array | None,
+    class_rows: Sequence[int],
+    earlier_rows: Sequence[int],
     /,
-) -> tuple[Floats, _Warnings]: ...
-
-class RunCutter:
-    def __init__(self, class_rows: Sequence[int], folds: int, /) -> None: ...
-    def cut(self, classes: Array, weights: Array | None, /) -> Array: ...
-
-def balanced_folds(group_rows: Sequence[int], folds: int, /) -> list[int]: ...
-def check_weights(weights: Array, /) -> None: ...
-def fold_statistics_fit(
+) -> Array: ...
+def folds_of_groups(group_rows: Sequence[int], folds: int | None, /) -> tuple[Array, int]: ...
+def renumbered_folds(fold_rows: Sequence[int], /) -> tuple[Array, int]: ...
+def check_groups(groups: Array, count: int, folds: Array, weights: Array | None, /) -> None: ...
+def check_fold_statistics(
     features: int, classes: int, scatter: Scatter, rows: int, folds: int, /
-) -> bool: ...
+) -> None: ...
 
-class FoldedRows:
+class FoldSplit:
     def __init__(
         self,
         rows: Array,
         epsilons: Sequence[float],
-        truth: Array,
-        weights: Array | None,
+        classes: Array,
+        class_count: int,
         folds: Array,
-        classes: int,
         fold_count: int,
+        weights: Array | None,
+        rejected_as: int,
+        fold_totals: tuple[Statistics, ...],
         /,
     ) -> None: ...
     def statistics(self, scatter: Scatter, threads: int, /) -> dict[int, Statistics]: ...
-    def held_out(
+    def predict(self, options: Options, threads: int, /) -> tuple[Array, Floats, _Warnings]: ...
+    def losses(self, trials: _Trials, total_weight: float, threads: int, /) -> list[Losses]: ...
+    def tune(
         self,
-        scatter: Scatter,
-        candidates: Sequence[Options],
-        whole_folds: Sequence[Statistics],
-        robust: bool,
+        shared: Options,
+        grid: Grid,
+        progress: Callable[[int, int], object] | None,
         threads: int,
         /,
-    ) -> tuple[Array, Floats, list[tuple[int, tuple[str, _Parts]]], dict[int, int]]: ...
-    def shuffled_counts(
+    ) -> _Tuning: ...
+    def permutation_test(
+        self, options: Options, permutations: int, seed: int, groups: Array | None, threads: int, /
+    ) -> tuple[float, float, Floats, _Warnings]: ...
+
+def fold_warnings(
+    fold_totals: Sequence[Statistics], rows: int, options: Options, threads: int, /
+) -> _Warnings: ...
+
+class Criterion:
+    log_loss: ClassVar[Criterion]
+    brier: ClassVar[Criterion]
+    error: ClassVar[Criterion]
+
+class Grid:
+    scatter: Scatter
+    def __init__(
         self,
-        options: Options,
-        cells: Array | None,
-        count: int,
-        seed: int,
-        rejected_as: int,
-        robust: bool,
-        threads: int,
+        poolings: Sequence[float] | None,
+        shrinkages: Sequence[float] | None,
+        criterion: Criterion,
+        calibrate: bool,
         /,
-    ) -> list[int] | None: ...
+    ) -> None: ...
 
-class Losses:
-    share: float
-    error: float
-    log_loss: float
-    brier: float
-    lost_share: float
-    lost_brier: float
-    def __add__(self, other: Losses, /) -> Losses: ...
-
-class TemperatureSearch:
-    temperature: float
-    def step(self, losses: Losses, /) -> bool: ...
-
-def posteriors_of(decisions: Floats, logarithms: bool, threads: int, /) -> Floats: ...
-def weigh_errors(
-    chosen: Array, truth: Array, weights: Array | None, bins: Array, count: int, /
-) -> Floats: ...
-def losses(
-    chosen: Array,
-    decisions: Floats,
-    truth: Array,
-    weights: Array | None,
-    total_weight: float,
-    trials: Sequence[tuple[int, float]],
+def tune_in_parts(
+    fold_totals: Sequence[Statistics],
+    rows: int,
+    losses: Callable[[_Trials], list[Losses]],
+    shared: Options,
+    grid: Grid,
     threads: int,
     /,
-) -> list[Losses]: ...
+) -> _Tuning: ...
+
+class Losses:
+    log_loss: float
+    brier: float
+    def __add__(self, other: Losses, /) -> Losses: ...
+
+def posteriors_of(results: _OutOfFold, logarithms: bool, threads: int, /) -> Floats: ...
+def error_weights(results: _OutOfFold, bins: Array, count: int, /) -> Floats: ...
+def losses_of(
+    results: _OutOfFold, total_weight: float, temperature: float, threads: int, /
+) -> Losses: ...
+def best_temperature(losses: Callable[[float], Losses], own: float, /) -> float: ...
 
 class Rate:
     sensitivity: ClassVar[Rate]
@@ -294,12 +299,30 @@ def compare_aucs(
 ) -> tuple[float, float, float, float]: ...
 def compare_unpaired(a: RocCurve, b: RocCurve, /) -> tuple[float, float, float, float]: ...
 def logit_interval(curve: RocCurve, level: float, /) -> tuple[float, float]: ...
-def difference_interval(gap: float, variance: float, level: float, /) -> tuple[float, float]: ...
-def wilson_interval(hits: float, misses: float, level: float, /) -> tuple[float, float]: ...
-def agreement(matrix: Array, /) -> tuple[float, float, float]: ...
-def summarize(statistics: Statistics, /) -> tuple[tuple[Any, ...], _Warnings, _Warnings]: ...
+def difference_interval(
+    test: _AucTest, level: float, /
+) -> tuple[tuple[float, float], _Warnings]: ...
+def p_value_warnings(test: _AucTest, /) -> _Warnings: ...
+def weight_warnings(outcomes: _Outcomes, /) -> _Warnings: ...
+def variance_warnings(outcomes: _Outcomes, curve: RocCurve, /) -> _Warnings: ...
+def not_counts_warnings(figures: str, /) -> _Warnings: ...
+def are_counts(weights: Array, labels: LabelIndex | None, /) -> bool: ...
+
+class Proportion:
+    value: float
+    def wilson_interval(self, level: float, /) -> tuple[float, float]: ...
+
+def overall_rates(matrix: Array, /) -> dict[str, float | Proportion]: ...
+def binary_rates(matrix: Array, positive: int, /) -> dict[str, float | Proportion]: ...
+def summarize(
+    statistics: Statistics, are_counts: bool, /
+) -> tuple[tuple[Any, ...], _Warnings, _Warnings]: ...
+
+class StepLimits:
+    def __init__(self, enter: float, remove: float, max_features: int | None, /) -> None: ...
+
 def select_stepwise(
-    statistics: Statistics, enter: float, remove: float, most: int, /
+    statistics: Statistics, limits: StepLimits, are_counts: bool, /
 ) -> tuple[list[tuple[int, bool, float, float]], _Warnings]: ...
 def confusion_matrix(
     truth: LabelIndex, predicted: LabelIndex, weights: Array | None, classes: int, /

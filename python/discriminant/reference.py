@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._inputs.apply import in_memory
+from ._inputs.sources import in_memory
 
 __all__ = ["Comparison", "Gaussians", "compare", "fisher", "fit", "log_posterior", "roc", "roc_auc"]
 

@@ -136,3 +136,40 @@ def test_it_equals_refitting_beside_classes_that_need_repair(Model, sizes, ddof)
     X, y = clouds(sizes, 3)
     X = np.c_[X + 1e5, np.full(len(y), 0.1)]
     close(da.leave_one_out(Model(ddof=ddof), X, y), refitted(Model(ddof=ddof), X, y), 1e-8)
+
+
+@pytest.mark.filterwarnings("ignore:The robust fit left out")
+@each_gaussian
+@pytest.mark.parametrize(
+    "feature", ["weights", "fractions", "weightless NaN", "missing", "robust", "pooling"]
+)
+def test_leaving_one_out_is_a_fold_for_each_row(Model, feature):
+    X, y = clouds([20, 25, 22], 3)
+    rng, options, weights = np.random.default_rng(0), {"priors": [0.3, 0.3, 0.4]}, None
+    if feature == "missing":
+        options["missing"], X[::6, 1] = "marginalize", np.nan
+    elif feature == "robust":
+        options["robust"], X[::17] = True, X[::17] + 40
+    else:
+        weights = (
+            rng.uniform(0.2, 3, len(y)) if feature == "fractions" else rng.integers(0, 4, len(y))
+        )
+    if feature == "weightless NaN":
+        X[weights == 0, 0] = np.nan
+    if feature == "pooling" and Model in (da.QDA, da.NaiveQDA):
+        options["pooling"] = 0.3
+    model = Model(ddof=1, **options)
+    posteriors = da.leave_one_out(model, X, y, sample_weight=weights)
+    for i in range(0, len(y), 3):
+        others = np.where(np.arange(len(y)) == i, 0, 1 if weights is None else weights)
+        unread = feature == "weightless NaN" and weights[i] == 0
+        expected = model.priors if unread else model.fit(X, y, others).predict_proba(X[[i]])[0]
+        close(posteriors[i], expected, 1e-6)
+
+
+def test_a_label_without_weight_has_no_column():
+    X, y = clouds([20, 20, 20], 2)
+    close(
+        da.leave_one_out(da.LDA(), X, y, y != 1)[y != 1],
+        da.leave_one_out(da.LDA(), X[y != 1], y[y != 1]),
+    )

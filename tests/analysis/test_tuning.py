@@ -10,7 +10,6 @@ from sklearn.model_selection import GroupKFold, cross_val_score
 from sklearn.utils.estimator_checks import check_estimator
 
 import discriminant as da
-from discriminant._analysis.validation import scored
 from support import close, clouds, same
 
 X, y = clouds([40, 30, 25], 6)
@@ -40,12 +39,63 @@ def test_each_cell_is_a_cross_validation(criterion, calibrate):
     close(pickle.loads(pickle.dumps(search)).predict_proba(X), chosen.predict_proba(X))
 
 
-def test_no_result_depends_on_threads_or_on_the_cells_kept_at_once(monkeypatch):
+def test_no_result_depends_on_threads_or_on_the_other_cells():
     first = da.DiscriminantCV(n_threads=2).fit(X, y).cv_results_
-    monkeypatch.setattr(scored, "_MOST_SCORE_BYTES", 0)
     second = da.DiscriminantCV(n_threads=1).fit(X, y).cv_results_
     assert len(first["error"]) == 60
     same(list(first.values()), list(second.values()))
+    some = da.DiscriminantCV(poolings=[0.5]).fit(X, y).cv_results_
+    same([values[20:30] for values in first.values()], list(some.values()))
+
+
+@pytest.mark.filterwarnings("ignore:.*The robust fit left out")
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"missing": "marginalize"},
+        {"robust": True},
+        {"missing": "marginalize", "robust": True},
+        {"costs": [[0, 1, 9], [1, 0, 9], [1, 1, 0]]},
+        {"reject": da.Reject(-1, min_posterior=0.7)},
+        {"reject": da.Reject(1, min_posterior=0.7, max_distance=9)},
+    ],
+    ids=repr,
+)
+def test_each_cell_has_the_losses_of_its_model_under_the_shared_options(options):
+    rows, labels = clouds([50, 40, 45], 3)
+    rows[::25] += 40 * ("robust" in options)
+    if "missing" in options:
+        rows[::7, 1] = np.nan
+    search = da.DiscriminantCV(poolings=[0, 0.5, 1], shrinkages=[0.1], **options).fit(rows, labels)
+    for cell in pd.DataFrame(search.cv_results_).itertuples():
+        own = options | {
+            "shrinkage": 0.1,
+            "shrinkage_target": "diagonal",
+            "temperature": cell.temperature,
+        }
+        model = da.LDA(**own) if cell.pooling == 1 else da.QDA(pooling=cell.pooling, **own)
+        result = da.cross_validate(model, rows, labels)
+        close([cell.log_loss, cell.error], [result.log_loss, 1 - result.accuracy])
+        if cell.pooling == search.best_params_["pooling"]:
+            same(search.predict(rows), model.fit(rows, labels).predict(rows))
+            assert search.best_score_ == -cell.log_loss
+
+
+def test_a_search_is_saved_and_exported_as_its_best_model(tmp_path):
+    search = da.DiscriminantCV(poolings=[1], cv=4).fit(X, y)
+    best = search.best_estimator_
+    search.save(tmp_path / "m.dsc")
+    same(da.load(tmp_path / "m.dsc").predict_proba(X), search.predict_proba(X))
+    assert search.to_c("m", dtype="float32") == best.to_c("m", dtype="float32")
+    same(np.c_[search.coef_, search.intercept_], np.c_[best.coef_, best.intercept_])
+    assert search.n_splits_ == 4
+    with pytest.raises(AttributeError, match="quadratic model, which has no coef_"):
+        _ = da.DiscriminantCV(poolings=[0]).fit(X, y).coef_
+
+
+def test_a_search_is_exported_to_onnx_as_its_best_model():
+    search = da.DiscriminantCV().fit(X, y)
+    assert search.to_onnx() == search.best_estimator_.to_onnx()
 
 
 def test_a_tie_goes_to_more_pooling_and_then_more_shrinkage():

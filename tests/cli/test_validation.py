@@ -8,7 +8,7 @@ import pytest
 
 import discriminant as da
 from cli_support import FIT, X, Y, as_csv, write, write_parquet
-from discriminant._cli import folded
+from discriminant._cli import file_source
 from discriminant._cli.reading import batches
 from support import close, same
 
@@ -20,7 +20,7 @@ WEIGHTS = np.arange(60) % 3 * (SITES != "31")
 @pytest.fixture(params=["in memory", "in chunks"])
 def either_way(request, monkeypatch):
     if request.param == "in chunks":
-        monkeypatch.setattr(folded, "_chunk_rows", lambda features: 20)
+        monkeypatch.setattr(file_source, "_rows_per_part", lambda features: 20)
         monkeypatch.setattr(batches.Rows.__init__, "__defaults__", (11, None, None))
 
 
@@ -90,7 +90,7 @@ def test_groups_that_look_alike_get_a_warning(run):
 
 
 def test_each_pass_shows_its_progress(run, monkeypatch):
-    monkeypatch.setattr(folded, "_chunk_rows", lambda features: 20)
+    monkeypatch.setattr(file_source, "_rows_per_part", lambda features: 20)
     monkeypatch.setattr("discriminant._cli.messages._PROGRESS_DELAY", 0)
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     assert "pass 3" in run(*VALIDATE).err

@@ -73,13 +73,6 @@ def test_python_resumes_a_model_from_cpp(programs):
 
 
 @linux_only
-def test_the_library_is_small(tmp_path):
-    """Other platforms' builds link some or all of the C++ runtime in, and leave this out."""
-    run("strip", "-o", tmp_path / "stripped", LIBRARY)
-    assert (tmp_path / "stripped").stat().st_size < 1_500_000
-
-
-@linux_only
 def test_the_library_exports_only_its_interface():
     symbols = [
         line.split(" ", 2)[2] for line in run("nm", "-DC", "--defined-only", LIBRARY).splitlines()

@@ -219,6 +219,19 @@ def test_a_class_mean_from_few_values_gets_a_warning():
 
 
 @pytest.mark.filterwarnings("ignore::discriminant.SmallSampleWarning")
+@pytest.mark.parametrize("model", [da.LDA(), da.NaiveLDA(), da.QDA(pooling=0.1)], ids=repr)
+@pytest.mark.parametrize("fault", ["one value in a class", "no variation"])
+def test_a_column_with_enough_values_in_all_but_nothing_to_show_is_dropped(model, fault):
+    rows, y = clouds([200, 200, 200], 2)
+    if fault == "no variation":
+        rows[:, 1] = y
+    rows = with_few_values(rows, y, 1, [8, 8, 8] if fault == "no variation" else [200, 200, 1])
+    with warns_of_dropping():
+        assert model.set_params(missing="marginalize").fit(rows, y).dropped_features_.tolist() == [
+            1
+        ]
+
+
 def test_a_table_that_is_sparse_throughout_keeps_its_columns():
     X, y = clouds([40, 40], 12)
     assert da.LDA(missing="marginalize").fit(holed(X, 0.6), y).rank_ == 12

@@ -222,3 +222,35 @@ def test_a_stream_scores_holes_but_learns_none():
 def test_an_export_says_what_it_does_with_a_hole(export, effect):
     with pytest.warns(UserWarning, match=f"marginalize.*{effect}"):
         export(da.LDA(missing="marginalize").fit(X * 100, Y))
+
+
+def test_marginalizing_can_be_switched_on_and_off_after_a_fit():
+    X, y = clouds([30, 30], 3)
+    rows, fitted = np.where(np.eye(3), np.nan, X[:3]), da.QDA(missing="marginalize").fit(X, y)
+    given = da.QDA.from_parameters(fitted.means_, fitted.covariance_, priors=fitted.priors_)
+    switched = given.with_decision(missing="marginalize")
+    close(switched.predict_proba(rows), fitted.predict_proba(rows))
+    assert switched.missing == switched.with_decision(temperature=2).missing == "marginalize"
+    with pytest.raises(ValueError, match="NaN"):
+        switched.with_decision(missing=None).predict(rows)
+
+
+def test_a_wide_incomplete_row_alone_is_left_to_the_path_that_hears_ctrl_c():
+    X, y = clouds([20, 20], 300)
+    model, row = da.LDA(shrinkage=0.1, missing="marginalize").fit(X, y), X[0].copy()
+    row[::2] = np.nan
+    assert model._model().predict_row(row) is None
+    assert model.predict_one(row) == model.predict([row])[0]
+    close(model.predict_proba_one(row), model.predict_proba([row])[0])
+
+
+def test_scoring_does_not_read_a_row_of_weight_0():
+    X, y = clouds([30, 30], 3)
+    model, weights, rows = da.LDA().fit(X, y), np.arange(60) % 4, X.copy()
+    rows[0, 0], rows[4, 1] = np.nan, np.inf
+    assert model.score(rows, y, weights) == model.score(X, y, weights)
+    assert (
+        model.roc(rows, y, sample_weight=weights).auc == model.roc(X, y, sample_weight=weights).auc
+    )
+    with pytest.raises(ValueError, match="row 4"):
+        model.score(rows, y, np.arange(60))

@@ -217,11 +217,18 @@ def test_the_outliers_are_saved_in_format_1(tmp_path):
 )
 def test_damaged_outliers_are_refused(outliers, tmp_path):
     core = da.LDA().fit(X, Y)._model().core
-    _core.ModelFile(core, None, core.options, [], [], json.dumps({"outliers": outliers})).save(
-        str(tmp_path / "m.dsc")
-    )
+    _core.ModelFile(
+        core, None, core.options, [], [], json.dumps({"outliers": outliers}), None
+    ).save(str(tmp_path / "m.dsc"))
     with pytest.raises(ValueError, match="damaged"):
         da.load(tmp_path / "m.dsc")
+
+
+@pytest.mark.parametrize("error", [-40, 40])
+def test_a_class_of_two_rows_that_disagree_is_refused(error):
+    rows, y = np.r_[X, X[:1], X[:1] + error], np.r_[Y, 7, 7]
+    with pytest.raises(ValueError, match="the two rows of class 7 .* cannot tell which"):
+        da.LDA(robust=True).fit(rows, y)
 
 
 def test_adaptation_and_validation_leave_outliers_out():

@@ -1,8 +1,10 @@
 """Errors and warnings say in fields what their messages say in words."""
 
+import ast
 import pickle
 import re
 from pathlib import Path
+from string import Formatter
 
 import dask.array
 import numpy as np
@@ -10,7 +12,6 @@ import pandas as pd
 import pytest
 
 import discriminant as da
-from discriminant._support.wordings import WORDINGS
 from support import ROOT, clouds
 
 X, CODES = clouds([20, 20], 3)
@@ -70,20 +71,35 @@ def test_a_warning_has_fields():
     assert fields(caught[0].message) == ("collinearity", None, "dead", None)
 
 
-def text_of(files):
-    return "".join(path.read_text("utf-8") for path in files if path.stem != "wordings")
+def test_every_python_message_is_given_its_fields_and_has_a_documented_cause():
+    documented, calls = "".join(p.read_text("utf-8") for p in (ROOT / "docs").glob("*.md")), 0
+    for path in Path(da.__file__).parent.glob("_[!c]*/**/*.py"):
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            if isinstance(node, ast.Call) and getattr(node.func, "id", None) == "error":
+                cause, text = (getattr(argument, "value", None) for argument in node.args[:2])
+                given = {keyword.arg for keyword in node.keywords}
+                assert not isinstance(cause, str) or f"`{cause}`" in documented
+                if isinstance(text, str) and None not in given:
+                    assert {name for _, name, _, _ in Formatter().parse(text) if name} == given, (
+                        text
+                    )
+                    calls += 1
+    assert calls > 80
 
 
-def test_every_wording_is_used_and_every_use_is_worded():
-    code = text_of(Path(da.__file__).parent.rglob("*.py"))
-    worded = [key for texts in WORDINGS.values() for key in texts]
-    assert len(set(worded)) == len(worded)
-    assert [key for key in worded if f'"{key}"' not in code] == []
-    assert set(re.findall(r'(?<![\w.])(?:error|not_fitted)\(\s*"(\w+)"', code)) <= set(worded)
-
-    code = text_of((ROOT / "cpp").rglob("*pp"))
-    worded = re.findall(
-        r"Wording (\w+)\{", (ROOT / "cpp/src/support/wordings.hpp").read_text("utf-8")
-    )
-    assert worded
-    assert [name for name in worded if not re.search(rf"::{name}\b", code)] == []
+def test_every_message_of_the_core_has_an_argument_for_each_placeholder():
+    literal, calls = r'"(?:\\.|[^"\\])*"', 0
+    for path in (ROOT / "cpp" / "src").rglob("*pp"):
+        code = re.sub(r"(?m)^\s*//.*", "", path.read_text("utf-8"))
+        for found in re.finditer(
+            rf"(?:Cause::\w+,|cause(?:\(\))?,|\bformat\()((?:\s*{literal})+)", code
+        ):
+            depth = arguments = 0
+            for token in re.findall(rf"{literal}|[(){{}},]", code[found.end() :]):
+                depth += (token in "({") - (token in ")}")
+                arguments += token == "," and depth == 0
+                if depth < 0:
+                    break
+            assert found[1].count("{}") == arguments, (path.name, found[1])
+            calls += 1
+    assert calls > 150

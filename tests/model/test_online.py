@@ -298,3 +298,26 @@ def test_a_naive_model_follows_full_scatters():
     model = da.NaiveQDA(pooling=0.5).fit_statistics(da.ClassStatistics().update(X[:300], y[:300]))
     step_through(model, X[300:], y[300:])
     close(one_by_one(model, X), da.NaiveQDA(pooling=0.5).fit(X, y).predict_proba(X))
+
+
+@each_gaussian
+@pytest.mark.parametrize("half_life", [None, 40])
+@pytest.mark.parametrize("features", [3, 300])
+def test_single_rows_take_weights(Model, half_life, features):
+    X, y = clouds([30, 30], features)
+    options = {"shrinkage": 0.2} if features > 3 and Model in (da.LDA, da.QDA) else {}
+    weights = np.r_[np.ones(40), [3, 0.25, 0, 1e-15, 1, 700, 2, 2, 0.5, 9] * 2]
+    stream = Model(half_life=half_life, **options).fit(X[:40], y[:40])
+    for i in range(40, 60):
+        stream.learn_one(X[i], y[i], sample_weight=weights[i])
+        batch = Model(half_life=half_life, **options).fit(X[: i + 1], y[: i + 1], weights[: i + 1])
+        close(stream.predict_proba_one(X[0]), batch.predict_proba_one(X[0]), 1e-7)
+
+
+@pytest.mark.parametrize("weight", [-1, np.nan, np.inf, "2", [1, 2]])
+def test_a_bad_weight_of_one_row_changes_nothing(weight):
+    X, y = clouds([30, 30], 3)
+    model = da.LDA().fit(X, y).learn_one(X[0], y[0])
+    with pytest.raises(ValueError, match="sample_weight"):
+        model.learn_one(X[1], y[1], sample_weight=weight)
+    assert model.statistics_.counts.sum() == 61

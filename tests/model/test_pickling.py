@@ -1,14 +1,17 @@
 """Pickles and copies."""
 
 import copy
+import json
 import pickle
+import re
+import runpy
 
 import pandas as pd
 import pytest
 from dask.base import tokenize
 
 import discriminant as da
-from support import clouds, each_estimator, same
+from support import DATA, clouds, each_estimator, same
 
 X, y = clouds([40, 30], 4)
 
@@ -52,3 +55,18 @@ def test_fits_with_equal_options_stay_distinct_for_dask():
     first, second = da.LDA().fit(X, y), da.LDA().fit(X, 1 - y)
     assert first != second
     assert tokenize(first) != tokenize(second)
+
+
+@pytest.mark.parametrize("folder", sorted(DATA.glob("release_*")), ids=lambda folder: folder.name)
+@pytest.mark.parametrize("again", [False, True])
+def test_the_results_of_every_release_open(folder, again, tmp_path):
+    stored = pickle.loads((folder / "results.pickle").read_bytes())
+    stored["robust"] = da.load(folder / "robust.dsc")
+    if again:  # in today's form
+        stored["robust"].save(tmp_path / "m.dsc")
+        assert not re.search(rb"shrinkage|robust|outliers", (tmp_path / "m.dsc").read_bytes())
+        stored = pickle.loads(pickle.dumps(stored)) | {"robust": da.load(tmp_path / "m.dsc")}
+    found = runpy.run_path(str(DATA / "released_results.py"))["answers"](stored)
+    for name, expected in json.loads((folder / "expected.json").read_text()).items():
+        assert found[name] == (pytest.approx(expected) if type(expected[0]) is float else expected)
+    assert stored["search"].set_params(cv=3).get_params()["missing"] == "raise"

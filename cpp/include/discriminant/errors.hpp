@@ -17,7 +17,7 @@ inline namespace DISCRIMINANT_ABI {
 /// The rows, columns, classes and options that a message names. A message holds no text from the
 /// caller: it says "row 3", "column 3" or "class 3", and a front end may put names in their place.
 struct Culprits {
-  enum class Subject { row, column, class_index, option, fold };
+  enum class Subject { row, column, class_index, option, fold, group };
   struct Mention {
     Subject subject;
     /// From 0. An option has none.
@@ -34,6 +34,27 @@ struct Culprits {
   [[nodiscard]] std::optional<std::size_t> row() const;
   [[nodiscard]] std::optional<std::size_t> column() const;
   [[nodiscard]] std::optional<std::size_t> class_index() const;
+};
+
+/// A result is given, but the data or the options make it doubtful.
+struct Warning {
+  /// Later releases may add causes.
+  enum class Cause {
+    collinearity,         ///< columns were dropped
+    singular_covariance,  ///< a covariance was repaired
+    ill_conditioned,
+    small_sample,
+    not_converged,  ///< of EM
+    outliers,       ///< a robust fit left out many rows
+    folds,          ///< the folds limit what can be learned or tested
+    weight,         ///< a figure counts rows by weights that are not counts
+    certainty,      ///< a variance of 0, which does not make a result certain
+    option,         ///< an option had no effect, or left nothing
+  };
+
+  Cause cause = {};
+  std::string message;
+  Culprits culprits = {};
 };
 
 /// The fields of an `InputError` or a `SingularError`.
@@ -53,6 +74,7 @@ class Diagnosis {
     covariance,   ///< a given one that is not symmetric and positive definite
     singular,     ///< see `SingularError`
     file,         ///< see `FormatError`
+    folds,        ///< folds or groups that cannot be validated
   };
 
   Diagnosis() = default;

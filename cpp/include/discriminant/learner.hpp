@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "discriminant/abi.hpp"
@@ -30,6 +31,10 @@ class Learner {
   Learner(std::size_t features, std::size_t classes, const Options& options);
   /// Resumes from statistics.
   Learner(Statistics statistics, const Options& options);
+  /// The same without a copy; the learner makes one before it changes shared statistics. Options
+  /// are checked only when it solves.
+  Learner(std::shared_ptr<Statistics> statistics, const Options& options);
+
   Learner(Learner&& other) noexcept;
   Learner& operator=(Learner&& other) noexcept;
   ~Learner();
@@ -41,8 +46,8 @@ class Learner {
   // If one of these throws, nothing changed.
 
   void update(const Batch& batch, const Execution& execution = {});
-  void learn_one(const double* x, std::int32_t class_index);
-  void learn_one(const float* x, std::int32_t class_index);
+  void learn_one(const double* x, std::int32_t class_index, double weight = 1);
+  void learn_one(const float* x, std::int32_t class_index, double weight = 1);
   /// Returns its index, which is the last. Listed priors, costs or a threshold must suit the new
   /// number of classes.
   std::int32_t add_class();
@@ -59,10 +64,20 @@ class Learner {
   /// is then spared.
   [[nodiscard]] bool must_solve() const;
 
+  /// Whether the next row turns the rows that wide statistics hold into scatter matrices. That
+  /// takes long, and only `update` can be interrupted.
+  [[nodiscard]] bool must_form_scatters() const;
+
+  /// While just one class has rows, a model that always predicts it.
+  [[nodiscard]] std::optional<Model> single_class_model();
+
   // These references are good until the learner next learns.
 
   const Solution& solution(const Execution& execution = {});
   const Statistics& statistics();
+
+  /// The statistics so far, which later learning leaves as they are. Do not change them.
+  std::shared_ptr<Statistics> shared_statistics();
 
  private:
   std::unique_ptr<detail::LearnerState> state_;

@@ -68,7 +68,18 @@ class Model {
   /// A model of few rows and many features builds its covariances at the first call. Where they
   /// would pass `max_full_features` or `max_statistics_bytes`, the list of them is empty.
   [[nodiscard]] const Parameters& parameters() const;
+  [[nodiscard]] Kind kind() const;
+  /// Each class's total weight.
+  [[nodiscard]] const std::vector<double>& weights() const;
+  /// Classes by features, row-major, with NaN for a class without weight.
+  [[nodiscard]] std::vector<double> means() const;
+  /// The covariances as `parameters_from` takes them. Throws `InputError` if they are too large.
+  [[nodiscard]] std::vector<double> covariances(const Execution& execution = {}) const;
+  /// The columns that no score depends on, ascending.
+  [[nodiscard]] const std::vector<std::size_t>& dropped() const;
   [[nodiscard]] const Decision& decision() const;
+  /// With two classes, the `Output::decision` above which class 1 is predicted.
+  [[nodiscard]] double cut() const;
   [[nodiscard]] std::size_t features() const;
   [[nodiscard]] std::size_t classes() const;
   /// The priors in force.
@@ -104,6 +115,10 @@ class Model {
   /// Writes `columns(output)` values, which are unspecified on failure. `out` must not overlap `x`.
   [[nodiscard]] Status score_one(const double* x, Output output, double* out) const noexcept;
   [[nodiscard]] Status score_one(const float* x, Output output, double* out) const noexcept;
+
+  /// How many of these rows `predict` settles in single precision, or `predict_one` if there is
+  /// just one. That changes no result, only the speed.
+  [[nodiscard]] std::size_t count_screened(const Table& rows) const;
 
   /// For the library's own use.
   explicit Model(std::shared_ptr<const detail::Scorer> scorer);

@@ -17,9 +17,17 @@
 namespace discriminant {
 inline namespace DISCRIMINANT_ABI {
 
-/// The newest that this release reads. A file is written in the oldest that can hold it.
+/// The one that this release writes. It reads all earlier ones too.
 inline constexpr std::uint64_t format_version = 2;
 inline constexpr std::uint64_t max_file_bytes = std::uint64_t{16} << 30;
+
+/// The rows that a robust fit left out.
+struct Outliers {
+  /// How many rows the fit was given.
+  std::size_t rows = 0;
+  /// Ascending.
+  std::vector<std::size_t> positions = {};
+};
 
 /// What a .dsc file holds; docs/file-format.md specifies it. It has a model, statistics, or both.
 struct ModelFile {
@@ -32,9 +40,14 @@ struct ModelFile {
   std::vector<std::string> labels = {};
   /// UTF-8. One per feature, or none.
   std::vector<std::string> feature_names = {};
-  /// For the Python package: JSON that gives the labels' type, among other things.
+  /// For the Python package: JSON with the types of the labels, and its own settings.
   std::string metadata = {};
+  /// Of the model, if its fit was robust.
+  std::optional<Outliers> outliers = std::nullopt;
 };
+
+/// The same file, in which class k is the former class `order[k]`. The file must have labels.
+ModelFile with_class_order(ModelFile file, const std::vector<std::size_t>& order);
 
 /// Throws `InputError` if the parts do not fit together.
 std::string to_bytes(const ModelFile& file, const Execution& execution = {});
@@ -47,6 +60,10 @@ ModelFile from_bytes(const void* bytes, std::size_t size, const Execution& execu
 void save(const ModelFile& file, const std::filesystem::path& path,
           const Execution& execution = {});
 ModelFile load(const std::filesystem::path& path, const Execution& execution = {});
+
+/// The last step of `save`, for other outputs: renames a finished draft to its target at once. On
+/// Windows it waits up to two seconds for readers of the target.
+void replace_file(const std::filesystem::path& draft, const std::filesystem::path& target);
 
 }  // namespace DISCRIMINANT_ABI
 }  // namespace discriminant

@@ -63,12 +63,14 @@ struct Options {
   bool fisher_pooled = false;
   /// Where no maximum-likelihood model exists: regularise and warn, or throw `SingularError`.
   bool regularize = true;
-  /// For `Learner`: a row that is t rows old weighs 2^(-t / half_life).
+  /// A row that is t rows old weighs 2^(-t / half_life).
   std::optional<double> half_life = std::nullopt;
   /// `shrinkage` moves a covariance towards its own diagonal, which is free of units.
   bool diagonal_target = false;
   /// For `half_life`, a row's age counts only the later rows of its own class.
   bool class_forgetting = false;
+  /// `fit` leaves out the rows that lie far from their class. It needs all the rows at once.
+  bool robust = false;
 };
 
 }  // namespace DISCRIMINANT_ABI
@@ -88,7 +90,7 @@ struct OptionTraits {
   bool is_share = false;
   /// What users know it as, if not by its name.
   const char* title = name;
-  /// The tag of its section in a model file, or 0 for a field of format 1.
+  /// The tag of its section in a model file, or 0 if it is one of the fixed fields.
   unsigned section = 0;
   /// The default of a real number. Other types default to zero, or to no value.
   double usual = 0;
@@ -136,6 +138,7 @@ constexpr void for_each_option(Values& options, const Visit& visit) {
   visit({"reject_label", {}, ~0U, false, "reject", 107}, options.decision.reject_label);
   visit({"marginalize", DISCRIMINANT_MARGINALIZE, ~0U, false, "missing", 108},
         options.decision.marginalize);
+  visit({"robust", {}, ~bit(Kind::fisher), false, "robust", 109}, options.robust);
 }
 
 }  // namespace discriminant::detail

@@ -16,20 +16,6 @@
 namespace discriminant {
 inline namespace DISCRIMINANT_ABI {
 
-struct Warning {
-  enum class Cause {
-    collinearity,
-    singular_covariance,
-    ill_conditioned,
-    small_sample,
-    not_converged,
-    outliers
-  };
-  Cause cause = {};
-  std::string message;
-  Culprits culprits = {};
-};
-
 struct Solution {
   Model model;
   std::vector<Warning> warnings;
@@ -45,9 +31,21 @@ void check_options(const Options& options, std::size_t classes);
 /// use this kind of scatter.
 void check_stream(const Options& options, std::size_t classes, Scatter scatter);
 
-/// Estimates a model. A class without weight gets the prior 0 and placeholder parameters.
+/// Throws `InputError` if a fit of this many rows would pass a limit. It needs no statistics, so
+/// work that makes many fits can refuse before the first.
+void check_fit_limits(const Options& options, std::size_t features, std::size_t classes,
+                      std::size_t rows);
+
+/// Estimates a model. A class without weight gets the prior 0 and placeholder parameters. `robust`
+/// and `half_life` have no effect here, since they act when the rows are gathered.
 Solution solve(const Statistics& statistics, const Options& options,
                const Execution& execution = {});
+
+/// The parameters of equally weighted classes, from row-major arrays. `covariances` holds one for
+/// each class if the kind is quadratic, and otherwise one; each is a square, or a diagonal for a
+/// diagonal kind. Throws `InputError` if a square is not finite or not symmetric.
+Parameters parameters_from(Kind kind, std::size_t features, std::size_t classes,
+                           const double* means, const double* covariances);
 
 /// A model from known distributions. Unlike `Model`'s constructor, this also refuses a covariance
 /// that is singular to within rounding, and warns of one that is ill-conditioned.

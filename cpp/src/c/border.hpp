@@ -8,7 +8,7 @@
 
 #include "discriminant/discriminant.h"
 #include "discriminant/discriminant.hpp"
-#include "support/wordings.hpp"
+#include "support/message.hpp"
 
 // NOLINTNEXTLINE(*-member-init): a model has no default
 struct discriminant_model {
@@ -35,7 +35,7 @@ discriminant_status guarded(const Body& body) noexcept {
 
 template <class T>
 T* not_null(T* pointer) {
-  if (pointer == nullptr) fail<errors::null_argument>();
+  if (pointer == nullptr) fail(Cause::argument, "an argument is null");
   return pointer;
 }
 
@@ -55,13 +55,13 @@ inline std::filesystem::path path_of(const char* path) {
 template <class T>
 Table table_of(const T* x, std::size_t rows, std::size_t features) {
   constexpr double most_cells = 0x1p45;  // 256 TiB, past any address space in use
-  require<errors::absurd_rows>(
-      static_cast<double>(rows) * static_cast<double>(features) < most_cells, rows, features);
+  require(static_cast<double>(rows) * static_cast<double>(features) < most_cells, Cause::limit,
+          "{} rows of {} values are more than any memory holds; check the count", rows, features);
   return row_major(rows == 0 ? x : not_null(x), rows, features);
 }
 
 inline void check_count(std::size_t given, std::size_t expected, const char* what) {
-  if (given != expected) fail<errors::expected_count>(expected, what, given);
+  if (given != expected) fail(Cause::shape, "expected {} {}, not {}", expected, what, given);
 }
 
 constexpr discriminant_status status_of(Status status) {

@@ -32,7 +32,8 @@ void set_rejection(Decision& decision, const char* label, double min_posterior,
   decision.max_distance = max_distance == 0 ? std::nullopt : std::optional(max_distance);
   decision.reject_label.reset();
   if (label == nullptr || !decision.rejects()) return;
-  require<errors::not_utf8>(is_utf8(label), "a rejected row");
+  require(is_utf8(label), Cause::argument, "the name of {} is not UTF-8; convert it",
+          "a rejected row");
   decision.reject_label = label;
 }
 
@@ -54,7 +55,8 @@ void save_to_memory(const ModelFile& file, void* bytes, std::size_t capacity, st
   const std::string content = to_bytes(file);
   *not_null(size) = content.size();
   if (bytes == nullptr) return;
-  require<errors::small_buffer>(content.size() <= capacity, content.size(), capacity);
+  require(content.size() <= capacity, Cause::shape, "the file has {} bytes, and the buffer only {}",
+          content.size(), capacity);
   content.copy(static_cast<char*>(bytes), content.size());
 }
 

@@ -7,7 +7,7 @@
 #include "c/description.hpp"
 #include "file/utf8.hpp"
 #include "statistics/moments.hpp"
-#include "support/wordings.hpp"
+#include "support/message.hpp"
 
 using namespace discriminant;
 using namespace discriminant::detail;
@@ -22,7 +22,11 @@ namespace {
 static_assert(static_cast<int>(Kind::naive_qda) == DISCRIMINANT_NAIVE_QDA);
 
 discriminant_learner learner_in(ModelFile file) {
-  if (!file.statistics) fail<errors::file_without_statistics>();
+  if (!file.statistics)
+    fail(Cause::argument, "the file was saved without its statistics, so learning cannot resume");
+  // The statistics are those of the rows that were kept, and later rows are not judged.
+  file.options.robust = false;
+  file.outliers.reset();
   Learner learner(std::move(*file.statistics), file.options);
   file.statistics.reset();
   file.model.reset();
@@ -50,7 +54,8 @@ discriminant_status change_options(discriminant_learner* handle, const Change& c
 }
 
 bool as_flag(double value) {
-  require<errors::zero_or_one>(value == 0 || value == 1, "this option", value);
+  require(value == 0 || value == 1, Cause::option, "{} must be 0 or 1, not {}", "this option",
+          value);
   return value == 1;
 }
 
@@ -62,7 +67,7 @@ void assign(double value, std::optional<double>& option) {
 }
 template <class Other>
 void assign(double /*value*/, Other& /*option*/) {
-  fail<errors::unknown_option>();
+  fail(Cause::option, "the option is unknown");
 }
 
 void set_option(Options& options, discriminant_option constant, double value) {
@@ -72,7 +77,7 @@ void set_option(Options& options, discriminant_option constant, double value) {
     assign(value, option);
     known = true;
   });
-  require<errors::unknown_option>(known);
+  require(known, Cause::option, "the option is unknown");
 }
 
 std::optional<std::vector<double>> list_in(const double* values, std::size_t count,
@@ -198,12 +203,14 @@ discriminant_status discriminant_learner_add_class(discriminant_learner* learner
     ModelFile description = not_null(learner)->description;
     std::vector<std::string>& labels = description.labels;
     *not_null(class_index) = -1;
-    require<errors::new_label>(
-        label == nullptr
-            ? labels.empty()
-            : !labels.empty() && std::find(labels.begin(), labels.end(), label) == labels.end());
+    require(label == nullptr
+                ? labels.empty()
+                : !labels.empty() && std::find(labels.begin(), labels.end(), label) == labels.end(),
+            Cause::label,
+            "a new class needs a label unlike the others', or null if they have none");
     if (label != nullptr) {
-      require<errors::not_utf8>(is_utf8(label), "the new class");
+      require(is_utf8(label), Cause::argument, "the name of {} is not UTF-8; convert it",
+              "the new class");
       description.metadata = metadata_with(description.metadata, labels.emplace_back(label));
     }
     *class_index = learner->learner.add_class();
@@ -275,13 +282,14 @@ discriminant_status discriminant_learner_merge(discriminant_learner* learner,
   return guarded([&] {
     Learner& own = not_null(learner)->learner;
     if (not_null(other)->learner.options().half_life || own.options().half_life) {
-      fail<errors::merged_half_life>();
+      fail(Cause::option, "a half-life needs the rows in order, so such learners cannot be merged");
     }
     for (const auto texts : {&ModelFile::labels, &ModelFile::feature_names}) {
       const auto& ours = learner->description.*texts;
       const auto& theirs = other->description.*texts;
       if (ours.empty() || theirs.empty() || ours == theirs) continue;
-      fail<errors::merged_names>();
+      fail(Cause::label,
+           "the learners' labels or feature names differ; give both the same, in order");
     }
     Statistics all = own.statistics();
     all.merge(other->learner.statistics(), 0, {1, {}});

@@ -5,7 +5,7 @@
 
 #include "c/description.hpp"
 #include "score/scorer.hpp"
-#include "support/wordings.hpp"
+#include "support/message.hpp"
 
 using namespace discriminant;
 using namespace discriminant::detail;
@@ -15,7 +15,9 @@ namespace {
 static_assert(static_cast<int>(Output::log_density) == DISCRIMINANT_LOG_DENSITY);
 
 discriminant_model model_in(ModelFile file) {
-  if (!file.model) fail<errors::file_without_model>();
+  if (!file.model)
+    fail(Cause::argument,
+         "the file holds only statistics, which gave no model; load it as a learner");
   Model model = std::move(*file.model);
   file.model.reset();
   file.statistics.reset();
@@ -69,8 +71,9 @@ discriminant_status score_batch(const discriminant_model* handle, const T* x, st
   }
   return guarded([&] {
     const std::size_t expected = discriminant_columns(not_null(handle), output);
-    if (expected == 0) fail<errors::unknown_output>();
-    if (columns != expected) fail<errors::output_columns>(expected, columns);
+    if (expected == 0) fail(Cause::argument, "the output is unknown");
+    if (columns != expected)
+      fail(Cause::shape, "this output has {} column(s), not {}", expected, columns);
     handle->model.score(table_of(x, rows, features), static_cast<Output>(output),
                         rows == 0 ? out : not_null(out), {threads, {}});
   });

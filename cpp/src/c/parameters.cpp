@@ -8,7 +8,6 @@
 #include <utility>
 
 #include "c/description.hpp"
-#include "score/inspection.hpp"
 #include "statistics/limits.hpp"
 
 using namespace discriminant;
@@ -31,27 +30,23 @@ discriminant_status adapted(const discriminant_model* handle, const T* x, std::s
     const Execution execution{threads, {}};
     check_count(features, model.features(), "features");
     const Table table = table_of(x, rows, features);
+    ModelFile description = handle->description;
+    description.outliers.reset();
     if (classes == nullptr) {
-      require<errors::unlabelled_covariance>(keep.covariance == 1);
-      return handle_of({recentre(model, table, keep.means, execution), {}}, handle->description);
+      require(keep.covariance == 1, Cause::argument,
+              "without class indices the covariances stay; give keep_covariance as 1");
+      return handle_of({recentre(model, table, keep.means, execution), {}}, description);
     }
     const Scatter scatter = keep.covariance == 1 ? Scatter::diagonal : scatter_for(options);
     const Statistics fresh({table, class_indices(classes)}, model.classes(), scatter, execution);
-    return handle_of(adapt(model, fresh, options, keep, execution), handle->description);
+    return handle_of(adapt(model, fresh, options, keep, execution), description);
   });
 }
 
 }  // namespace
 
 discriminant_status discriminant_means(const discriminant_model* model, double* out, size_t count) {
-  return guarded([&] {
-    const Parameters& parameters = parameters_of(not_null(model)->model);
-    copy_out(parameters.means, out, count, "means");
-    for (std::size_t i = 0; i < count; ++i) {
-      if (parameters.weights[i / parameters.features] == 0)
-        out[i] = std::numeric_limits<double>::quiet_NaN();
-    }
-  });
+  return guarded([&] { copy_out(not_null(model)->model.means(), out, count, "means"); });
 }
 
 discriminant_status discriminant_priors(const discriminant_model* model, double* out,
@@ -78,25 +73,14 @@ discriminant_status discriminant_from_parameters(discriminant_kind kind, size_t 
     Options& options = description.options;
     options.kind = static_cast<Kind>(kind);
     check_options(options, classes);
-    const Structure structure = Structure::of(options.kind);
-    check_matrices(features, classes, Structure::of(structure.scatter()), false);
+    Parameters parameters =
+        parameters_from(options.kind, features, classes, not_null(means), not_null(covariances));
     if (priors != nullptr) options.decision.priors.emplace(priors, priors + classes);
     if (labels != nullptr)
       description.labels = texts_in(labels, classes, classes, Subject::class_index);
     const std::set<std::string> distinct(description.labels.begin(), description.labels.end());
-    require<errors::file_labels>(distinct.size() == description.labels.size());
-    const std::size_t cells = classes * features;
-    Parameters parameters{options.kind,
-                          features,
-                          std::vector(classes, 1.0),
-                          std::vector(not_null(means), means + cells),
-                          std::vector(cells, 0.0),
-                          {},
-                          {}};
-    for (std::size_t i = 0; i < structure.count(classes); ++i) {
-      pack_covariance(parameters,
-                      not_null(covariances) + (i * structure.packing(features).unpacked_entries()));
-    }
+    require(distinct.size() == description.labels.size(), Cause::label,
+            "there must be a distinct label for each class, or none");
     return handle_of(from_parameters(std::move(parameters), options.decision), description);
   });
 }
@@ -121,6 +105,7 @@ discriminant_status discriminant_marginal(const discriminant_model* model, const
     const std::vector listed(count == 0 ? features : not_null(features), features + count);
     const Model marginal = model->model.marginal(listed);
     ModelFile description = model->description;
+    description.outliers.reset();
     description.metadata = label_type_in(description.metadata);
     if (!description.feature_names.empty()) {
       description.feature_names.clear();

@@ -1,6 +1,9 @@
 // A `ModelFile` as fields and sections, in the order of docs/file-format.md.
 
 #include <algorithm>
+#include <charconv>
+#include <cstring>
+#include <functional>
 #include <utility>
 
 #include "discriminant/model_file.hpp"
@@ -8,12 +11,11 @@
 #include "file/model_fields.hpp"
 #include "file/option_fields.hpp"
 #include "file/sections.hpp"
-#include "file/shrinkage_note.hpp"
 #include "file/statistics_fields.hpp"
 #include "file/utf8.hpp"
 #include "score/scorer.hpp"
 #include "statistics/moments.hpp"
-#include "support/wordings.hpp"
+#include "support/message.hpp"
 
 namespace discriminant::detail {
 namespace {
@@ -29,34 +31,88 @@ std::vector<std::string> read_texts(FieldReader& in, std::size_t most) {
   return texts;
 }
 
+constexpr std::uint64_t max_outlier_rows = std::uint64_t{1} << 45U;
+
+void check_outliers(const Outliers& outliers) {
+  const auto& [rows, positions] = outliers;
+  const bool ascending = std::adjacent_find(positions.begin(), positions.end(),
+                                            std::greater_equal<>()) == positions.end();
+  require(ascending && rows <= max_outlier_rows && (positions.empty() || positions.back() < rows),
+          Cause::argument, "its outliers are not among its rows");
+}
+
 /// Also checks that the parts fit together.
 Size size_of(const ModelFile& file) {
   const auto& model = file.model;
   const auto& statistics = file.statistics;
-  if (!model && !statistics) fail<errors::empty_file>();
+  if (!model && !statistics) fail(Cause::argument, "a model file needs a model or statistics");
   const Size size = model ? Size{model->features(), model->classes()}
                           : Size{statistics->features(), statistics->classes()};
-  require<errors::file_shapes>(!statistics || (statistics->features() == size.features &&
-                                               statistics->classes() == size.classes));
-  require<errors::file_kinds>(!model || gaussians_of(*model).parameters.kind == file.options.kind);
-  require<errors::file_names>(file.feature_names.empty() ||
-                              file.feature_names.size() == size.features);
+  require(!statistics ||
+              (statistics->features() == size.features && statistics->classes() == size.classes),
+          Cause::shape, "the model and the statistics differ in their features or classes");
+  require(!model || gaussians_of(*model).parameters.kind == file.options.kind, Cause::argument,
+          "the model and the options differ in their kind");
+  require(file.feature_names.empty() || file.feature_names.size() == size.features, Cause::shape,
+          "there must be one name for each feature, or none");
   std::vector<std::string_view> labels(file.labels.begin(), file.labels.end());
   std::sort(labels.begin(), labels.end());
-  require<errors::file_labels>(labels.empty() ||
-                               (labels.size() == size.classes &&
-                                std::adjacent_find(labels.begin(), labels.end()) == labels.end()));
+  require(labels.empty() || (labels.size() == size.classes &&
+                             std::adjacent_find(labels.begin(), labels.end()) == labels.end()),
+          Cause::label, "there must be a distinct label for each class, or none");
+  if (file.outliers) check_outliers(*file.outliers);
   check_stream(file.options, size.classes, Scatter::per_class);
   return size;
 }
 
-/// Returns the oldest format version that can hold it.
-std::uint64_t write_body(FieldWriter& out, const ModelFile& file, Size size) {
+bool is_share(double value) { return value >= 0 && value <= 1; }
+
+std::vector<double> read_shrinkages(FieldReader& in, std::size_t count) {
+  std::vector<double> amounts = in.reals(count);
+  check_field(std::all_of(amounts.begin(), amounts.end(), is_share), "an amount of shrinkage");
+  return amounts;
+}
+
+/// Release 0.2.0 kept the amounts as the first member of the metadata, each as the 16 hexadecimal
+/// digits of its bits. This removes that member and returns them, or returns none.
+std::vector<double> migrate_shrinkages(std::string& metadata, std::size_t count) {
+  constexpr std::string_view start = R"({"shrinkage": ")";
+  constexpr std::size_t digits = 16;
+  const std::size_t end = start.size() + (count * digits);
+  if (metadata.size() < end || metadata.compare(0, start.size(), start) != 0) return {};
+  std::vector<double> amounts(count);
+  for (std::size_t i = 0; i < count; ++i) {
+    const char* first = &metadata[start.size() + (i * digits)];
+    std::uint64_t bits = 0;
+    if (std::from_chars(first, first + digits, bits, 16).ptr != first + digits) return {};
+    std::memcpy(&amounts[i], &bits, sizeof bits);
+    if (!is_share(amounts[i])) return {};
+  }
+  const std::string_view rest = std::string_view(metadata).substr(end);
+  if (rest != R"("})" && rest.substr(0, 3) != R"(", )") return {};
+  metadata = rest.size() == 2 ? "" : "{" + std::string(rest.substr(3));
+  return amounts;
+}
+
+void write_outliers(FieldWriter& out, const Outliers& outliers) {
+  out.integer(outliers.rows);
+  out.integer(outliers.positions.size());
+  for (const std::size_t row : outliers.positions) out.integer(row);
+}
+
+Outliers read_outliers(FieldReader& in) {
+  Outliers outliers{in.integer(max_outlier_rows)};
+  for (std::size_t left = in.count(8); left > 0; --left)
+    outliers.positions.push_back(in.integer(max_outlier_rows));
+  return outliers;
+}
+
+void write_body(FieldWriter& out, const ModelFile& file, Size size) {
   out.integer(size.features);
   out.integer(size.classes);
   write_texts(out, file.labels);
   write_texts(out, file.feature_names);
-  out.text(file.model ? with_shrinkages(file.metadata, file.model->shrinkages()) : file.metadata);
+  out.text(file.metadata);
   write_options(out, file.options);
   RowBlocks blocks(size.features);
   const auto add_model = [&](FieldWriter& to) { write_model(to, *file.model, blocks); };
@@ -70,13 +126,16 @@ std::uint64_t write_body(FieldWriter& out, const ModelFile& file, Size size) {
   out.flag(file.statistics && !held);
   if (file.statistics && !held) add_statistics(out);
 
-  const std::size_t without_sections = out.size();
   if (low_rank) add_section(out, tags::low_rank_model, add_model);
   if (held) add_section(out, tags::held_statistics, add_statistics);
   if (!blocks.empty()) add_section(out, tags::rows, [&](FieldWriter& to) { blocks.write(to); });
   add_option_sections(out, file.options);
-  if (file.model) add_decision_sections(out, file.model->decision());
-  return out.size() == without_sections ? 1 : 2;
+  if (!file.model) return;
+  add_decision_sections(out, file.model->decision());
+  if (const std::vector<double>& amounts = file.model->shrinkages(); !amounts.empty())
+    add_section(out, tags::shrinkages, [&](FieldWriter& to) { to.reals(amounts); });
+  if (file.outliers)
+    add_section(out, tags::outliers, [&](FieldWriter& to) { write_outliers(to, *file.outliers); });
 }
 
 ModelFile read_body(const Body& body, TaskRunner& runner) {
@@ -96,22 +155,25 @@ ModelFile read_body(const Body& body, TaskRunner& runner) {
   RowBlocks blocks(size.features);
   sections.take(tags::rows, [&](FieldReader& from) { blocks.read(from); });
   sections.take(tags::low_rank_model, [&](FieldReader& from) {
-    require<errors::misplaced_section>(!model, tags::low_rank_model);
+    if (model) refuse_section(tags::low_rank_model);
     model = read_model(from, size, file.options.kind, &blocks);
   });
   sections.take(tags::held_statistics, [&](FieldReader& from) {
-    require<errors::misplaced_section>(!file.statistics, tags::held_statistics);
+    if (file.statistics) refuse_section(tags::held_statistics);
     file.statistics = read_statistics(from, size, &blocks, runner);
   });
   take_option_sections(sections, file.options);
-  if (model) take_decision_sections(sections, model->decision);
-  sections.expect_rest_skippable();
-
   if (model) {
+    take_decision_sections(sections, model->decision);
     const std::size_t count = model->gaussians.structure().count(size.classes);
-    model->gaussians.shrinkages = take_shrinkages(file.metadata, count);
-    file.model = checked_model(std::move(model->gaussians), model->decision, runner);
+    std::vector<double>& amounts = model->gaussians.shrinkages;
+    sections.take(tags::shrinkages,
+                  [&](FieldReader& from) { amounts = read_shrinkages(from, count); });
+    if (amounts.empty()) amounts = migrate_shrinkages(file.metadata, count);
+    sections.take(tags::outliers, [&](FieldReader& from) { file.outliers = read_outliers(from); });
   }
+  sections.expect_rest_skippable();
+  if (model) file.model = checked_model(std::move(model->gaussians), model->decision, runner);
   size_of(file);
   return file;
 }
@@ -134,11 +196,14 @@ std::string to_bytes(const ModelFile& file, const Execution& execution) {
   FieldWriter counter(nullptr, runner);
   write_body(counter, file, size);
   const std::size_t total = header_bytes + counter.size() + checksum_bytes;
-  require<errors::file_too_large>(total <= max_file_bytes, max_file_bytes >> 30U);
+  require(total <= max_file_bytes, Cause::limit,
+          "the file would be past the limit of {} GiB; leave the statistics out",
+          max_file_bytes >> 30U);
   std::string bytes(header_bytes, '\0');
   bytes.reserve(total);
   FieldWriter out(&bytes, runner);
-  seal(bytes, write_body(out, file, size), runner);
+  write_body(out, file, size);
+  seal(bytes, format_version, runner);
   return bytes;
 }
 
@@ -149,7 +214,7 @@ ModelFile from_bytes(const void* bytes, std::size_t size, const Execution& execu
     return read_body(body, runner);
   } catch (const InputError& error) {
     if (error.cause() == Cause::file) throw;
-    fail<errors::file_damaged>(Message::of(error));
+    fail(Cause::file, "the model file is damaged: {}", Message::of(error));
   }
 }
 

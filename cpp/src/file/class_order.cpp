@@ -1,16 +1,19 @@
-#include "file/class_order.hpp"
-
 #include <utility>
 
+#include "discriminant/model_file.hpp"
 #include "score/decision_rule.hpp"
 #include "score/scorer.hpp"
+#include "support/message.hpp"
 #include "support/reorder.hpp"
-#include "support/wordings.hpp"
 
-namespace discriminant::detail {
+namespace discriminant {
+inline namespace DISCRIMINANT_ABI {
+
+using namespace detail;
 
 ModelFile with_class_order(ModelFile file, const std::vector<std::size_t>& order) {
-  require<errors::classes_per_label>(!order.empty() && order.size() == file.labels.size());
+  require(!order.empty() && order.size() == file.labels.size(), Cause::shape,
+          "give one class per distinct label");
   file.labels = reordered(file.labels, order);
   file.options.decision = reordered(file.options.decision, order);
   if (file.statistics) file.statistics = file.statistics->select(order);
@@ -26,4 +29,5 @@ ModelFile with_class_order(ModelFile file, const std::vector<std::size_t>& order
   return file;
 }
 
-}  // namespace discriminant::detail
+}  // namespace DISCRIMINANT_ABI
+}  // namespace discriminant

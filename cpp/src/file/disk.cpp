@@ -8,9 +8,9 @@
 
 #include "discriminant/model_file.hpp"
 #include "file/envelope.hpp"
+#include "support/message.hpp"
 #include "support/pieces.hpp"
 #include "support/system.hpp"
-#include "support/wordings.hpp"
 
 namespace discriminant {
 inline namespace DISCRIMINANT_ABI {
@@ -32,10 +32,11 @@ using Stream = std::unique_ptr<std::FILE, Closer>;
 
 /// A pipe or a device could block for ever, and must not be replaced.
 fs::file_status check_regular(const fs::path& path, const char* action) {
-  if (os::names_device(path)) fail<errors::irregular_path>();
+  const char* const irregular = "the path is not a regular file; give that of a .dsc file";
+  require(!os::names_device(path), Cause::argument, irregular);
   const fs::file_status status = fs::status(path);
   if (fs::is_directory(status)) fail_with_errno(action, path, EISDIR);
-  if (fs::exists(status) && !fs::is_regular_file(status)) fail<errors::irregular_path>();
+  require(!fs::exists(status) || fs::is_regular_file(status), Cause::argument, irregular);
   return status;
 }
 
@@ -96,6 +97,11 @@ void save(const ModelFile& file, const fs::path& path, const Execution& executio
   if (const std::error_code error = os::replace(draft.path, target))
     throw fs::filesystem_error(action, path, error);
   draft.exists = false;
+}
+
+void replace_file(const fs::path& draft, const fs::path& target) {
+  if (const std::error_code error = os::replace(draft, target))
+    throw fs::filesystem_error("cannot replace the file", target, error);
 }
 
 ModelFile load(const fs::path& path, const Execution& execution) {

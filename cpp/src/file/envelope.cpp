@@ -4,8 +4,8 @@
 #include <cstring>
 
 #include "discriminant/model_file.hpp"
+#include "support/message.hpp"
 #include "support/pieces.hpp"
-#include "support/wordings.hpp"
 
 namespace discriminant::detail {
 namespace {
@@ -71,24 +71,30 @@ void seal(std::string& bytes, std::uint64_t version, TaskRunner& runner) {
 
 void check_header(std::string_view start, std::uint64_t size) {
   if (start.substr(0, magic.size()) != magic.substr(0, start.size())) {
-    fail<errors::not_a_model_file>();
+    fail(Cause::file, "this is not a model file; give one that save wrote, copied as binary");
   }
   if (size < header_bytes + checksum_bytes || start.size() < header_bytes) {
-    fail<errors::file_truncated>(size);
+    fail(Cause::file, "the model file is truncated at {} bytes; copy it again", size);
   }
   const std::uint64_t version = word_at(start, 8);
   const std::uint64_t stated = word_at(start, 16);
-  if (version == 0) fail<errors::no_version>();
-  if (version > format_version) fail<errors::file_version>(version, format_version);
-  if (size > max_file_bytes) fail<errors::file_limit>(max_file_bytes >> 30U);
+  if (version == 0) fail(Cause::file, "the model file is damaged: it has no format version");
+  if (version > format_version)
+    fail(Cause::file,
+         "the model file has the newer format version {}, and this release reads up to {}; upgrade "
+         "discriminant",
+         version, format_version);
+  if (size > max_file_bytes)
+    fail(Cause::file, "the model file is past the limit of {} GiB", max_file_bytes >> 30U);
   if (stated != size) {
-    fail<errors::file_size>(stated > size ? "truncated" : "oversized", size, stated);
+    fail(Cause::file, "the model file is {}: it has {} bytes and should have {}; copy it again",
+         stated > size ? "truncated" : "oversized", size, stated);
   }
 }
 
 void check_checksum(std::uint32_t computed, std::string_view stored) {
   if (stored.size() == checksum_bytes && word_at(stored, 0) == computed) return;
-  fail<errors::checksum>();
+  fail(Cause::file, "the model file is damaged: its checksum does not match; copy it again");
 }
 
 Body unseal(std::string_view bytes, TaskRunner& runner) {

@@ -2,6 +2,8 @@
 
 // The fields of a model file's body. Each takes a multiple of 8 bytes.
 
+#include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -9,8 +11,8 @@
 #include <string_view>
 #include <vector>
 
+#include "support/message.hpp"
 #include "support/task_runner.hpp"
-#include "support/wordings.hpp"
 
 namespace discriminant::detail {
 
@@ -18,6 +20,20 @@ struct Size {
   std::size_t features;
   std::size_t classes;
 };
+
+/// On loading, the message becomes the detail of "the model file is damaged".
+inline void check_field(bool in_range, const char* field) {
+  require(in_range, Cause::argument, "{} is out of range", field);
+}
+
+inline void check_finite_fields(const double* values, std::size_t count) {
+  require(std::all_of(values, values + count, [](double x) { return std::isfinite(x); }),
+          Cause::argument, "the statistics are not finite");
+}
+
+[[noreturn]] inline void refuse_section(std::uint64_t tag) {
+  fail(Cause::argument, "section {} is repeated or out of place", tag);
+}
 
 constexpr std::size_t padding_after(std::size_t bytes) { return (8 - (bytes % 8)) % 8; }
 
@@ -67,7 +83,7 @@ class FieldReader {
   std::size_t integer(std::uint64_t most) {
     std::uint64_t value = 0;
     std::memcpy(&value, take(1, 8), 8);
-    if (value > most) fail<errors::field_range>("a count or code");
+    check_field(value <= most, "a count or code");
     return static_cast<std::size_t>(value);
   }
   /// The length of a list whose items take at least `item_bytes` each.
@@ -87,16 +103,16 @@ class FieldReader {
   /// A reader of as many bytes as the next integer says.
   FieldReader sized() {
     const std::size_t size = count(1);
-    if (size % 8 != 0) fail<errors::field_range>("a length");
+    check_field(size % 8 == 0, "a length");
     return {{take(size, 1), size}, *runner_};
   }
 
   [[nodiscard]] bool at_end() const { return rest_.empty(); }
   void expect(std::uint64_t count, std::size_t item_bytes) const {
-    if (count > rest_.size() / item_bytes) fail<errors::fields_end_early>();
+    if (count > rest_.size() / item_bytes) fail(Cause::argument, "it ends before its last field");
   }
   void expect_end() const {
-    if (!rest_.empty()) fail<errors::fields_left_over>();
+    if (!rest_.empty()) fail(Cause::argument, "bytes follow its last field");
   }
 
  private:

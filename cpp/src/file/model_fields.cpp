@@ -30,7 +30,7 @@ LowRank read_low_rank(FieldReader& in, std::size_t features, const RowBlocks& bl
   for (std::size_t left = in.integer(max_full_features); left > 0; --left) {
     const HeldRows& rows = blocks.referred(in);
     const double root = in.real();
-    require<errors::field_range>(std::isfinite(root), "the factor of some rows");
+    check_field(std::isfinite(root), "the factor of some rows");
     covariance.factor.add(rows, root);
   }
   if (!in.flag()) return covariance;

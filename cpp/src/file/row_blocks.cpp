@@ -17,7 +17,7 @@ void RowBlocks::refer(FieldWriter& out, const HeldRows& rows) {
 
 const HeldRows& RowBlocks::referred(FieldReader& in) const {
   const std::size_t number = in.integer(blocks_.size());
-  require<errors::field_range>(number < blocks_.size(), "a block of rows");
+  check_field(number < blocks_.size(), "a block of rows");
   return blocks_[number];
 }
 
@@ -30,7 +30,7 @@ void RowBlocks::write(FieldWriter& out) const {
 }
 
 void RowBlocks::read(FieldReader& in) {
-  require<errors::field_range>(features_ > most_narrow_features, "the width of the rows");
+  check_field(features_ > most_narrow_features, "the width of the rows");
   for (std::size_t left = in.count(8); left > 0; --left) {
     const std::size_t count = in.count(8 * features_);
     HeldRows& block = blocks_.emplace_back(features_);
@@ -38,8 +38,7 @@ void RowBlocks::read(FieldReader& in) {
     for (std::size_t i = 0; i < count; ++i) {
       double* row = block.grow(1);
       in.reals(row, features_);
-      require<errors::statistics_not_finite>(
-          std::all_of(row, row + features_, [](double x) { return std::isfinite(x); }));
+      check_finite_fields(row, features_);
     }
   }
 }

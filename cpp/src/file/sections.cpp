@@ -9,13 +9,15 @@ Sections::Sections(FieldReader in) {
     const std::uint64_t tag = in.integer(std::numeric_limits<std::uint32_t>::max());
     const bool skippable = in.flag();
     const bool is_new = sections_.emplace(tag, Section{skippable, in.sized()}).second;
-    require<errors::misplaced_section>(is_new, tag);
+    if (!is_new) refuse_section(tag);
   }
 }
 
 void Sections::expect_rest_skippable() const {
   for (const auto& [tag, section] : sections_) {
-    require<errors::unknown_section>(section.skippable, tag);
+    require(section.skippable, Cause::file,
+            "the model file needs section {}, which is from a newer release; upgrade discriminant",
+            tag);
   }
 }
 

@@ -14,6 +14,8 @@ namespace tags {
 inline constexpr std::uint64_t rows = 1;
 inline constexpr std::uint64_t low_rank_model = 2;
 inline constexpr std::uint64_t held_statistics = 3;
+inline constexpr std::uint64_t shrinkages = 4;
+inline constexpr std::uint64_t outliers = 5;
 /// Added to an option's tag where it is of the model's decision in force.
 inline constexpr std::uint64_t in_force = 1000;
 }  // namespace tags

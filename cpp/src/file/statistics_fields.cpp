@@ -32,16 +32,14 @@ void check_ranges(const Moments& moments) {
   const auto all = [](const auto& values, auto valid) {
     return std::all_of(values.begin(), values.end(), valid);
   };
-  require<errors::field_range>(all(moments.weights, [](double w) { return w >= 0; }) &&
-                                   std::isfinite(moments.total_weight()),
-                               "a class weight");
-  require<errors::field_range>(all(moments.fades, [](double f) { return f >= 1e-300 && f <= 1; }),
-                               "a fade");
-  require<errors::field_range>(all(moments.epsilons, [](double e) { return e >= 0 && e < 1; }),
-                               "an epsilon");
+  check_field(all(moments.weights, [](double w) { return w >= 0; }) &&
+                  std::isfinite(moments.total_weight()),
+              "a class weight");
+  check_field(all(moments.fades, [](double f) { return f >= 1e-300 && f <= 1; }), "a fade");
+  check_field(all(moments.epsilons, [](double e) { return e >= 0 && e < 1; }), "an epsilon");
   for (std::size_t s = 0; s < moments.scatter_count(); ++s) {
     for (std::size_t j = 0; j < moments.features; ++j) {
-      require<errors::negative_squares>(moments.square_sum(s, j) >= 0);
+      require(moments.square_sum(s, j) >= 0, Cause::argument, "a sum of squares is negative");
     }
   }
 }
@@ -68,18 +66,16 @@ Statistics read_statistics(FieldReader& in, Size size, const RowBlocks* blocks,
   Statistics statistics(size.features, size.classes, scatter);
   Moments& moments = statistics.moments();
   if (blocks == nullptr) moments.form_scatters(runner);
-  require<errors::field_range>(moments.holds_rows() == (blocks != nullptr),
-                               "the form of the statistics");
+  check_field(moments.holds_rows() == (blocks != nullptr), "the form of the statistics");
   for_each_run(moments, [&](double* first, std::size_t count) {
     in.reals(first, count);
-    require<errors::statistics_not_finite>(
-        std::all_of(first, first + count, [](double x) { return std::isfinite(x); }));
+    check_finite_fields(first, count);
   });
   if (blocks != nullptr) {
     for (HeldRows& rows : moments.held) rows = blocks->referred(in);
   }
-  require<errors::field_range>(moments.held_count() <= std::min(size.features, max_full_features),
-                               "the number of rows");
+  check_field(moments.held_count() <= std::min(size.features, max_full_features),
+              "the number of rows");
   check_ranges(moments);
   return statistics;
 }

@@ -3,7 +3,7 @@
 #include <array>
 #include <cstdint>
 
-#include "support/wordings.hpp"
+#include "support/message.hpp"
 
 namespace discriminant::detail {
 
@@ -31,7 +31,8 @@ bool is_utf8(const std::string& text) {
 
 void check_utf8(const std::vector<std::string>& names, Subject subject) {
   for (std::size_t i = 0; i < names.size(); ++i) {
-    require<errors::not_utf8>(is_utf8(names[i]), Part(subject, i));
+    require(is_utf8(names[i]), Cause::argument, "the name of {} is not UTF-8; convert it",
+            Argument(subject, i));
   }
 }
 

@@ -5,29 +5,30 @@
 #include <utility>
 
 #include "statistics/limits.hpp"
-#include "support/wordings.hpp"
+#include "support/message.hpp"
 
 namespace discriminant::detail {
 
 void check_factors(std::size_t count, std::size_t rank) {
   const double each = static_cast<double>(Packing{Form::full, rank}.entries()) * sizeof(double);
-  require<errors::factor_limit>(
-      static_cast<double>(count) * each <= static_cast<double>(max_statistics_bytes), count, rank,
-      max_statistics_bytes >> 30U);
+  require(
+      static_cast<double>(count) * each <= static_cast<double>(max_statistics_bytes), Cause::limit,
+      "the covariances of {} classes, each blended from {} rows, would pass the limit of {} GiB; "
+      "use LDA, or set `shrinkage` without pooling (in a grid, keep only the poolings 0 and 1)",
+      count, rank, max_statistics_bytes >> 30U);
 }
 
 void Gaussians::check() const {
   if (!is_low_rank()) return check_parameters(parameters);
   check_limits(parameters.features, size(classes()), structure().scatter());
   check_all_but_covariances(parameters);
-  require<errors::parameters_covariances>(!structure().diagonal() &&
-                                          low_ranks.size() == structure().count(size(classes())));
+  require_covariances(!structure().diagonal() &&
+                      low_ranks.size() == structure().count(size(classes())));
   double squared_ranks = 0;
   for (const auto& [diagonal, factor, variances, products] : low_ranks) {
-    require<errors::parameters_covariances>(
-        variances.allFinite() &&
-        (diagonal.array() >= 0 && diagonal.array() <= variances.array()).all() &&
-        size(factor.rank()) <= std::min(parameters.features, max_full_features));
+    require_covariances(variances.allFinite() &&
+                        (diagonal.array() >= 0 && diagonal.array() <= variances.array()).all() &&
+                        size(factor.rank()) <= std::min(parameters.features, max_full_features));
     squared_ranks += std::pow(static_cast<double>(factor.rank()), 2);
   }
   const double typical = std::sqrt(squared_ranks / static_cast<double>(low_ranks.size()));
@@ -39,9 +40,10 @@ bool Gaussians::can_pack() const {
 }
 
 void Gaussians::check_packable(const char* purpose, const char* remedy) const {
-  require<errors::matrix_limit>(can_pack(), purpose, features(), features(),
-                                structure().per_class ? phrases::for_each_class : "",
-                                max_full_features, max_statistics_bytes >> 30U, remedy);
+  require(can_pack(), Cause::limit,
+          "{} would have {} by {} entries{}, past the limit of {} features or {} GiB in all; {}",
+          purpose, features(), features(), structure().per_class ? " for each class" : "",
+          max_full_features, max_statistics_bytes >> 30U, remedy);
 }
 
 Parameters Gaussians::packed(const char* purpose, const char* remedy, TaskRunner& runner) const {
@@ -54,7 +56,8 @@ Parameters Gaussians::packed(const char* purpose, const char* remedy, TaskRunner
 
 void Gaussians::factor(TaskRunner& runner) {
   if (const auto i = try_to_factor(runner))
-    fail<errors::not_definite>(covariance_named(parameters, *i));
+    fail(Cause::covariance, "{} is not positive definite; add a little to its diagonal",
+         covariance_named(parameters, *i));
 }
 
 std::optional<std::size_t> Gaussians::try_to_factor(TaskRunner& runner) {
@@ -76,7 +79,7 @@ void Gaussians::adopt(std::vector<Covariance> covariances, TaskRunner& runner) {
         const LowRank* own = covariance.view().low_rank();
         return own != nullptr && size(own->factor.rank()) <= most_rank;
       });
-  if (!low_rank) check_packable(phrases::the_new_model, phrases::instead_of_new_model);
+  if (!low_rank) check_packable("the new model's covariance", "use fewer features or rows");
   for (Covariance& covariance : covariances) {
     if (!low_rank) covariance.pack(runner);
     std::move(covariance).move_to(parameters.covariances, low_ranks);

@@ -35,8 +35,7 @@ Holes take_holes(const void* row, const double* centre, const VectorXd& gains, d
   return {columns, kept};
 }
 
-__attribute__((cold)) InverseCovariance::InverseCovariance(const Whitener& whitener, Form form,
-                                                           TaskRunner& runner)
+InverseCovariance::InverseCovariance(const Whitener& whitener, Form form, TaskRunner& runner)
     : whitener_(whitener),
       form_(form),
       deviations_(whitener.gains()),

@@ -7,7 +7,7 @@
 
 #include "statistics/limits.hpp"
 #include "statistics/structure.hpp"
-#include "support/wordings.hpp"
+#include "support/message.hpp"
 
 namespace discriminant::detail {
 namespace {
@@ -21,13 +21,13 @@ bool holds_finite(const std::vector<double>& values, std::size_t count) {
 }
 
 void check_symmetric(const double* square, std::size_t d, const Message& name) {
-  require<errors::covariance_not_finite>(all_finite(square, d * d), name);
+  require(all_finite(square, d * d), Cause::covariance, "{} contains NaN or infinity", name);
   const auto deviation = [&](std::size_t j) { return std::sqrt(std::abs(square[j * (d + 1)])); };
   for (std::size_t i = 0; i < d; ++i) {
     for (std::size_t j = i + 1; j < d; ++j) {
       const double gap = std::abs(square[(i * d) + j] - square[(j * d) + i]);
       if (gap == 0 || gap <= 1e-6 * (deviation(i) * deviation(j))) continue;
-      fail<errors::not_symmetric>(name, row_named(i), column_named(j));
+      fail(Cause::covariance, "{} is not symmetric in {}, {}", name, row_named(i), column_named(j));
     }
   }
 }
@@ -41,25 +41,29 @@ void check_parameters(const Parameters& parameters) {
   const auto& covariances = parameters.covariances;
   check_matrices(d, classes, Structure::of(structure.scatter()), false);
   check_all_but_covariances(parameters);
-  require<errors::parameters_covariances>(covariances.size() == structure.count(classes));
+  require_covariances(covariances.size() == structure.count(classes));
   for (const std::vector<double>& covariance : covariances) {
-    require<errors::parameters_covariances>(
-        holds_finite(covariance, structure.packing(d).entries()));
+    require_covariances(holds_finite(covariance, structure.packing(d).entries()));
   }
 }
 
 void check_all_but_covariances(const Parameters& parameters) {
   const auto& [kind, d, weights, means, remainders, covariances, dropped] = parameters;
   const std::size_t classes = weights.size();
-  require<errors::parameters_kind>(is_known(kind));
-  require<errors::parameters_weights>(
-      std::isfinite(std::accumulate(weights.begin(), weights.end(), 0.0)) &&
-      *std::min_element(weights.begin(), weights.end()) >= 0 && seen_classes(parameters) >= 2);
-  require<errors::parameters_means>(holds_finite(means, classes * d) &&
-                                    holds_finite(remainders, classes * d));
-  require<errors::parameters_dropped>(
+  require(is_known(kind), Cause::argument, "the model's parameters need a known kind");
+  require(std::isfinite(std::accumulate(weights.begin(), weights.end(), 0.0)) &&
+              *std::min_element(weights.begin(), weights.end()) >= 0 &&
+              seen_classes(parameters) >= 2,
+          Cause::weight,
+          "the model's parameters need finite weights, positive for at least two classes and "
+          "negative for none");
+  require(holds_finite(means, classes * d) && holds_finite(remainders, classes * d),
+          Cause::argument, "the model's parameters need a finite mean for each class and feature");
+  require(
       std::adjacent_find(dropped.begin(), dropped.end(), std::greater_equal<>()) == dropped.end() &&
-      (dropped.empty() || dropped.back() < d));
+          (dropped.empty() || dropped.back() < d),
+      Cause::argument,
+      "the model's parameters need dropped columns that exist, in ascending order");
 }
 
 std::size_t seen_classes(const Parameters& parameters) {
@@ -76,8 +80,8 @@ std::size_t count_parameters(const Parameters& parameters) {
 }
 
 Message covariance_named(const Parameters& parameters, std::size_t i) {
-  return Structure::of(parameters.kind).per_class ? say<phrases::class_covariance>(class_named(i))
-                                                  : say<phrases::the_covariance>();
+  return Structure::of(parameters.kind).per_class ? format("the covariance of {}", class_named(i))
+                                                  : format("the covariance");
 }
 
 void pack_covariance(Parameters& parameters, const double* unpacked) {

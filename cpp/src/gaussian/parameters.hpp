@@ -19,6 +19,12 @@ constexpr bool has_density(Kind kind) { return kind != Kind::fisher; }
 void check_parameters(const Parameters& parameters);
 void check_all_but_covariances(const Parameters& parameters);
 
+inline void require_covariances(bool valid) {
+  require(valid, Cause::covariance,
+          "the model's parameters need finite covariances of the number and size that the kind "
+          "implies");
+}
+
 /// How many classes have weight.
 std::size_t seen_classes(const Parameters& parameters);
 /// How many numbers the model is free to choose.

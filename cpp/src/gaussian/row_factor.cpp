@@ -46,7 +46,7 @@ void RowFactor::scale(double factor) {
   *this = std::move(scaled);
 }
 
-__attribute__((cold)) void RowFactor::release_negligible(const VectorXd& variances) {
+void RowFactor::release_negligible(const VectorXd& variances) {
   RoundingAllowance allowance(variances.data(), features_);
   RowFactor kept(features_);
   for (const auto& [rows, root] : blocks_) {

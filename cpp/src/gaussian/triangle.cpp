@@ -41,7 +41,7 @@ Eigen::Map<const MatrixXd, 0, Eigen::OuterStride<>> Triangle::rows_from(Index fi
           Eigen::OuterStride<>(height)};
 }
 
-__attribute__((cold)) Triangle Triangle::top_left(Index order, TaskRunner& runner) const {
+Triangle Triangle::top_left(Index order, TaskRunner& runner) const {
   Triangle corner(order, runner);
   for (Index i = 0; i < std::min(order, order_); ++i) {
     for (Index j = 0; j <= i; ++j) corner(i, j) = (*this)(i, j);

@@ -98,8 +98,7 @@ bool Woodbury::remove_from_inner(const VectorXd& u) {
 
 // With B = A V on the dense columns, those have the covariance D + B'B and the mean B'A U g r given
 // the others.
-__attribute__((cold)) bool Woodbury::add_dense_columns(const LowRank& covariance,
-                                                       TaskRunner& runner) {
+bool Woodbury::add_dense_columns(const LowRank& covariance, TaskRunner& runner) {
   if (dense_.empty()) return true;
   const Index rank = factor_.rank();
   const Index count = index(dense_.size());

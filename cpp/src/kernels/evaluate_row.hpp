@@ -98,23 +98,24 @@ void triangular_lengths(const Real* x, const AffineOf<Real>* functions, size_t f
                         Real* values) {
   constexpr size_t width = smaller(lanes_of<Real>, panel);
   constexpr size_t parts = panel / width;
-  using Part = VectorOf<Real, width>;
+  using Argument = VectorOf<Real, width>;
   const Real* coefficients[Together];
-  Part squares[Together] = {};
+  Argument squares[Together] = {};
   DISCRIMINANT_UNROLL
   for (size_t k = 0; k < Together; ++k) coefficients[k] = functions[k].matrix;
   for (size_t o = 0; o < features; o += panel) {
-    Part z[Together][parts];
+    Argument z[Together][parts];
     const auto for_each_sum = [&](const auto& body) __attribute__((always_inline)) {
       DISCRIMINANT_UNROLL
       for (size_t i = 0; i < Together * parts; ++i) body(i / parts, i % parts);
     };
-    for_each_sum(
-        [&](size_t k, size_t v) { z[k][v] = read<Part>(functions[k].offset + o + (v * width)); });
+    for_each_sum([&](size_t k, size_t v) {
+      z[k][v] = read<Argument>(functions[k].offset + o + (v * width));
+    });
     const size_t start = triangular_size(o / panel);
     for (size_t j = 0; j < smaller(o + panel, features); ++j) {
       for_each_sum([&](size_t k, size_t v) {
-        z[k][v] += read<Part>(coefficients[k] + start + (j * panel) + (v * width)) * x[j];
+        z[k][v] += read<Argument>(coefficients[k] + start + (j * panel) + (v * width)) * x[j];
       });
     }
     for_each_sum([&](size_t k, size_t v) { squares[k] += z[k][v] * z[k][v]; });

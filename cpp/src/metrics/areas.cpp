@@ -5,8 +5,8 @@
 #include <limits>
 
 #include "discriminant/roc.hpp"
+#include "support/message.hpp"
 #include "support/table_access.hpp"
-#include "support/wordings.hpp"
 
 namespace discriminant {
 inline namespace DISCRIMINANT_ABI {
@@ -15,7 +15,9 @@ using namespace detail;
 
 double partial_auc(const RocCurve& curve, Rate rate, double from, double to, bool standardize) {
   if (from > to) std::swap(from, to);
-  if (!(from >= 0 && from < to && to <= 1)) fail<errors::partial_range>(from, to);
+  if (!(from >= 0 && from < to && to <= 1))
+    fail(Cause::option, "a partial area needs two different rates from 0 to 1, not {} and {}", from,
+         to);
   const double negatives = curve.false_positives.back();
   const auto rates_at = [&](std::size_t i) {  // the one integrated over, then the other
     const double sensitivity = curve.true_positives[i] / curve.true_positives.back();
@@ -52,12 +54,12 @@ double multiclass_auc(const Outcomes& outcomes, Averaging averaging, const Execu
   std::vector<double> totals(classes);
   for (std::size_t i = 0; i < rows; ++i) {
     const auto k = static_cast<std::size_t>(labels[i]);
-    if (k >= classes) fail<errors::class_without_scores>(row_named(i));
+    if (k >= classes) fail(Cause::shape, "the class of {} has no column of scores", row_named(i));
     totals[k] += weight_of(outcomes.weights, i);
   }
   for (std::size_t k = 0; k < classes; ++k) {
     if (totals[k] > 0) continue;
-    fail<errors::class_without_rows>(class_named(k));
+    fail(Cause::label, "{} has no rows of positive weight; leave it out", class_named(k));
   }
 
   Outcomes binary = outcomes;

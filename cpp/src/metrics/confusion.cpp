@@ -4,8 +4,8 @@
 #include <array>
 #include <cstdint>
 
+#include "support/message.hpp"
 #include "support/table_access.hpp"
-#include "support/wordings.hpp"
 
 namespace discriminant {
 inline namespace DISCRIMINANT_ABI {
@@ -40,13 +40,17 @@ void for_each_prediction(const Predictions& predictions, const Execution& execut
 std::vector<double> confusion_matrix(const Predictions& predictions, std::size_t classes,
                                      const Execution& execution) {
   if (classes > max_confusion_classes) {
-    fail<errors::confusion_limit>(classes, max_confusion_classes);
+    fail(Cause::limit,
+         "{} classes are past the limit of {} for a confusion matrix; check that the labels are "
+         "classes",
+         classes, max_confusion_classes);
   }
   std::vector<double> matrix(classes * classes);
   for_each_prediction(
       predictions, execution,
       [&](std::size_t row, std::size_t truth, std::size_t predicted, double weight) {
-        if (std::max(truth, predicted) >= classes) fail<errors::confusion_class>(row_named(row));
+        if (std::max(truth, predicted) >= classes)
+          fail(Cause::label, "{} has a class index that is out of range", row_named(row));
         matrix[(truth * classes) + predicted] += weight;
       });
   return matrix;

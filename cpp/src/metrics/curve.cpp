@@ -7,8 +7,8 @@
 #include "metrics/keys.hpp"
 #include "metrics/pair_count.hpp"
 #include "metrics/radix_sort.hpp"
+#include "support/message.hpp"
 #include "support/table_access.hpp"
-#include "support/wordings.hpp"
 
 namespace discriminant::detail {
 namespace {
@@ -30,14 +30,19 @@ std::array<std::vector<Item>, 2> rank(const Outcomes& outcomes, TaskRunner& runn
       const double weight = weight_of(outcomes.weights, first + i);
       if (weight == 0) continue;
       const double score = cell(outcomes.scores, first + i);
-      if (std::isnan(score)) fail<errors::score_nan>(row_named(first + i));
+      if (std::isnan(score))
+        fail(Cause::not_finite, "the score in {} is NaN; remove the row or score it",
+             row_named(first + i));
       const auto outcome = static_cast<std::uint32_t>(classes[i]);
-      if (outcome > 1) fail<errors::outcome_value>(row_named(first + i));
+      if (outcome > 1) fail(Cause::label, "the outcome in {} is not 0 or 1", row_named(first + i));
       groups[outcome].push_back(Item::of(outcomes.reversed ? -score : score, weight));
     }
   }
   if (groups[0].empty() || groups[1].empty()) {
-    fail<errors::one_outcome>(groups[0].empty() ? "negative" : "positive");
+    fail(Cause::label,
+         "a ROC curve needs two classes, but there are no {} rows with positive weight; check the "
+         "labels and pos_label",
+         groups[0].empty() ? "negative" : "positive");
   }
   std::vector<Item> spare;
   spare.reserve(std::max(groups[0].size(), groups[1].size()));
@@ -83,7 +88,7 @@ double sweep(const Outcomes& outcomes, TaskRunner& runner, const Visit& visit) {
 
 template <class Visit>
 double sweep(const Outcomes& outcomes, const Execution& execution, const Visit& visit) {
-  if (outcomes.scores.columns != 1) fail<errors::score_columns>();
+  if (outcomes.scores.columns != 1) fail(Cause::shape, "scores must be one column");
   TaskRunner runner(execution);
   if (!outcomes.weights) return sweep<Unweighted>(outcomes, runner, visit);
   check_weights(*outcomes.weights, outcomes.scores.rows, runner);

@@ -9,8 +9,8 @@
 #include "metrics/keys.hpp"
 #include "metrics/normal.hpp"
 #include "metrics/radix_sort.hpp"
+#include "support/message.hpp"
 #include "support/table_access.hpp"
-#include "support/wordings.hpp"
 
 namespace discriminant {
 inline namespace DISCRIMINANT_ABI {
@@ -76,7 +76,8 @@ class Placements {
       if (i + ahead < ranked_.size()) __builtin_prefetch(&kept_[ranked_[i + ahead].place / 2]);
       const auto [own, place] = ranked_[i];
       while (point <= curve.scores.size() && key(curve.scores[point - 1]) < own) ++point;
-      require<errors::foreign_curve>(point <= curve.scores.size());
+      require(point <= curve.scores.size(), Cause::argument,
+              "the curve is not that of these scores");
       visit(place / 2, place % 2 == 1, placement(curve, point, place % 2 == 1), kept_[place / 2]);
     }
   }
@@ -95,7 +96,10 @@ class Placements {
 
 void check_paired(const Outcomes& a, const Outcomes& b) {
   const std::size_t rows = a.scores.rows;
-  require<errors::paired_lengths>(rows == b.scores.rows, rows, b.scores.rows);
+  require(rows == b.scores.rows, Cause::shape,
+          "the curves have {} and {} rows; a paired test needs two scores for the same rows, and "
+          "other rows need `paired=False`",
+          rows, b.scores.rows);
   for (std::size_t first = 0; first < rows; first += run_rows) {
     const Run ours = classes_from(a, first);
     const Run theirs = classes_from(b, first);
@@ -103,7 +107,10 @@ void check_paired(const Outcomes& a, const Outcomes& b) {
       if (ours[i - first] == theirs[i - first] &&
           weight_of(a.weights, i) == weight_of(b.weights, i))
         continue;
-      fail<errors::paired_rows>(row_named(i));
+      fail(Cause::label,
+           "the curves differ in the outcome or weight of {}; a paired test needs two scores for "
+           "the same rows, and other rows need `paired=False`",
+           row_named(i));
     }
   }
 }

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "support/wordings.hpp"
+#include "support/message.hpp"
 
 namespace discriminant::detail {
 namespace {
@@ -13,7 +13,8 @@ double two_tails(double z) { return std::erfc(std::abs(z) / std::sqrt(2.0)); }
 }  // namespace
 
 double normal_reach(double level) {
-  require<errors::level>(level > 0 && level < 1, level);
+  require(level > 0 && level < 1, Cause::option,
+          "level must be between 0 and 1, such as 0.95, not {}", level);
   constexpr double furthest = 16;  // for any level below 1
   return boundary(0, furthest, [&](double z) { return two_tails(z) > 1 - level; });
 }

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "discriminant/roc.hpp"
-#include "support/wordings.hpp"
+#include "support/checks.hpp"
 
 namespace discriminant {
 inline namespace DISCRIMINANT_ABI {
@@ -49,7 +49,7 @@ std::size_t best_point(const RocCurve& curve, const Loss& loss) {
 }  // namespace
 
 std::size_t point_at(const RocCurve& curve, double threshold) {
-  if (std::isnan(threshold)) fail<errors::point_nan>();
+  if (std::isnan(threshold)) fail(Cause::option, "threshold is NaN; give a number");
   const auto positive = [&](double score) { return (score > threshold) != curve.reversed; };
   return static_cast<std::size_t>(
       std::partition_point(curve.scores.begin(), curve.scores.end(), positive) -
@@ -71,7 +71,7 @@ std::size_t closest_point(const RocCurve& curve) {
 
 std::size_t constrained_point(const RocCurve& curve, Rate rate, double least) {
   const char* name = rate == Rate::sensitivity ? "min_sensitivity" : "min_specificity";
-  if (!(least >= 0 && least <= 1)) fail<errors::share>(name, least);
+  check_share(name, least);
   const double positives = curve.true_positives.back();
   const double negatives = curve.false_positives.back();
   const auto meets = [&](std::size_t i) {
@@ -84,17 +84,18 @@ std::size_t constrained_point(const RocCurve& curve, Rate rate, double least) {
     return rate == Rate::sensitivity ? std::pair(c.fp, c.fn) : std::pair(c.fn, c.fp);
   });
   if (meets(best)) return best;
-  fail<errors::point_out_of_reach>(name, least);
+  fail(Cause::option,
+       "no threshold reaches {} = {}, because some scores are -infinity; make them finite", name,
+       least);
 }
 
 std::size_t cheapest_point(const RocCurve& curve, const std::array<double, 4>& costs,
                            std::optional<double> prevalence) {
   const double false_alarm = costs[1] - costs[0];
   const double miss = costs[2] - costs[3];
-  if (!std::isfinite(false_alarm) || !std::isfinite(miss)) fail<errors::point_costs>();
-  if (prevalence && !(*prevalence >= 0 && *prevalence <= 1)) {
-    fail<errors::share>("prevalence", *prevalence);
-  }
+  if (!std::isfinite(false_alarm) || !std::isfinite(miss))
+    fail(Cause::option, "costs must be finite");
+  if (prevalence) check_share("prevalence", *prevalence);
   const double positives = curve.true_positives.back();
   const double negatives = curve.false_positives.back();
   return best_point(curve, [&](Counts c, std::size_t i) {

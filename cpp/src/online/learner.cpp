@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "online/learner_state.hpp"
+#include "solve/single_class.hpp"
 
 namespace discriminant {
 inline namespace DISCRIMINANT_ABI {
@@ -17,6 +18,9 @@ Learner::Learner(Statistics statistics, const Options& options) {
   state_ =
       std::make_unique<LearnerState>(std::make_shared<Statistics>(std::move(statistics)), options);
 }
+Learner::Learner(std::shared_ptr<Statistics> statistics, const Options& options)
+    : state_(std::make_unique<LearnerState>(std::move(statistics), options)) {}
+
 Learner::Learner(Learner&& other) noexcept = default;
 Learner& Learner::operator=(Learner&& other) noexcept = default;
 Learner::~Learner() = default;
@@ -28,10 +32,12 @@ const Options& Learner::options() const { return state_->options(); }
 void Learner::update(const Batch& batch, const Execution& execution) {
   state_->update(batch, execution);
 }
-void Learner::learn_one(const double* x, std::int32_t class_index) {
-  state_->learn(x, class_index);
+void Learner::learn_one(const double* x, std::int32_t class_index, double weight) {
+  state_->learn(x, class_index, weight);
 }
-void Learner::learn_one(const float* x, std::int32_t class_index) { state_->learn(x, class_index); }
+void Learner::learn_one(const float* x, std::int32_t class_index, double weight) {
+  state_->learn(x, class_index, weight);
+}
 
 std::int32_t Learner::add_class() {
   std::vector<std::size_t> sources(classes());
@@ -50,6 +56,14 @@ bool Learner::must_solve() const { return state_->must_solve(); }
 const Solution& Learner::solution(const Execution& execution) {
   return state_->solution(execution);
 }
+bool Learner::must_form_scatters() const { return state_->must_form_scatters(); }
+
+std::optional<Model> Learner::single_class_model() {
+  return detail::single_class_model(statistics(), options());
+}
+
+std::shared_ptr<Statistics> Learner::shared_statistics() { return state_->statistics(); }
+
 const Statistics& Learner::statistics() { return *state_->statistics(); }
 
 }  // namespace DISCRIMINANT_ABI

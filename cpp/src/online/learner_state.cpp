@@ -6,64 +6,30 @@
 #include <limits>
 #include <utility>
 
+#include "discriminant/fit.hpp"
 #include "gaussian/parameters.hpp"
 #include "online/live_model.hpp"
-#include "online/lone_class.hpp"
 #include "online/row_adder.hpp"
 #include "solve/options.hpp"
+#include "solve/single_class.hpp"
+#include "support/message.hpp"
 #include "support/ownership.hpp"
 #include "support/table_access.hpp"
-#include "support/wordings.hpp"
 
 namespace discriminant::detail {
 namespace {
-
-double half_lives_in(std::size_t rows, const Options& options) {
-  return options.half_life ? static_cast<double>(rows) / *options.half_life : 0;
-}
 
 /// Only a solved model can score a row with holes.
 bool is_final(Status of_live_model, const Options& options) {
   return of_live_model != Status::not_finite || !options.decision.marginalize;
 }
 
-Elapsed elapsed_in(const Batch& batch, std::size_t classes, const Options& options) {
-  Elapsed elapsed{batch.rows.rows, std::vector<std::size_t>(classes)};
-  std::array<std::int32_t, 1024> run;  // NOLINT(*-member-init): written before it is read
-  for (std::size_t first = 0; forgets_by_class(options) && first < elapsed.rows;
-       first += run.size()) {
-    const std::size_t count = std::min(run.size(), elapsed.rows - first);
-    batch.classes(first, count, run.data());
-    for (std::size_t i = 0; i < count; ++i) ++elapsed.by_class.at(static_cast<std::size_t>(run[i]));
-  }
-  return elapsed;
-}
-
-void merge_earlier(Statistics& later, const Statistics& earlier, const Elapsed& elapsed,
-                   const Options& options, const Execution& execution) {
-  if (!forgets_by_class(options))
-    return later.merge(earlier, half_lives_in(elapsed.rows, options), execution);
-  Statistics aged = earlier;
-  for (std::size_t k = 0; k < aged.classes(); ++k) {
-    aged.moments().age_class(k, std::exp2(-half_lives_in(elapsed.by_class.at(k), options)));
-  }
-  later.merge(aged, 0, execution);
-  later.moments().forget_quiet_columns();
-}
-
 }  // namespace
-
-Statistics gather(const Batch& batch, std::size_t classes, Scatter scatter, const Options& options,
-                  const Execution& execution) {
-  if (!options.half_life) return {batch, classes, scatter, execution};
-  const auto fading = options.class_forgetting ? Statistics::fading_by_class : Statistics::fading;
-  return fading(batch, classes, scatter, *options.half_life, execution);
-}
 
 LearnerState::LearnerState(std::shared_ptr<Statistics> statistics, Options options)
     : statistics_(std::move(statistics)),
       options_(std::move(options)),
-      survival_(std::exp2(-half_lives_in(1, options_))) {}
+      survival_(options_.half_life ? std::exp2(-1 / *options_.half_life) : 1) {}
 
 LearnerState::~LearnerState() = default;
 
@@ -76,25 +42,13 @@ const std::shared_ptr<Statistics>& LearnerState::statistics() {
 
 void LearnerState::update(const Batch& batch, const Execution& execution) {
   const Statistics& earlier = *statistics();
-  require<errors::stream_width>(batch.rows.columns == features(), batch.rows.columns, "learner has",
-                                features());
-  Statistics all = gather(batch, classes(), earlier.scatter(), options_, execution);
+  require(batch.rows.columns == features(), Cause::shape,
+          "X has {} features, but the {} {}; give the same columns each time", batch.rows.columns,
+          "learner has", features());
+  Statistics all = gather_part(batch, classes(), earlier.scatter(), options_, execution);
   merge_earlier(all, earlier, elapsed_in(batch, classes(), options_), options_, execution);
   statistics_ = std::make_shared<Statistics>(std::move(all));
   solved_ = following_ = false;
-}
-
-std::unique_ptr<LearnerState> LearnerState::continued(
-    std::shared_ptr<Statistics> later, const Elapsed& elapsed, const Options& options,
-    const std::optional<std::vector<std::size_t>>& sources, const Execution& execution) {
-  check_stream(options, later->classes(), later->scatter());
-  const Statistics& earlier = *statistics();
-  if (sources) {
-    merge_earlier(*later, earlier.select(*sources), elapsed, options, execution);
-  } else {
-    merge_earlier(*later, earlier, elapsed, options, execution);
-  }
-  return std::make_unique<LearnerState>(std::move(later), options);
 }
 
 bool LearnerState::must_form_scatters() const {
@@ -103,13 +57,19 @@ bool LearnerState::must_form_scatters() const {
 }
 
 template <class T>
-void LearnerState::learn(const T* x, std::int32_t class_index) {
+void LearnerState::learn(const T* x, std::int32_t class_index, double weight) {
+  // The batch path refuses a bad weight or a robust fit, and keeps extreme weights in range.
+  if (!(weight >= 1e-12 && weight <= 1e12) || options_.robust) {
+    return update(
+        {row_major(x, 1, features()), class_indices(&class_index), row_major(&weight, 1, 1)},
+        {1, {}});
+  }
   if (!is_sole_owner(statistics_)) statistics_ = std::make_shared<Statistics>(*statistics_);
   Moments& moments = statistics_->moments();
   check_class(class_index, moments.classes, 0);
   const auto k = static_cast<std::size_t>(class_index);
   row_.resize(moments.stride);
-  RowAdder::check(moments, load(x), k);
+  RowAdder::check(moments, load(x), k, weight);
   // Whatever can fail for want of room comes before the first change.
   if (must_form_scatters()) moments.form_scatters();
   if (moments.holds_rows()) moments.reserve_row(moments.structure.index_of(k), survival_);
@@ -123,8 +83,8 @@ void LearnerState::learn(const T* x, std::int32_t class_index) {
     epsilon = std::max<double>(epsilon, std::numeric_limits<T>::epsilon());
   }
   const double earlier = moments.weights[k];
-  const double* residual = adder_->add(moments, row_.data(), k);
-  following_ = following_ && live_->follow(moments, k, earlier, residual);
+  const double* residual = adder_->add(moments, row_.data(), k, weight);
+  following_ = following_ && live_->follow(moments, k, earlier, weight, residual);
   solved_ = settled_ = false;
 }
 
@@ -151,7 +111,7 @@ bool LearnerState::is_following() {
 template <class Score>
 Status LearnerState::with_model(const Score& score) {
   if (!solved_) {
-    if (const auto lone = lone_class_model(*statistics_, options_)) return score(*lone);
+    if (const auto lone = single_class_model(*statistics_, options_)) return score(*lone);
   }
   return score(solution({}).model);
 }
@@ -181,8 +141,8 @@ const double* LearnerState::load(const T* x) {
   return row_.data();
 }
 
-template void LearnerState::learn(const double*, std::int32_t);
-template void LearnerState::learn(const float*, std::int32_t);
+template void LearnerState::learn(const double*, std::int32_t, double);
+template void LearnerState::learn(const float*, std::int32_t, double);
 template Status LearnerState::predict(const double*, std::int32_t*);
 template Status LearnerState::predict(const float*, std::int32_t*);
 template Status LearnerState::posterior(const double*, double*);

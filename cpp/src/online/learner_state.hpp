@@ -15,20 +15,7 @@ namespace discriminant::detail {
 class LiveModel;
 class RowAdder;
 
-/// The statistics of a batch, whose earlier rows weigh less if the options have a half-life.
-Statistics gather(const Batch& batch, std::size_t classes, Scatter scatter, const Options& options,
-                  const Execution& execution);
-
-/// The rows, with weight or without, by which earlier ones have aged.
-struct Elapsed {
-  std::size_t rows;
-  /// Needed only for `Options::class_forgetting`.
-  std::vector<std::size_t> by_class = {};
-};
-
-/// The state behind a `Learner`, whose header gives the contracts. Every Python estimator that has
-/// statistics holds one too, and uses what `Learner` does not offer: sharing them without a copy,
-/// and going on with other classes or options.
+/// The state behind a `Learner`, whose header gives the contracts.
 class LearnerState {
  public:
   /// Leaves it to the solve to check the options.
@@ -44,23 +31,13 @@ class LearnerState {
   /// The holder of a copy of this pointer keeps these very numbers, and must not change them.
   const std::shared_ptr<Statistics>& statistics();
 
-  /// A learner of these rows and some later ones, under new options. It takes over what `gather`
-  /// made of the later rows. If the classes have changed, `sources` holds for each the earlier
-  /// class that it continues, as for `Statistics::select`.
-  std::unique_ptr<LearnerState> continued(std::shared_ptr<Statistics> later, const Elapsed& elapsed,
-                                          const Options& options,
-                                          const std::optional<std::vector<std::size_t>>& sources,
-                                          const Execution& execution);
-
   // If one of these throws, nothing changed.
 
   void update(const Batch& batch, const Execution& execution);
 
-  /// Whether the next row turns held rows into matrices. That takes long, and unlike `update`,
-  /// `learn` cannot be interrupted.
   [[nodiscard]] bool must_form_scatters() const;
   template <class T>
-  void learn(const T* x, std::int32_t class_index);
+  void learn(const T* x, std::int32_t class_index, double weight);
 
   const Solution& solution(const Execution& execution);
   [[nodiscard]] bool must_solve() { return !solved_ && !is_following(); }

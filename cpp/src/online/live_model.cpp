@@ -77,7 +77,8 @@ LiveModel::LiveModel(Model model, const Moments& moments, const Options& options
   for (Index k = 0; k < whitened_means_.cols(); ++k) whiten_mean(moments, size(k));
 }
 
-bool LiveModel::follow(const Moments& moments, std::size_t k, double earlier, const double* r) {
+bool LiveModel::follow(const Moments& moments, std::size_t k, double earlier, double weight,
+                       const double* r) {
   if (earlier == 0) return false;
   for (const std::size_t j : gaussians_of(model_).parameters.dropped) {
     if (r[j] != 0 &&
@@ -96,7 +97,7 @@ bool LiveModel::follow(const Moments& moments, std::size_t k, double earlier, co
   if (!(before > 0)) return false;
   vector_ = Eigen::Map<const VectorXd>(r, vector_.size()) / std::sqrt(before);
   LiveFactor& factor = factors_[structure_.index_of(k)];
-  factor.add(vector_, before / (before + 1), whitened_means_);
+  factor.add(vector_, before / (before + weight), whitened_means_);
   if (!factor.is_accurate() || !is_regular(moments, k)) return false;
   if (structure_.per_class) return true;
 

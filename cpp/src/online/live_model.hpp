@@ -22,7 +22,8 @@ class LiveModel {
 
   /// Follows moments that have just gained a row of class k, with residual r, after having had the
   /// weight `earlier` in that class. False if a fresh solve is needed; the object is then useless.
-  [[nodiscard]] bool follow(const Moments& moments, std::size_t k, double earlier, const double* r);
+  [[nodiscard]] bool follow(const Moments& moments, std::size_t k, double earlier, double weight,
+                            const double* r);
   /// A change of more than rank one waits until a score needs it.
   [[nodiscard]] bool is_behind() const { return last_class_.has_value(); }
   /// Factors what has changed, from moments whose scatters are current. False as for `follow`.

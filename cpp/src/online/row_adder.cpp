@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "support/checks.hpp"
 #include "support/table_access.hpp"
-#include "support/wordings.hpp"
 
 namespace discriminant::detail {
 namespace {
@@ -23,19 +23,20 @@ RowAdder::RowAdder(const Moments& moments)
       waiting_(moments.scatter_count() * capacity_ * moments.stride),
       counts_(moments.scatter_count()) {}
 
-void RowAdder::check(const Moments& moments, const double* row, std::size_t k) {
-  constexpr double most = 1e150;  // 64 squares of this are well in range under any fade
+void RowAdder::check(const Moments& moments, const double* row, std::size_t k, double weight) {
+  // 64 weighted squares of this are well in range under any decay factor.
+  const double most = weight > 1 ? 1e150 / weight : 1e150;
   const double* mean = &moments.means[k * moments.stride];
   const bool first = moments.weights[k] == 0;
   for (std::size_t j = 0; j < moments.features; ++j) {
     if (std::abs(row[j] - (first ? row[j] : mean[j])) < most) continue;
     check_finite_row(row_major(row, 1, moments.features), 0);
-    fail<errors::weighted_squares_overflow>(column_named(j));
+    refuse_overflow(j);
   }
   if (first) moments.check_newcomer(k, row, nullptr);
 }
 
-const double* RowAdder::add(Moments& moments, const double* row, std::size_t k) {
+const double* RowAdder::add(Moments& moments, const double* row, std::size_t k, double weight) {
   const std::size_t stride = moments.stride;
   Block block;
   constexpr std::uint32_t only = 0;
@@ -43,7 +44,12 @@ const double* RowAdder::add(Moments& moments, const double* row, std::size_t k) 
   block.picks = &only;
   block.count = 1;
   block.stride = stride;
-  block.weight = 1;
+  block.weight = weight;
+  const double root_weight = std::sqrt(weight);
+  if (weight != 1) {
+    block.weights = &weight;
+    block.root_weights = &root_weight;
+  }
   block.earlier_weight = moments.weights[k];
   block.mean = &moments.means[k * stride];
   block.mean_remainder = &moments.mean_remainders[k * stride];
@@ -51,7 +57,7 @@ const double* RowAdder::add(Moments& moments, const double* row, std::size_t k) 
   block.residuals = residual_.data();
   Lookahead nothing;
   kernels_.centre_block(block, nothing);
-  moments.weights[k] += 1;
+  moments.weights[k] += weight;
 
   const std::size_t s = moments.structure.index_of(k);
   if (moments.fades[s] < Moments::rescaled_below) {

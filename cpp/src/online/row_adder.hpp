@@ -22,9 +22,9 @@ class RowAdder {
   }
 
   /// Throws `InputError` if the row, `moments.stride` doubles, is not finite or would overflow.
-  static void check(const Moments& moments, const double* row, std::size_t k);
+  static void check(const Moments& moments, const double* row, std::size_t k, double weight);
   /// Returns r, where the true scatter gains r r'.
-  const double* add(Moments& moments, const double* row, std::size_t k);
+  const double* add(Moments& moments, const double* row, std::size_t k, double weight);
   void flush(Moments& moments);
 
  private:

@@ -6,39 +6,53 @@
 #include <utility>
 
 #include "gaussian/parameters.hpp"
+#include "support/checks.hpp"
 #include "support/reorder.hpp"
-#include "support/wordings.hpp"
 
 namespace discriminant::detail {
 namespace {
 
 void check_priors(const std::vector<double>& priors, std::size_t classes) {
-  require<errors::prior_count>(priors.size() == classes, priors.size(), classes,
-                               priors.size() > classes ? phrases::declare_classes : "");
+  require(priors.size() == classes, Cause::option,
+          "priors has {} value(s) for {} classes; give one per class, in the order of the sorted "
+          "labels{}",
+          priors.size(), classes,
+          priors.size() > classes ? ", or declare the classes to partial_fit" : "");
   for (std::size_t k = 0; k < classes; ++k) {
-    require<errors::prior_value>(priors[k] >= 0, class_named(k), priors[k]);
+    require(priors[k] >= 0, Cause::option, "the prior of {} is {}; priors must be from 0 to 1",
+            class_named(k), priors[k]);
   }
   const double total = std::accumulate(priors.begin(), priors.end(), 0.0);
   // This admits priors that were rounded to float32.
-  require<errors::prior_sum>(std::abs(total - 1) <= 1e-6, total);
+  require(std::abs(total - 1) <= 1e-6, Cause::option,
+          "priors sum to {}, not 1; divide them by their sum", total);
 }
 
 void check_costs(const std::vector<double>& costs, std::size_t classes) {
-  require<errors::cost_limit>(classes <= max_cost_classes, classes, max_cost_classes, "costs");
-  require<errors::cost_shape>(costs.size() == classes * classes, classes, classes);
+  require(classes <= max_cost_classes, Cause::limit, "{} classes are past the limit of {} for {}",
+          classes, max_cost_classes, "costs");
+  require(costs.size() == classes * classes, Cause::option,
+          "costs must be {} by {}, with true classes in rows, in the order of the sorted labels",
+          classes, classes);
   for (std::size_t i = 0; i < costs.size(); ++i) {
     if (std::abs(costs[i]) < 1e300) continue;
-    fail<errors::cost_value>(class_named(i % classes), class_named(i / classes), costs[i]);
+    fail(Cause::option,
+         "the cost of predicting {} for {} is {}; costs must be finite and below 1e300",
+         class_named(i % classes), class_named(i / classes), costs[i]);
   }
 }
 
 void check_rejection(Kind kind, std::size_t classes, const Decision& decision) {
-  require<errors::fisher_reject>(has_density(kind));
-  require<errors::cost_limit>(classes <= max_cost_classes, classes, max_cost_classes, "rejection");
+  require(has_density(kind), Cause::option,
+          "Fisher's discriminant has no posteriors or distances to `reject` by; use LDA");
+  require(classes <= max_cost_classes, Cause::limit, "{} classes are past the limit of {} for {}",
+          classes, max_cost_classes, "rejection");
   const double posterior = decision.min_posterior.value_or(0);
-  require<errors::min_posterior>(posterior >= 0 && posterior <= 1, posterior);
+  require(posterior >= 0 && posterior <= 1, Cause::option,
+          "`min_posterior` must be from 0 to 1, not {}", posterior);
   const double distance = decision.max_distance.value_or(1);
-  require<errors::max_distance>(distance > 0 && std::isfinite(distance), distance);
+  require(distance > 0 && std::isfinite(distance), Cause::option,
+          "`max_distance` must be a positive, finite squared distance, not {}", distance);
 }
 
 /// Each true class's costs less the least of them, transposed. The cheapest prediction is the same,
@@ -56,25 +70,35 @@ std::vector<double> regrets(const std::vector<double>& costs, std::size_t classe
 }  // namespace
 
 void check_decision(Kind kind, std::size_t classes, const Decision& decision) {
-  require<errors::too_few_classes>(classes >= 2, classes);
+  check_two_classes(classes);
   if (!has_density(kind)) {
-    require<errors::fisher_classes>(classes == 2, classes);
-    require<errors::fisher_decision>(!decision.priors && !decision.uniform_priors &&
-                                     !decision.costs);
-    require<errors::fisher_temperature>(decision.temperature == 1);
-    require<errors::fisher_derived>(!decision.marginalize, "marginal");
+    require(classes == 2, Cause::label,
+            "Only binary classification is supported. Fisher's discriminant got {} classes; use "
+            "LDA, whose transform is its multi-class form",
+            classes);
+    require(!decision.priors && !decision.uniform_priors && !decision.costs, Cause::option,
+            "Fisher's discriminant has no priors or costs; set threshold, or use LDA");
+    require(decision.temperature == 1, Cause::option,
+            "Fisher's discriminant has no posteriors for a `temperature` to act on; use LDA");
+    if (decision.marginalize) refuse_fisher("marginal");
   }
-  require<errors::temperature>(
-      decision.temperature >= min_temperature && decision.temperature <= max_temperature,
-      min_temperature, max_temperature, decision.temperature);
-  require<errors::priors_twice>(!decision.priors || !decision.uniform_priors);
+  require(decision.temperature >= min_temperature && decision.temperature <= max_temperature,
+          Cause::option, "`temperature` must be from {} to {}, not {}", min_temperature,
+          max_temperature, decision.temperature);
+  require(!decision.priors || !decision.uniform_priors, Cause::option,
+          "priors are both listed and uniform; clear one of the two");
   if (decision.priors) check_priors(*decision.priors, classes);
-  require<errors::costs_and_threshold>(!decision.costs || !decision.threshold);
+  require(!decision.costs || !decision.threshold, Cause::option,
+          "costs and threshold both decide the class; set one of them to None");
   if (decision.costs) check_costs(*decision.costs, classes);
   if (decision.rejects()) check_rejection(kind, classes, decision);
   if (!decision.threshold) return;
-  require<errors::threshold_nan>(!std::isnan(*decision.threshold));
-  require<errors::threshold_classes>(classes == 2, classes);
+  require(!std::isnan(*decision.threshold), Cause::option,
+          "threshold is NaN; give a number on the scale of decision_function");
+  require(classes == 2, Cause::option,
+          "threshold needs two classes, but there are {}; leave it unset, and use priors or costs "
+          "to favour a class",
+          classes);
 }
 
 std::size_t classes_implied(const Decision& decision) {
@@ -110,7 +134,7 @@ DecisionRule::DecisionRule(Decision decision, const Parameters& parameters)
     if (parameters.weights[k] == 0) priors_[k] = 0;
   }
   const double total = std::accumulate(priors_.begin(), priors_.end(), 0.0);
-  require<errors::priors_without_rows>(total != 0);
+  require(total != 0, Cause::label, "no class with a positive prior has rows yet; learn from some");
   for (double& prior : priors_) {
     log_priors_.push_back(has_density(parameters.kind) ? std::log(prior) - std::log(total) : 0);
     prior /= total;

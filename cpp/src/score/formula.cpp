@@ -5,7 +5,7 @@
 #include <limits>
 
 #include "score/scorer.hpp"
-#include "support/wordings.hpp"
+#include "support/message.hpp"
 
 namespace discriminant::detail {
 namespace {
@@ -91,7 +91,7 @@ Formula decision_formula(const Scorer& scorer) {
   Formula formula;
   formula.constants.assign(rule.constants, rule.constants + rule.classes);
   formula.has_density = scorer.gaussians->has_density();
-  formula.choice = rule.choice;
+  formula.choice = static_cast<Formula::Choice>(rule.choice);
   formula.threshold = rule.threshold;
   if (rule.choice == Choice::cheapest) formula.costs = scaled_costs(rule);
   formula.min_posterior = decision.min_posterior.value_or(0);
@@ -122,6 +122,19 @@ bool has_lengths(const Scorer& scorer, Precision precision) {
 
 }  // namespace
 
+Formula linear_formula_of(const Model& model) {
+  Formula formula = decision_formula(model.scorer());
+  add_linear(formula, model.scorer(), Precision::float64);
+  return formula;
+}
+
+}  // namespace discriminant::detail
+
+namespace discriminant {
+inline namespace DISCRIMINANT_ABI {
+
+using namespace detail;
+
 FormulaSize formula_size(const Model& model, Precision precision) {
   const Scorer& scorer = model.scorer();
   const std::size_t d = model.features();
@@ -134,12 +147,6 @@ FormulaSize formula_size(const Model& model, Precision precision) {
   (structure.diagonal() ? count.in_vectors : count.in_triangles) +=
       structure.count(classes) * structure.packing(d).entries();
   return count;
-}
-
-Formula linear_formula_of(const Model& model) {
-  Formula formula = decision_formula(model.scorer());
-  add_linear(formula, model.scorer(), Precision::float64);
-  return formula;
 }
 
 Formula formula_of(const Model& model, Precision precision, const Execution& execution) {
@@ -159,7 +166,7 @@ Formula formula_of(const Model& model, Precision precision, const Execution& exe
   TaskRunner runner(execution);
   std::optional<Gaussians> dense;
   if (gaussians.is_low_rank()) {
-    dense = {gaussians.packed(phrases::the_export, phrases::instead_of_export, runner)};
+    dense = {gaussians.packed("the export", "use save and the C library", runner)};
     dense->factor(runner);
   }
   add_lengths(formula, dense ? *dense : gaussians, scorer.decision.temperature(), precision,
@@ -167,4 +174,5 @@ Formula formula_of(const Model& model, Precision precision, const Execution& exe
   return formula;
 }
 
-}  // namespace discriminant::detail
+}  // namespace DISCRIMINANT_ABI
+}  // namespace discriminant

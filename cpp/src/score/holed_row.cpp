@@ -36,9 +36,7 @@ HoledRow::HoledRow(const Scorer& scorer, const Table& rows, std::size_t i, TaskR
                       columns);
 }
 
-__attribute__((cold)) double* HoledRow::take_from_heap(std::size_t count) {
-  return heap_.emplace_back(count).data();
-}
+double* HoledRow::take_from_heap(std::size_t count) { return heap_.emplace_back(count).data(); }
 
 void HoledRow::centre_on(const double* centre, const double* remainder) {
   using Cells = Eigen::Map<const Eigen::ArrayXd>;
@@ -52,7 +50,7 @@ void HoledRow::centre_on(const double* centre, const double* remainder) {
   }
 }
 
-__attribute__((cold)) TaskRunner& HoledRow::runner() {
+TaskRunner& HoledRow::runner() {
   static const Execution one_thread{1, {}};
   if (runner_ == nullptr) runner_ = &own_runner_.emplace(one_thread);
   return *runner_;
@@ -74,7 +72,7 @@ void HoledRow::factor(std::size_t k, bool wants_linear) {
   marginal_ = layout_.marginals.find(i, holes_, wants_linear, runner());
 }
 
-__attribute__((cold)) double HoledRow::marginal_distance(std::size_t k) {
+double HoledRow::marginal_distance(std::size_t k) {
   const std::optional<Whitener>& whitener = marginal_->whitener;
   if (!whitener) return std::numeric_limits<double>::quiet_NaN();
   const auto r = MatrixXd::Map(residuals_, index(features_), 1);
@@ -136,7 +134,7 @@ bool HoledRow::score_linearly() {
 // A pattern's coefficients cost two passes over the model's rows for each class, and then save one
 // for each row. So with many classes they are used only where the row before lacks these columns
 // too. That depends on the table alone, and so the result does not depend on the threads.
-__attribute__((cold)) bool HoledRow::score_linearly_in_low_rank() {
+bool HoledRow::score_linearly_in_low_rank() {
   constexpr std::size_t few_classes = 4;
   const auto was_missing = [&](std::uint32_t j) {
     return std::isnan(cell(rows_, position_ - 1, j));
@@ -155,7 +153,7 @@ __attribute__((cold)) bool HoledRow::score_linearly_in_low_rank() {
 }
 
 // The holes' mean is linear in the class's, so the posteriors can average the classes first.
-__attribute__((cold)) const double* HoledRow::expected() {
+const double* HoledRow::expected() {
   const Rule untempered{classes_,        1, scorer_.decision.log_priors().data(),
                         Choice::highest, 0, nullptr};
   scorer_.kernels.normalize_row(untempered, log_likelihoods());

@@ -1,15 +1,24 @@
-#include "score/integer_formula.hpp"
-
 #include <algorithm>
 #include <cmath>
 #include <limits>
 
 #include "score/formula.hpp"
 #include "score/scorer.hpp"
-#include "support/wordings.hpp"
+#include "support/message.hpp"
 
 namespace discriminant::detail {
 namespace {
+
+[[noreturn]] void refuse_rule(const char* rule, const char* remedy) {
+  fail(Cause::unsupported, "an int16 export cannot honour {}; {}, or export as float32", rule,
+       remedy);
+}
+
+void check_integer_limit(std::size_t count, const char* noun, std::size_t limit) {
+  require(count <= limit, Cause::limit,
+          "{} {} are past the limit of {} for an int16 export; export as float32", count, noun,
+          limit);
+}
 
 constexpr double largest_input = 32768;
 /// Past these, a digit has under 3 bits, and comparing all pairs of classes takes long.
@@ -21,14 +30,12 @@ constexpr int start_bits = 21;
 
 void check_rule(const Model& model) {
   const Decision& decision = model.decision();
-  require<errors::integer_rule>(!gaussians_of(model).structure().per_class, "a quadratic model",
-                                "use LDA or NaiveLDA");
-  require<errors::integer_rule>(!decision.costs, "costs", "use priors or a threshold");
-  require<errors::integer_rule>(!decision.rejects(), "rejection", "clear reject");
-  require<errors::integer_limit>(model.features() <= most_integer_features, model.features(),
-                                 "features", most_integer_features);
-  require<errors::integer_limit>(model.classes() <= most_integer_classes, model.classes(),
-                                 "classes", most_integer_classes);
+  if (gaussians_of(model).structure().per_class)
+    refuse_rule("a quadratic model", "use LDA or NaiveLDA");
+  if (decision.costs) refuse_rule("costs", "use priors or a threshold");
+  if (decision.rejects()) refuse_rule("rejection", "clear reject");
+  check_integer_limit(model.features(), "features", most_integer_features);
+  check_integer_limit(model.classes(), "classes", most_integer_classes);
 }
 
 /// Returns the `tight_column`.
@@ -40,13 +47,18 @@ std::optional<std::size_t> check_integer_columns(const Gaussians& gaussians) {
   for (std::size_t j = 0; j < gaussians.parameters.features; ++j) {
     if (gaussians.is_dropped(j)) continue;
     const double deviation = std::sqrt(gaussians.covariance(0).variance(index(j)));
-    require<errors::integer_resolution>(deviation >= 1, column_named(j), deviation);
+    require(deviation >= 1, Cause::magnitude,
+            "16-bit integers cannot resolve {}, whose deviation is {}; scale it to a deviation "
+            "well above 1 before fitting",
+            column_named(j), deviation);
     for (Index k = 0; k < gaussians.classes(); ++k) {
       if (gaussians.parameters.weights[size(k)] == 0) continue;
       const double mean = gaussians.means()(index(j), k);
       const double room = (largest_input - std::abs(mean)) / deviation;
-      require<errors::integer_range>(room >= needed_deviations, column_named(j), mean, deviation,
-                                     class_named(size(k)));
+      require(room >= needed_deviations, Cause::magnitude,
+              "16-bit integers cannot hold {}, whose mean is {} and deviation {} in {}; shift or "
+              "scale it to within -32768 and 32767 before fitting",
+              column_named(j), mean, deviation, class_named(size(k)));
       if (room < ample_deviations && !tight) tight = j;
     }
   }
@@ -134,6 +146,13 @@ double write_digits(double value, const IntegerFormula& formula, const Write& wr
 
 // A lower digit's products sum to at most 2^30 in size, so it starts at 2^31. The highest digit
 // spans 2^31 and starts at 2^29, which leaves room for its rounding and for the carry.
+}  // namespace discriminant::detail
+
+namespace discriminant {
+inline namespace DISCRIMINANT_ABI {
+
+using namespace detail;
+
 IntegerFormula integer_formula_of(const Model& model) {
   check_rule(model);
   IntegerFormula formula{1, 15, {}, {}, check_integer_columns(gaussians_of(model))};
@@ -156,7 +175,10 @@ IntegerFormula integer_formula_of(const Model& model) {
   if (error > step * typical.norm() && error * model.decision().temperature > harmless_log_odds) {
     Index column = 0;
     scores.weights.cwiseAbs().rowwise().maxCoeff().cwiseProduct(typical).maxCoeff(&column);
-    fail<errors::integer_precision>(column_named(size(column)));
+    fail(Cause::magnitude,
+         "some classes lie so many deviations apart in {} that an int16 export could not tell the "
+         "close ones apart; leave that column out, or set shrinkage",
+         column_named(size(column)));
   }
 
   for (Index k = 0; k < scores.biases.size(); ++k) {
@@ -176,4 +198,5 @@ IntegerFormula integer_formula_of(const Model& model) {
   return formula;
 }
 
-}  // namespace discriminant::detail
+}  // namespace DISCRIMINANT_ABI
+}  // namespace discriminant

@@ -5,7 +5,7 @@
 
 #include "discriminant/model.hpp"
 #include "score/scorer.hpp"
-#include "support/wordings.hpp"
+#include "support/checks.hpp"
 
 namespace discriminant::detail {
 namespace {
@@ -13,11 +13,13 @@ namespace {
 using Columns = std::vector<std::size_t>;
 
 void check_columns(const Columns& columns, std::size_t features) {
-  require<errors::no_marginal_features>(!columns.empty());
+  require(!columns.empty(), Cause::shape, "a marginal needs at least one feature to keep");
   std::vector<bool> listed(features);
   for (const std::size_t j : columns) {
-    require<errors::unknown_feature>(j < features, j, features - 1);
-    require<errors::feature_twice>(!listed[j], column_named(j));
+    require(j < features, Cause::shape, "there is no feature {}; positions are from 0 to {}", j,
+            features - 1);
+    require(!listed[j], Cause::shape, "{} is listed twice; give each feature once",
+            column_named(j));
     listed[j] = true;
   }
 }
@@ -78,7 +80,7 @@ using namespace detail;
 Model Model::marginal(const std::vector<std::size_t>& features, const Execution& execution) const {
   const Gaussians& whole = gaussians_of(*this);
   const Parameters& all = whole.parameters;
-  require<errors::fisher_derived>(whole.has_density(), "marginal");
+  if (!whole.has_density()) refuse_fisher("marginal");
   check_columns(features, all.features);
   const std::size_t d = features.size();
   const std::vector<double> zeros(classes() * d);

@@ -6,14 +6,13 @@
 #include <limits>
 #include <utility>
 
-#include "score/inspection.hpp"
 #include "score/one_row.hpp"
 #include "score/rejection.hpp"
 #include "score/scorer.hpp"
 #include "score/screened_choice.hpp"
 #include "score/tiles.hpp"
+#include "support/message.hpp"
 #include "support/pieces.hpp"
-#include "support/wordings.hpp"
 
 namespace discriminant::detail {
 namespace {
@@ -83,32 +82,6 @@ std::size_t choose_classes(const Scorer& scorer, const Table& rows, const Execut
 
 }  // namespace
 
-const Parameters& parameters_of(const Model& model) { return gaussians_of(model).parameters; }
-
-std::vector<double> unpacked_covariances(const Model& model, const Execution& execution) {
-  const Gaussians& gaussians = gaussians_of(model);
-  TaskRunner runner(execution);
-  const auto unpack = [&](const Parameters& parameters) {
-    const std::size_t each = gaussians.structure().packing(parameters.features).unpacked_entries();
-    auto values = zeros<std::vector<double>>(parameters.covariances.size() * each, runner);
-    for (std::size_t i = 0; i < parameters.covariances.size(); ++i) {
-      unpack_covariance(parameters, i, &values[i * each], runner);
-    }
-    return values;
-  };
-  if (!gaussians.is_low_rank()) return unpack(gaussians.parameters);
-  return unpack(gaussians.packed(phrases::the_covariance, phrases::instead_of_covariance, runner));
-}
-
-double cut_of(const Model& model) { return model.scorer().decision.cut(); }
-
-std::size_t count_screened(const Model& model, const Table& rows) {
-  const Scorer& scorer = model.scorer();
-  if (rows.rows == 1) return is_screened(scorer, rows) ? 1 : 0;
-  return choose_classes(scorer, rows, {1, {}}, rejected,
-                        [](std::size_t /*row*/, std::size_t /*k*/) {});
-}
-
 }  // namespace discriminant::detail
 
 namespace discriminant {
@@ -126,12 +99,18 @@ Model::Model(Parameters parameters, const Decision& decision, const Execution& e
 }
 
 Model Model::with_decision(const Decision& decision, const Execution& execution) const {
-  check_decision(parameters_of(*this).kind, classes(), decision);
+  check_decision(kind(), classes(), decision);
   TaskRunner runner(execution);
   return Model(std::make_shared<const Scorer>(scorer_->gaussians, decision, runner));
 }
 
 const Parameters& Model::parameters() const { return scorer_->packed_parameters(); }
+Kind Model::kind() const { return gaussians_of(*this).parameters.kind; }
+const std::vector<double>& Model::weights() const { return gaussians_of(*this).parameters.weights; }
+const std::vector<std::size_t>& Model::dropped() const {
+  return gaussians_of(*this).parameters.dropped;
+}
+double Model::cut() const { return scorer_->decision.cut(); }
 const Decision& Model::decision() const { return scorer_->decision.decision(); }
 std::size_t Model::features() const { return scorer_->map.features; }
 std::size_t Model::classes() const { return scorer_->rule.classes; }
@@ -139,10 +118,41 @@ const std::vector<double>& Model::priors() const { return scorer_->decision.prio
 const std::vector<double>& Model::shrinkages() const { return gaussians_of(*this).shrinkages; }
 double Model::criterion() const { return scorer_->criterion; }
 
-std::size_t Model::parameter_count() const { return count_parameters(parameters_of(*this)); }
+std::size_t Model::parameter_count() const {
+  return count_parameters(gaussians_of(*this).parameters);
+}
+
+std::vector<double> Model::means() const {
+  std::vector<double> means = gaussians_of(*this).parameters.means;
+  for (const std::size_t k : scorer_->unseen)
+    std::fill_n(&means[k * features()], features(), std::numeric_limits<double>::quiet_NaN());
+  return means;
+}
+
+std::vector<double> Model::covariances(const Execution& execution) const {
+  const Gaussians& gaussians = gaussians_of(*this);
+  TaskRunner runner(execution);
+  const auto unpack = [&](const Parameters& parameters) {
+    const std::size_t each = gaussians.structure().packing(features()).unpacked_entries();
+    auto values = zeros<std::vector<double>>(parameters.covariances.size() * each, runner);
+    for (std::size_t i = 0; i < parameters.covariances.size(); ++i) {
+      unpack_covariance(parameters, i, &values[i * each], runner);
+    }
+    return values;
+  };
+  if (!gaussians.is_low_rank()) return unpack(gaussians.parameters);
+  return unpack(gaussians.packed("the covariance", "the model works without it", runner));
+}
+
+std::size_t Model::count_screened(const Table& rows) const {
+  if (rows.rows == 1) return is_screened(*scorer_, rows) ? 1 : 0;
+  return choose_classes(*scorer_, rows, {1, {}}, rejected,
+                        [](std::size_t /*row*/, std::size_t /*k*/) {});
+}
 
 LinearForm Model::linear_form() const {
-  if (scorer_->gaussians->structure().per_class) fail<errors::no_linear_form>();
+  if (scorer_->gaussians->structure().per_class)
+    fail(Cause::unsupported, "a quadratic model has no linear form");
   LinearForm form = scorer_->linear.linear_form();
   for (std::size_t k = 0; k < classes(); ++k)
     form.intercepts[k] += scorer_->decision.log_priors()[k];
@@ -184,7 +194,7 @@ std::size_t Model::columns(Output output) const {
 
 void Model::score(const Table& rows, Output output, double* out, const Execution& execution) const {
   if (!scorer_->gaussians->has_density() && output != Output::decision) {
-    fail<errors::no_density>();
+    fail(Cause::unsupported, "Fisher's discriminant has no density and so no posteriors; use LDA");
   }
   const Scorer& scorer = *scorer_;
   const std::size_t width = columns(output);

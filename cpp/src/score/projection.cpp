@@ -8,7 +8,7 @@
 #include "score/principal_axes.hpp"
 #include "score/scorer.hpp"
 #include "score/tiles.hpp"
-#include "support/wordings.hpp"
+#include "support/message.hpp"
 
 namespace discriminant::detail {
 namespace {
@@ -72,7 +72,8 @@ struct Projection::State {
 
 Projection::Projection(const Model& model, std::size_t most_axes, const Execution& execution) {
   const Scorer& scorer = model.scorer();
-  if (scorer.gaussians->structure().per_class) fail<errors::no_projection>();
+  if (scorer.gaussians->structure().per_class)
+    fail(Cause::unsupported, "a quadratic model has no projection; use LDA");
 
   const Index features = scorer.gaussians->features();
   TaskRunner runner(execution);

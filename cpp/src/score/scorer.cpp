@@ -4,7 +4,7 @@
 #include <cmath>
 #include <utility>
 
-#include "support/wordings.hpp"
+#include "support/checks.hpp"
 
 namespace discriminant::detail {
 
@@ -54,7 +54,7 @@ const Parameters& Scorer::packed_parameters() const {
   std::call_once(packing_, [&] {
     const Execution execution;
     TaskRunner runner(execution);
-    packed_ = gaussians->packed(phrases::the_covariance, phrases::instead_of_covariance, runner);
+    packed_ = gaussians->packed("the covariance", "the model works without it", runner);
   });
   return packed_;
 }
@@ -66,10 +66,13 @@ void Scorer::build_contrast(TaskRunner& runner) {
   MatrixXd coefficients = MatrixXd::Zero(gaussians->features(), 2);
   coefficients.col(1) = gap.columns;
   criterion = gap.squared_lengths[0];
-  require<errors::means_too_far>(std::isfinite(criterion) && coefficients.allFinite());
+  if (!(std::isfinite(criterion) && coefficients.allFinite())) refuse_far_means();
   if (!gaussians->has_density()) {
     const double length = coefficients.col(1).stableNorm();
-    if (length == 0) fail<errors::same_means>();
+    if (length == 0)
+      fail(Cause::label,
+           "the two classes have the same mean, so no direction separates them; use QDA, which "
+           "also compares their spreads");
     coefficients /= length;
   }
   const VectorXd centre = gaussians->centre({0.5, 0.5});
@@ -82,7 +85,7 @@ void Scorer::build_linear(const VectorXd& centre, TaskRunner& runner) {
   const MatrixXd means = gaussians->means_about(centre);
   const auto [coefficients, squared_lengths] = gaussians->whitener(0).solve(means, runner);
   const VectorXd offsets = -0.5 * squared_lengths;
-  require<errors::means_too_far>(offsets.allFinite() && coefficients.allFinite());
+  if (!(offsets.allFinite() && coefficients.allFinite())) refuse_far_means();
   linear = KernelLayout::linear(centre, coefficients, offsets);
   const VectorXd reach = means.cwiseAbs().rowwise().maxCoeff();
   cancellation = (reach.transpose() * coefficients.cwiseAbs()).maxCoeff();

@@ -6,10 +6,10 @@
 #include <vector>
 
 #include "support/buffer.hpp"
+#include "support/checks.hpp"
 #include "support/kernel_choice.hpp"
 #include "support/table_access.hpp"
 #include "support/task_runner.hpp"
-#include "support/wordings.hpp"
 
 namespace discriminant::detail {
 namespace {
@@ -73,7 +73,7 @@ std::size_t task_rows(const Map& map, std::size_t tile_rows) {
 
 void for_each_stretch(const Map& map, const Table& rows, const Execution& execution,
                       const StretchSink& sink, const RowRedo& redo) {
-  if (rows.columns != map.features) fail<errors::model_width>(rows.columns, map.features);
+  check_width(rows.columns, map.features);
   const Kernels& table = kernels();
   const std::size_t tile_rows = table.tile_rows;
   const std::size_t rows_each = task_rows(map, tile_rows);
@@ -114,7 +114,7 @@ void for_each_stretch(const Map& map, const Table& rows, const Execution& execut
                         [](const auto& a, const auto& b) { return a.refused < b.refused; });
   if (earliest.refused == no_row) return;
   check_finite_row(rows, earliest.refused, redo.takes_nan);
-  fail<errors::score_overflows>(row_named(earliest.refused));
+  refuse_far_row(earliest.refused);
 }
 
 void store_tile(const double* values, std::size_t count, std::size_t columns, double* out) {

@@ -7,25 +7,33 @@
 #include "score/scorer.hpp"
 #include "solve/estimate.hpp"
 #include "solve/findings.hpp"
+#include "support/checks.hpp"
 #include "support/exact_sum.hpp"
-#include "support/wordings.hpp"
 
 namespace discriminant::detail {
 namespace {
 
+[[noreturn]] void refuse_single_row(const Argument& owner) {
+  fail(Cause::label,
+       "{} has only one new row, which has no covariance; add rows, or set `keep_covariance=1`",
+       owner);
+}
+
 void check_adaptation(const Model& model, const Statistics& rows, std::size_t classes, Keep keep) {
-  require<errors::fisher_derived>(gaussians_of(model).has_density(), "adaptation");
-  require<errors::share>(keep.means >= 0 && keep.means <= 1, "keep_means", keep.means);
-  require<errors::share>(keep.covariance >= 0 && keep.covariance <= 1, "keep_covariance",
-                         keep.covariance);
-  require<errors::model_width>(rows.features() == model.features(), rows.features(),
-                               model.features());
-  require<errors::adapted_classes>(rows.classes() == classes, rows.classes(), classes);
-  require<errors::nothing_to_adapt_to>(rows.moments().total_weight() > 0);
+  if (!gaussians_of(model).has_density()) refuse_fisher("adaptation");
+  check_share("keep_means", keep.means);
+  check_share("keep_covariance", keep.covariance);
+  check_width(rows.features(), model.features());
+  require(rows.classes() == classes, Cause::shape,
+          "the new rows' statistics have {} classes, but must have {}", rows.classes(), classes);
+  require(rows.moments().total_weight() > 0, Cause::shape,
+          "there are no new rows; at least one is needed");
   for (std::size_t j = 0; j < model.features(); ++j) {
-    require<errors::sparse_new_column>(
-        rows.moments().epsilons[j] != Moments::unobserved || gaussians_of(model).is_dropped(j),
-        column_named(j));
+    require(rows.moments().epsilons[j] != Moments::unobserved || gaussians_of(model).is_dropped(j),
+            Cause::not_finite,
+            "{} is missing in nearly all new rows; add rows that have it, or take the model's "
+            "marginal without it first",
+            column_named(j));
   }
 }
 
@@ -54,8 +62,8 @@ void blend_covariances(Gaussians& next, const Gaussians& old, const Moments& fre
                        TaskRunner& runner) {
   const Structure structure = old.structure();
   const double freedom = pooled_freedom(fresh);
-  require<errors::lone_new_row>(
-      freedom > 0, seen.size() == 1 ? class_named(seen[0]) : Part(phrases::every_class));
+  if (freedom <= 0)
+    refuse_single_row(seen.size() == 1 ? class_named(seen[0]) : Argument("each class"));
   check_moments(fresh);
   std::vector<Covariance> covariances;
   covariances.reserve(old.whiteners.size());
@@ -65,8 +73,8 @@ void blend_covariances(Gaussians& next, const Gaussians& old, const Moments& fre
   const Covariance within = within_covariance(fresh, options);
   for (std::size_t i = 0; i < structure.count(seen.size()); ++i) {
     const double weight = fresh.weights[i];
-    require<errors::lone_new_row>(!structure.per_class || weight > 1 || options.pooling > 0,
-                                  class_named(seen[i]));
+    if (structure.per_class && weight <= 1 && options.pooling == 0)
+      refuse_single_row(class_named(seen[i]));
     Covariance own = structure.per_class ? class_covariance(fresh, i, within, options) : within;
     const double amount =
         shrink(own, structure.per_class ? class_freedom(weight, freedom, options.pooling) : freedom,
@@ -92,7 +100,10 @@ std::vector<Warning> factor_blends(Gaussians& next, const Moments& fresh, TaskRu
     if (!conditioning.singular) return std::move(conditioning.warnings);
     singular = conditioning.singular;
   }
-  fail<errors::adapted_singular>(covariance_named(next.parameters, *singular));
+  fail(Cause::singular,
+       "after adapting, {} is singular, as the new rows are too few or do not vary in every "
+       "direction; raise `keep_covariance`, or add rows",
+       covariance_named(next.parameters, *singular));
 }
 
 }  // namespace
@@ -111,7 +122,8 @@ Solution adapt(const Model& model, const Statistics& rows, const Options& option
   std::vector<std::size_t> seen;
   for (std::size_t k = 0; k < model.classes(); ++k) {
     if (rows.weights()[k] == 0) continue;
-    require<errors::nothing_to_adapt>(old.parameters.weights[k] > 0, class_named(k));
+    require(old.parameters.weights[k] > 0, Cause::label,
+            "{} has no rows in the model, and so no mean to adapt; learn it first", class_named(k));
     blend_mean(next.parameters, rows.moments(), k, keep.means);
     seen.push_back(k);
   }
@@ -156,7 +168,7 @@ Model recentre(const Model& model, const Statistics& rows, double keep_means,
 
 Model recentre(const Model& model, const Table& rows, double keep_means,
                const Execution& execution) {
-  require<errors::model_width>(rows.columns == model.features(), rows.columns, model.features());
+  check_width(rows.columns, model.features());
   const auto one_class = [](std::size_t /*first*/, std::size_t count, std::int32_t* out) {
     std::fill_n(out, count, 0);
   };

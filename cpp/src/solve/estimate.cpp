@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "solve/options.hpp"
-#include "support/wordings.hpp"
+#include "support/message.hpp"
 
 namespace discriminant::detail {
 namespace {
@@ -13,10 +13,13 @@ namespace {
 void add_scatter(Covariance& covariance, const Moments& moments, std::size_t k, double divisor) {
   if (divisor > 0) return covariance.add_scatter(moments, k, divisor);
   // A single row has no scatter, and is merely singular.
-  const Part owner =
-      moments.structure.per_class ? class_named(k) : Part(phrases::pooled_covariance);
+  const Argument owner =
+      moments.structure.per_class ? class_named(k) : Argument("the pooled covariance");
   for (std::size_t j = 0; j < moments.features; ++j) {
-    require<errors::no_freedom>(moments.square_sum(k, j) == 0, owner);
+    require(moments.square_sum(k, j) == 0, Cause::weight,
+            "ddof=1 leaves no degrees of freedom for {}, because sample weights count as "
+            "frequencies; scale the weights up or use ddof=0",
+            owner);
   }
 }
 
@@ -32,9 +35,13 @@ void check_moments(const Moments& moments) {
     double squares = 0;
     for (std::size_t k = 0; k < moments.scatter_count(); ++k) squares += moments.square_sum(k, j);
     const double variance = squares / total_weight;
-    if (!(variance < most)) fail<errors::squares_overflow>(column_named(j));
+    if (!(variance < most))
+      fail(Cause::magnitude, "the squares of {} overflow; divide it by a constant",
+           column_named(j));
     if (moments.extents[j] > 0 && std::min(squares, variance) < least) {
-      fail<errors::weighted_squares_underflow>(column_named(j));
+      fail(Cause::magnitude,
+           "the weighted squares of {} underflow; multiply the column or the weights by a constant",
+           column_named(j));
     }
   }
 }

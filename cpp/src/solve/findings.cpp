@@ -7,7 +7,7 @@
 #include "gaussian/rank.hpp"
 #include "solve/estimate.hpp"
 #include "solve/options.hpp"
-#include "support/wordings.hpp"
+#include "support/message.hpp"
 
 namespace discriminant::detail {
 namespace {
@@ -23,41 +23,47 @@ Message cause(const Findings& findings, const Moments& moments, const Options& o
   const std::size_t kept = moments.features - findings.dropped.size();
   const auto needed = static_cast<double>(Structure::of(options.kind).coupled(kept));
   if (findings.within_is_singular) {
-    Message message = say<phrases::singular_within>();
+    Message message = format("the within-class covariance is singular");
     if (pooled_freedom(moments) < needed) {
-      message += say<phrases::too_few_rows>(moments.total_weight(), moments.classes, kept);
+      message += format(": {} rows in {} classes are too few for {} features",
+                        moments.total_weight(), moments.classes, kept);
     } else if (!findings.separating.empty()) {
-      message += say<phrases::separating>(columns(findings.separating));
+      message += format(
+          ": the classes differ in {}, which within each class is constant or determined by other "
+          "columns",
+          columns(findings.separating));
     }
     return message;
   }
   const std::size_t first = findings.singular_classes.front();
-  Message message = say<phrases::singular_classes>(classes(findings.singular_classes));
+  Message message = format("the covariance is singular in {}", classes(findings.singular_classes));
   if (moments.weights[first] - 1 < needed) {
-    message +=
-        say<phrases::small_class>(class_named(first), moments.weights[first], needed + 1, kept);
+    message += format(": {} has {} row(s) and needs {} for {} features", class_named(first),
+                      moments.weights[first], needed + 1, kept);
   } else if (!findings.culprits.empty()) {
-    message += say<phrases::flat_in_class>(class_named(first), columns(findings.culprits));
+    message += format(": in {}, {} is constant or determined by other columns", class_named(first),
+                      columns(findings.culprits));
   }
   return message;
 }
 
 Message remedy(const Options& options) {
   const auto offer = [&](const char* option) {
-    return takes_option(options.kind, option) ? say<phrases::set_option>(option) : Message();
+    return takes_option(options.kind, option) ? format(", set {}", option) : Message();
   };
-  return say<phrases::remedy>(offer("shrinkage"), offer("pooling"));
+  return format("add rows{}{} or remove columns", offer("shrinkage"), offer("pooling"));
 }
 
 Message repairs(const Findings& findings) {
   Message done;
   const auto add = [&](const Message& step) {
-    done += fill(done.text.empty() ? "{}" : "; {}", {step});
+    done += format(done.text.empty() ? "{}" : "; {}", step);
   };
-  if (!findings.flat.empty()) add(say<phrases::gave_variance>(columns(findings.flat)));
-  if (findings.shrinkage > 0) add(say<phrases::shrank>(findings.shrinkage));
+  if (!findings.flat.empty()) add(format("gave {} a small variance", columns(findings.flat)));
+  if (findings.shrinkage > 0)
+    add(format("shrank the covariance towards its diagonal by {}", findings.shrinkage));
   if (!findings.blended_classes.empty()) {
-    add(say<phrases::blended>(classes(findings.blended_classes)));
+    add(format("blended the pooled covariance into {}", classes(findings.blended_classes)));
   }
   return done;
 }
@@ -75,29 +81,37 @@ std::vector<Warning> dropped_warnings(const Findings& findings, const Moments& m
   }
   std::vector<Warning> warnings;
   if (!collinear.empty()) {
-    Message message = say<phrases::dropped>(columns(collinear));
-    if (coarse) message += say<phrases::coarse_type>();
+    Message message = format(
+        "Dropped {} for all classes: constant or determined by other columns, to within rounding.",
+        columns(collinear));
+    if (coarse)
+      message +=
+          format(" If the variation is real, its type is too coarse for its offset: pass float64.");
     warnings.push_back(warning_of(Warning::Cause::collinearity, message));
   }
   if (!unobserved.empty()) {
     warnings.push_back(warning_of(Warning::Cause::small_sample,
-                                  say<phrases::dropped_sparse>(columns(unobserved))));
+                                  "Dropped {} for all classes: missing in so many rows that it "
+                                  "cannot be estimated.",
+                                  columns(unobserved)));
   }
   return warnings;
 }
 
 Message condition_note(const Findings& findings) {
-  return say<phrases::ill_conditioned>(
-      findings.worst_class ? say<phrases::of_class>(class_named(*findings.worst_class))
-                           : say<phrases::within_classes>(),
+  return format(
+      "The correlation matrix {} has a condition number near 1e{}, so posteriors may be off by "
+      "more than 1e-6; remove nearly collinear columns or extreme rows.",
+      findings.worst_class ? format("of {}", class_named(*findings.worst_class))
+                           : format("within classes"),
       std::lround(std::log10(findings.condition)));
 }
 
 double to_tenths(double value) { return std::round(10 * value) / 10; }
 
 Message rows_of(double weight) {
-  return weight == std::round(weight) ? say<phrases::counted_rows>(weight)
-                                      : say<phrases::weighed_rows>(to_tenths(weight));
+  return weight == std::round(weight) ? format("{} rows", weight)
+                                      : format("{} rows by weight", to_tenths(weight));
 }
 
 /// For covariances that are regular as estimated.
@@ -113,16 +127,20 @@ std::optional<Message> small_sample_note(const Findings& findings, const Moments
     return freedom < 2 * p && (freedom > 0 || options.half_life);
   };
   const auto note = [&](const Message& rows, double freedom) {
-    return say<phrases::small_sample>(
+    return format(
+        "{}: {} degrees of freedom for {} features. With fewer than two for each, the covariance "
+        "is mostly noise and the model is apt to predict badly; {}, or {}.",
         rows, to_tenths(std::max(freedom, 0.0)), kept,
-        takes_option(options.kind, "shrinkage") ? say<phrases::set_shrinkage>()
-                                                : say<phrases::use_shrunk_lda>(),
-        options.half_life ? say<phrases::forget_slower>() : say<phrases::add_rows>());
+        takes_option(options.kind, "shrinkage") ? format("set `shrinkage=\"auto\"`")
+                                                : format("use `LDA(shrinkage=\"auto\")`"),
+        options.half_life ? format("lengthen `half_life`") : format("add rows"));
   };
   if (!structure.per_class) {
     const double freedom = pooled_freedom(moments);
     if (!is_scant(freedom)) return std::nullopt;
-    return note(say<phrases::few_rows>(rows_of(moments.total_weight()), moments.classes), freedom);
+    return note(
+        format("There are only {} in {} classes", rows_of(moments.total_weight()), moments.classes),
+        freedom);
   }
   std::vector<std::size_t> scant;
   for (std::size_t k = 0; k < moments.classes; ++k) {
@@ -134,8 +152,9 @@ std::optional<Message> small_sample_note(const Findings& findings, const Moments
   });
   const double rows = moments.weights[least];
   return note(scant.size() == 1
-                  ? say<phrases::few_rows_in_class>(rows_of(rows), class_named(least))
-                  : say<phrases::few_class_rows>(classes(scant), rows_of(rows), class_named(least)),
+                  ? format("There are only {} in {}", rows_of(rows), class_named(least))
+                  : format("There are few rows in {}, and only {} in {}", classes(scant),
+                           rows_of(rows), class_named(least)),
               rows - 1);
 }
 
@@ -165,7 +184,8 @@ Conditioning conditioning_of(const Gaussians& gaussians, const std::vector<doubl
 }
 
 void refuse(const Findings& findings, const Moments& moments, const Options& options) {
-  fail<errors::singular>(cause(findings, moments, options), remedy(options));
+  fail(Cause::singular, "{}; use `on_singular=\"regularize\"`, {}",
+       cause(findings, moments, options), remedy(options));
 }
 
 std::vector<Warning> warnings_for(const Findings& findings, const Moments& moments,
@@ -179,9 +199,10 @@ std::vector<Warning> warnings_for(const Findings& findings, const Moments& momen
     return warnings;
   }
 
-  Message message = say<phrases::regularized>(cause(findings, moments, options), repairs(findings),
-                                              remedy(options));
-  for (const Warning& warning : warnings) message += fill(" {}", {message_of(warning)});
+  Message message =
+      format("No maximum-likelihood model exists, as {}. Regularised it: {}. To avoid this, {}.",
+             cause(findings, moments, options), repairs(findings), remedy(options));
+  for (const Warning& warning : warnings) message += format(" {}", Message::of(warning));
   return {warning_of(Warning::Cause::singular_covariance, message)};
 }
 

@@ -38,11 +38,6 @@ struct Findings {
 Solution solve_with_findings(const Statistics& statistics, const Options& options,
                              Findings& findings, const Execution& execution);
 
-inline Warning warning_of(Warning::Cause cause, const Message& message) {
-  return {cause, message.text, message.culprits};
-}
-inline Message message_of(const Warning& warning) { return {warning.message, warning.culprits}; }
-
 /// Whether a solve with these warnings had to repair a covariance.
 inline bool was_singular(const std::vector<Warning>& warnings) {
   return std::any_of(warnings.begin(), warnings.end(), [](const Warning& warning) {

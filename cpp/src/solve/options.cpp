@@ -13,7 +13,7 @@
 #include "score/decision_rule.hpp"
 #include "statistics/limits.hpp"
 #include "statistics/structure.hpp"
-#include "support/wordings.hpp"
+#include "support/checks.hpp"
 
 namespace discriminant::detail {
 namespace {
@@ -37,15 +37,22 @@ std::string models_in(unsigned kinds) {
 template <class Value>
 void check_option(Kind kind, const OptionTraits& traits, const Value& value) {
   if constexpr (std::is_same_v<Value, int>) {
-    require<errors::zero_or_one>(value == 0 || value == 1, traits.title, value);
+    require(value == 0 || value == 1, Cause::option, "{} must be 0 or 1, not {}", traits.title,
+            value);
   } else if constexpr (std::is_same_v<Value, double>) {
-    require<errors::share>(!traits.is_share || (value >= 0 && value <= 1), traits.title, value);
+    if (traits.is_share) check_share(traits.title, value);
   }
   if ((traits.kinds & bit(kind)) != 0 || traits.is_default(value)) return;
-  fail<errors::only_for>(traits.title, models_in(traits.kinds).c_str());
+  fail(Cause::option, "{} applies only to {}", traits.title, models_in(traits.kinds).c_str());
 }
 
 }  // namespace
+
+void check_robust(const Options& options) {
+  require(!options.robust || !options.half_life, Cause::option,
+          "`robust=True` judges all rows alike, and cannot be combined with `half_life`; leave one "
+          "of them out");
+}
 
 bool takes_option(Kind kind, const char* name) {
   bool takes = false;
@@ -54,16 +61,6 @@ bool takes_option(Kind kind, const char* name) {
     if (std::string_view(name) == traits.name) takes = (traits.kinds & bit(kind)) != 0;
   });
   return takes;
-}
-
-void check_fit_limits(const Options& options, std::size_t features, std::size_t classes,
-                      std::size_t rows) {
-  const Scatter scatter = scatter_for(options);
-  check_limits(features, classes, scatter, rows);
-  if (options.pooling > 0 && rows > classes &&
-      holds_rows(features, classes, Structure::of(scatter), rows)) {
-    check_factors(classes, rows - classes);
-  }
 }
 
 }  // namespace discriminant::detail
@@ -76,24 +73,42 @@ using namespace detail;
 Scatter scatter_for(const Options& options) { return scatter_needed(options).scatter(); }
 
 void check_options(const Options& options, std::size_t classes) {
-  require<errors::unknown_kind>(is_known(options.kind));
+  require(is_known(options.kind), Cause::option, "the kind of model is unknown");
   for_each_option(options, [&](const OptionTraits& traits, const auto& value) {
     check_option(options.kind, traits, value);
   });
-  require<errors::fisher_ddof>(has_density(options.kind) || options.ddof == 0);
+  require(has_density(options.kind) || options.ddof == 0, Cause::option,
+          "Fisher's discriminant has no ddof");
+  check_robust(options);
   if (options.half_life) {
-    require<errors::half_life_value>(*options.half_life > 0, *options.half_life);
-    require<errors::half_life_ddof>(options.ddof == 0);
+    require(*options.half_life > 0, Cause::option,
+            "`half_life` must be a positive number of rows, not {}", *options.half_life);
+    require(options.ddof == 0, Cause::option,
+            "`half_life` makes weights that are not frequencies; use ddof=0 with it");
   }
   check_decision(options.kind, classes, options.decision);
+}
+
+void check_fit_limits(const Options& options, std::size_t features, std::size_t classes,
+                      std::size_t rows) {
+  const Scatter scatter = scatter_for(options);
+  check_limits(features, classes, scatter, rows);
+  // With so few rows, a QDA without shrinkage is repaired by blending too.
+  const bool blends =
+      options.kind == Kind::qda && (options.pooling > 0 || !is_regularized(options));
+  if (blends && rows > classes && holds_rows(features, classes, Structure::of(scatter), rows)) {
+    check_factors(classes, rows - classes);
+  }
 }
 
 void check_stream(const Options& options, std::size_t classes, Scatter scatter) {
   check_options(options, std::max(classes, classes_implied(options.decision)));
   const Structure kept = Structure::of(scatter);
-  require<errors::pooled_forgetting>(kept.per_class || !options.class_forgetting);
-  require<errors::scatter_too_small>(kept.gives(scatter_needed(options)),
-                                     kept.diagonal() ? "diagonal" : "pooled");
+  if (options.class_forgetting && !kept.per_class) refuse_pooled_forgetting();
+  require(kept.gives(scatter_needed(options)), Cause::option,
+          "these statistics keep only the {} scatter, which this model cannot use; gather them "
+          "with scatter=\"per_class\"",
+          kept.diagonal() ? "diagonal" : "pooled");
 }
 
 }  // namespace DISCRIMINANT_ABI

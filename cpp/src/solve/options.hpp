@@ -29,12 +29,10 @@ inline bool forgets_by_class(const Options& options) {
   return options.class_forgetting && options.half_life;
 }
 
+/// Throws `InputError` if `robust` is combined with an option that it excludes.
+void check_robust(const Options& options);
+
 /// Whether a model of this kind has the option of this name.
 bool takes_option(Kind kind, const char* name);
-
-/// Throws `InputError` if a fit of this many rows would pass a limit under these options. It needs
-/// no statistics, so work that makes many fits can refuse before the first.
-void check_fit_limits(const Options& options, std::size_t features, std::size_t classes,
-                      std::size_t rows);
 
 }  // namespace discriminant::detail

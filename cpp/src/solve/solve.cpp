@@ -15,7 +15,7 @@
 #include "solve/findings.hpp"
 #include "solve/options.hpp"
 #include "statistics/limits.hpp"
-#include "support/wordings.hpp"
+#include "support/message.hpp"
 
 namespace discriminant::detail {
 namespace {
@@ -102,8 +102,7 @@ class Solver {
   /// With few rows, which columns the others determine depends on their order, and the repair
   /// shrinks far enough for that choice to change the model. The shrinkage also makes collinear
   /// columns harmless, so only the constant ones are dropped.
-  __attribute__((cold)) void keep_collinear_columns_if_rows_are_few(CovarianceView covariance,
-                                                                    const VectorXd& noise) {
+  void keep_collinear_columns_if_rows_are_few(CovarianceView covariance, const VectorXd& noise) {
     std::vector<std::size_t> constant;
     for (const std::size_t j : findings_.dropped) {
       if (std::sqrt(covariance.variance(index(j))) <= noise[index(j)]) constant.push_back(j);
@@ -112,7 +111,7 @@ class Solver {
     if (freedom_ < ample_rows * static_cast<double>(varying)) findings_.dropped = constant;
   }
 
-  __attribute__((cold)) Estimate repair_shared(const Covariance& singular, const VectorXd& noise) {
+  Estimate repair_shared(const Covariance& singular, const VectorXd& noise) {
     repaired_variances_ = singular.view().variances();
     for (const std::size_t column : findings_.separating) {
       const Index j = index(column);
@@ -120,7 +119,8 @@ class Solver {
       repaired_variances_[j] =
           std::max(repaired_variances_[j], std::pow(flat_deviation(j, noise[j]), 2));
       if (!std::isnormal(repaired_variances_[j])) {
-        fail<errors::squares_out_of_range>(column_named(column));
+        fail(Cause::magnitude, "the squares of {} overflow or underflow; rescale it",
+             column_named(column));
       }
       findings_.flat.push_back(column);
     }
@@ -242,7 +242,7 @@ class Solver {
   }
 
   /// Weighs in the shared covariance as if it were one row per coupled feature. Returns its share.
-  __attribute__((cold)) double blend(Estimate& own, std::size_t k, const Covariance& shared) const {
+  double blend(Estimate& own, std::size_t k, const Covariance& shared) const {
     const double rows = std::max(coupled_features(), 1.0);
     const double share =
         std::max(rows / (rows + std::max(moments_.weights[k] - 1, 0.0)), least_shrinkage);
@@ -292,7 +292,7 @@ Solution solve_seen(const Statistics& statistics, const std::vector<std::size_t>
   }
   std::vector<Warning> warnings = solver.warnings();
   for (Warning& warning : warnings) {
-    warning = warning_of(warning.cause, message_of(warning).renumbered(number));
+    warning = warning_of(warning.cause, Message::of(warning).renumbered(number));
   }
 
   std::vector<std::size_t> sources(statistics.classes());

@@ -6,9 +6,9 @@
 
 #include "discriminant/statistics.hpp"
 #include "statistics/moments.hpp"
+#include "support/checks.hpp"
 #include "support/table_access.hpp"
 #include "support/task_runner.hpp"
-#include "support/wordings.hpp"
 
 namespace discriminant::detail {
 namespace {
@@ -19,7 +19,7 @@ Statistics faded(const Batch& batch, std::size_t classes, Scatter scatter, doubl
                  bool by_class, const Execution& execution) {
   constexpr double most_absence = 100;
   constexpr double forgotten = 900;  // half-lives after which a row has no weight
-  if (!(half_life > 0)) fail<errors::half_life>();
+  if (!(half_life > 0)) fail(Cause::option, "`half_life` must be a positive number of rows");
   check_limits(batch.rows.columns, classes, scatter);
   const std::size_t rows = batch.rows.rows;
   TaskRunner runner(execution);
@@ -78,7 +78,7 @@ Statistics Statistics::fading(const Batch& batch, std::size_t classes, Scatter s
 
 Statistics Statistics::fading_by_class(const Batch& batch, std::size_t classes, Scatter scatter,
                                        double half_life, const Execution& execution) {
-  require<errors::pooled_forgetting>(scatter != Scatter::pooled);
+  if (scatter == Scatter::pooled) refuse_pooled_forgetting();
   return faded(batch, classes, scatter, half_life, true, execution);
 }
 

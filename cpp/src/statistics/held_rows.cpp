@@ -62,7 +62,7 @@ void HeldRows::scale(double factor) {
   std::for_each(own_row(0), own_row(count_), [factor](double& cell) { cell *= factor; });
 }
 
-__attribute__((cold)) void HeldRows::zero_column(std::size_t j) {
+void HeldRows::zero_column(std::size_t j) {
   unshare();
   for (std::size_t i = 0; i < count_; ++i) own_row(i)[j] = 0;
 }

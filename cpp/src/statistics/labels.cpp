@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "discriminant/statistics.hpp"
+#include "support/message.hpp"
 #include "support/task_runner.hpp"
-#include "support/wordings.hpp"
 
 namespace discriminant::detail {
 namespace {
@@ -207,7 +207,7 @@ void LabelTable::insert(std::size_t slot, std::uint64_t key, std::size_t row) {
 }
 
 void LabelTable::assign(const std::vector<std::int32_t>& classes) {
-  if (classes.size() != first_rows_.size()) fail<errors::classes_per_label>();
+  if (classes.size() != first_rows_.size()) fail(Cause::shape, "give one class per distinct label");
   for (Slot& entry : slots_) {
     if (entry.label < 0) continue;
     entry.assigned = classes[static_cast<std::size_t>(entry.label)];

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "statistics/moments.hpp"
-#include "support/wordings.hpp"
+#include "support/message.hpp"
 
 namespace discriminant::detail {
 namespace {
@@ -25,11 +25,18 @@ std::size_t most_held_rows(std::size_t features, std::size_t classes, Structure 
 }
 
 void check_counts(std::size_t features, std::size_t classes) {
-  if (features == 0 || classes == 0) fail<errors::empty_statistics>();
+  if (features == 0 || classes == 0)
+    fail(Cause::shape, "statistics need at least one feature and one class");
   if (features > max_diagonal_features) {
-    fail<errors::feature_limit>(features, max_diagonal_features);
+    fail(Cause::limit,
+         "{} features are past the limit of {}; select fewer, and check that each row of X is one "
+         "sample",
+         features, max_diagonal_features);
   }
-  if (classes > max_classes) fail<errors::class_limit>(classes, max_classes);
+  if (classes > max_classes)
+    fail(Cause::limit,
+         "{} classes are past the limit of {}; check that the labels are classes, or merge some",
+         classes, max_classes);
 }
 
 }  // namespace
@@ -55,14 +62,20 @@ void check_matrices(std::size_t features, std::size_t classes, Structure structu
   check_counts(features, classes);
   if (matrices_fit(features, classes, structure)) return;
   const std::size_t rows = of_rows ? most_held_rows(features, classes, structure) : 0;
-  const Message fewer_rows = rows > 0 ? say<phrases::at_most_rows>(rows) : Message();
+  const Message fewer_rows = rows > 0 ? format(", or give at most {} rows", rows) : Message();
   if (!structure.diagonal() && features > max_full_features) {
-    fail<errors::full_feature_limit>(features, max_full_features, fewer_rows);
+    fail(Cause::limit,
+         "{} features are past the limit of {} for a full covariance; use NaiveLDA or NaiveQDA, or "
+         "select fewer features{}",
+         features, max_full_features, fewer_rows);
   }
   constexpr double gibibyte = 1U << 30U;
   const double bytes = Moments::bytes(features, classes, structure);
-  fail<errors::statistics_limit>(classes, features, std::ceil(10 * bytes / gibibyte) / 10,
-                                 max_statistics_bytes >> 30U, fewer_rows);
+  fail(Cause::limit,
+       "the statistics of {} classes and {} features would take {} GiB, past the limit of {} GiB; "
+       "use fewer of either, or a model with a pooled or diagonal covariance{}",
+       classes, features, std::ceil(10 * bytes / gibibyte) / 10, max_statistics_bytes >> 30U,
+       fewer_rows);
 }
 
 }  // namespace discriminant::detail

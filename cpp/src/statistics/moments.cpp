@@ -8,9 +8,9 @@
 
 #include "statistics/absorber.hpp"
 #include "statistics/limits.hpp"
+#include "support/message.hpp"
 #include "support/pieces.hpp"
 #include "support/products.hpp"
-#include "support/wordings.hpp"
 
 namespace discriminant::detail {
 namespace {
@@ -61,8 +61,8 @@ struct FadedRows {
 /// The rows of both with room for `more`, and their common fade. The fewer rows are appended to the
 /// others, so that a chunk costs what it brings. Only once one side has faded far are all rows
 /// rescaled, and those below rounding released.
-__attribute__((cold)) std::pair<HeldRows, double> joined(FadedRows many, FadedRows few,
-                                                         std::size_t features, std::size_t more) {
+std::pair<HeldRows, double> joined(FadedRows many, FadedRows few, std::size_t features,
+                                   std::size_t more) {
   if (many.rows->count() < few.rows->count()) std::swap(many, few);
   const double newest = std::max(many.fade, few.fade);
   const bool far = std::min(many.fade, few.fade) < newest * Moments::rescaled_below;
@@ -114,8 +114,7 @@ std::size_t Moments::seen_classes() const {
       std::count_if(weights.begin(), weights.end(), [](double w) { return w > 0; }));
 }
 
-__attribute__((cold)) void Moments::check_newcomer(std::size_t k, const double* mean,
-                                                   const double* own_extents) const {
+void Moments::check_newcomer(std::size_t k, const double* mean, const double* own_extents) const {
   // A deviation given the other columns may be 1e-14 of the extent, and gaps get squared.
   constexpr double most_extents = 1e140;
   constexpr double most_gap = 1e150;
@@ -126,8 +125,10 @@ __attribute__((cold)) void Moments::check_newcomer(std::size_t k, const double* 
     const double extent = std::max(extents[j], own_extents != nullptr ? own_extents[j] : 0);
     const double most =
         extent > 0 ? std::min(most_extents * extent, std::max(most_gap, 1e4 * extent)) : most_gap;
-    require<errors::far_class>(std::abs(mean[j] - known[j]) < most, class_named(k),
-                               column_named(j));
+    require(std::abs(mean[j] - known[j]) < most, Cause::magnitude,
+            "{} lies so far from the other classes in {} that scores would overflow; remove its "
+            "extreme values, or check their units",
+            class_named(k), column_named(j));
   }
 }
 

@@ -8,9 +8,9 @@
 #include "statistics/accumulate.hpp"
 #include "statistics/limits.hpp"
 #include "statistics/moments.hpp"
+#include "support/checks.hpp"
 #include "support/table_access.hpp"
 #include "support/task_runner.hpp"
-#include "support/wordings.hpp"
 
 namespace discriminant {
 inline namespace DISCRIMINANT_ABI {
@@ -37,13 +37,13 @@ void check_finite(const Moments& moments, const Batch& batch, TaskRunner& runner
     if (i % 256 == 0) runner.checkpoint();
     if (weight_of(batch.weights, i) > 0) check_finite_row(batch.rows, i);
   }
-  fail<errors::weighted_squares_overflow>(column_named(*column));
+  refuse_overflow(*column);
 }
 
 /// Throws if adding two sets of moments would overflow.
 void check_sum(const Moments& a, const Moments& b) {
   if (!std::isfinite(a.total_weight() + b.total_weight())) {
-    fail<errors::merged_weights_overflow>();
+    fail(Cause::weight, "the sum of the weights overflows; divide them by a constant");
   }
   std::vector<double> squares(a.features);
   for (std::size_t k = 0; k < a.classes; ++k) {
@@ -57,12 +57,12 @@ void check_sum(const Moments& a, const Moments& b) {
     }
   }
   for (std::size_t j = 0; j < a.features; ++j) {
-    if (!std::isfinite(squares[j])) fail<errors::weighted_squares_overflow>(column_named(j));
+    if (!std::isfinite(squares[j])) refuse_overflow(j);
   }
 }
 
 /// The rows that have weight. Past the number of features, it no longer matters how many.
-std::size_t count_weighted(const Batch& batch) {
+std::size_t count_up_to_features(const Batch& batch) {
   if (!batch.weights) return batch.rows.rows;
   std::size_t count = 0;
   for (std::size_t i = 0; i < batch.rows.rows && count <= batch.rows.columns; ++i) {
@@ -78,7 +78,7 @@ void check_epsilons(const Batch& batch) {
        std::all_of(batch.epsilons.begin(), batch.epsilons.end(), valid))) {
     return;
   }
-  fail<errors::epsilons>();
+  fail(Cause::argument, "epsilons must be empty or hold one value from 0 to 1 for each column");
 }
 
 }  // namespace
@@ -103,7 +103,7 @@ Statistics::Statistics(const Batch& batch, std::size_t classes, Scatter scatter,
   TaskRunner runner(execution);
   if (batch.weights) check_weights(*batch.weights, batch.rows.rows, runner);
   const Structure structure = Structure::of(scatter);
-  const std::size_t rows = count_weighted(batch);
+  const std::size_t rows = count_up_to_features(batch);
   check_limits(batch.rows.columns, classes, scatter, rows);
   moments_ = holds_rows(batch.rows.columns, classes, structure, rows)
                  ? hold_rows(batch, classes, structure, runner)
@@ -131,7 +131,8 @@ Statistics& Statistics::operator=(Statistics other) noexcept {
 
 void Statistics::update(const Batch& batch, const Execution& execution) {
   if (batch.rows.columns != features()) {
-    fail<errors::stream_width>(batch.rows.columns, "statistics have", features());
+    fail(Cause::shape, "X has {} features, but the {} {}; give the same columns each time",
+         batch.rows.columns, "statistics have", features());
   }
   Statistics gained(batch, classes(), scatter(), execution);
   gained.merge(*this, 0, execution);
@@ -141,9 +142,9 @@ void Statistics::update(const Batch& batch, const Execution& execution) {
 void Statistics::merge(const Statistics& other, double half_lives, const Execution& execution) {
   if (other.features() != features() || other.classes() != classes() ||
       other.scatter() != scatter()) {
-    fail<errors::merged_shapes>();
+    fail(Cause::shape, "only statistics with the same features, classes and scatter can be merged");
   }
-  if (!(half_lives >= 0)) fail<errors::negative_age>();
+  if (!(half_lives >= 0)) fail(Cause::argument, "half_lives must be at least 0");
   check_sum(*moments_, *other.moments_);
   const bool holding = moments_->can_hold(*other.moments_);
   std::optional<Moments> copy;
@@ -166,7 +167,7 @@ Statistics Statistics::select(const std::vector<std::size_t>& classes) const {
     const std::size_t source = classes[k];
     if (source == new_class) continue;
     if (source >= from.classes || left_out[source] != from.weights[source]) {
-      fail<errors::class_selected_twice>(class_named(source));
+      fail(Cause::label, "{} does not exist or is selected twice", class_named(source));
     }
     to.weights[k] = std::exchange(left_out[source], 0.0);
     std::copy_n(&from.means[source * to.stride], to.stride, &to.means[k * to.stride]);
@@ -179,7 +180,7 @@ Statistics Statistics::select(const std::vector<std::size_t>& classes) const {
     if (from.holds_rows()) to.held[k] = from.held[source];
   }
   for (std::size_t k = 0; k < from.classes; ++k) {
-    if (left_out[k] > 0) fail<errors::class_left_out>(class_named(k));
+    if (left_out[k] > 0) fail(Cause::label, "{} has rows and cannot be left out", class_named(k));
   }
   if (!from.structure.per_class) {
     to.scatters = from.scatters;

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "discriminant/execution.hpp"
-#include "support/wordings.hpp"
+#include "support/message.hpp"
 
 #ifdef DISCRIMINANT_X86_KERNELS
 #include <cpuid.h>
@@ -62,7 +62,8 @@ const Kernels& choose_kernels() {
   if (cap == nullptr || *cap == '\0') return *tables.back();
   const auto level = static_cast<std::size_t>(
       std::find(kernel_names.begin(), kernel_names.end(), cap) - kernel_names.begin());
-  if (level == kernel_names.size()) fail<errors::unknown_kernel>();
+  if (level == kernel_names.size())
+    fail(Cause::option, "DISCRIMINANT_ISA names no kernel; set it to baseline, avx2 or avx512");
   return *tables[std::min(level, tables.size() - 1)];
 }
 

@@ -1,6 +1,8 @@
 #include "support/message.hpp"
 
+#include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstdio>
 #include <string_view>
 
@@ -33,7 +35,7 @@ Message Message::renumbered(const std::function<std::size_t(std::size_t)>& numbe
   for (const auto& [subject, index, offset, length] : culprits.mentions) {
     result.text += text.substr(done, offset - done);
     result += subject == Subject::class_index
-                  ? class_named(number(index)).spelled()
+                  ? class_named(number(index)).to_message()
                   : mention(subject, index, text.substr(offset, length));
     done = offset + length;
   }
@@ -41,7 +43,7 @@ Message Message::renumbered(const std::function<std::size_t(std::size_t)>& numbe
   return result;
 }
 
-Message Part::spelled() const {
+Message Argument::to_message() const {
   switch (type_) {
     case Type::text:
       return {text_, {}};
@@ -53,13 +55,15 @@ Message Part::spelled() const {
       return {std::to_string(count_), {}};
     case Type::real: {
       std::array<char, 32> digits{};
-      static_cast<void>(std::snprintf(digits.data(), digits.size(), "%.7g", real_));
+      static_cast<void>(std::snprintf(
+          digits.data(), digits.size(),
+          real_ == std::floor(real_) && std::abs(real_) < 1e12 ? "%.15g" : "%.7g", real_));
       return {digits.data(), {}};
     }
     case Type::mention:
       break;
   }
-  constexpr std::array nouns = {"row ", "column ", "class ", "", "fold "};
+  constexpr std::array nouns = {"row ", "column ", "class ", "", "fold ", "group "};
   return mention(subject_, static_cast<std::size_t>(count_),
                  nouns.at(static_cast<std::size_t>(subject_)) + std::to_string(count_));
 }
@@ -68,20 +72,22 @@ Message list_of(Subject subject, const std::vector<std::size_t>& indices) {
   constexpr std::size_t most = 10;
   Message list;
   for (std::size_t i = 0; i < indices.size() && i < most; ++i) {
-    list += fill(i == 0 ? "{}" : ", {}", {Part(subject, indices[i])});
+    list += format(i == 0 ? "{}" : ", {}", Argument(subject, indices[i]));
   }
-  if (indices.size() > most) list += fill(" and {} more", {indices.size() - most});
+  if (indices.size() > most) list += format(" and {} more", indices.size() - most);
   return list;
 }
 
-Message fill(const char* text, std::initializer_list<Part> parts) {
-  Message message;
-  const Part* next = parts.begin();
+Message format_list(const char* text, std::initializer_list<Argument> arguments) {
   std::string_view rest = text;
+  if (static_cast<std::size_t>(std::count(rest.begin(), rest.end(), '{')) != arguments.size())
+    throw std::logic_error(text);
+  Message message;
+  const Argument* next = arguments.begin();
   for (std::size_t open = 0; (open = rest.find_first_of("{`")) != std::string_view::npos;) {
     const std::size_t close = rest.find_first_of("}`", open + 1);
     message.text += rest.substr(0, open);
-    message += rest[open] == '{' ? (next++)->spelled()
+    message += rest[open] == '{' ? (next++)->to_message()
                                  : mention(Subject::option, 0,
                                            std::string(rest.substr(open + 1, close - open - 1)));
     rest.remove_prefix(close + 1);
@@ -98,8 +104,8 @@ void fail(Cause cause, const Message& message) {
   throw InputError(message.text, diagnosis);
 }
 
-void fail(const Wording& wording, std::initializer_list<Part> parts) {
-  fail(wording.cause, fill(wording.text, parts));
+void fail_list(Cause cause, const char* text, std::initializer_list<Argument> arguments) {
+  fail(cause, format_list(text, arguments));
 }
 
 }  // namespace discriminant::detail

@@ -1,6 +1,9 @@
 #pragma once
 
-// How a wording of support/wordings.hpp becomes a message or an exception.
+// Builds the text of an error or warning, and records which rows, columns, classes and options it
+// names, so that a front end can put the user's names in their place.
+//
+// In a format string each {} takes one argument. Backticks mark an option's name and are not shown.
 
 #include <cstddef>
 #include <cstdint>
@@ -17,42 +20,40 @@ namespace discriminant::detail {
 using Cause = Diagnosis::Cause;
 using Subject = Culprits::Subject;
 
-struct Wording {
-  Cause cause;
-  /// Each {} takes one part. Backticks mark an option's name, and are not shown.
-  const char* text;
-};
-
 struct Message {
   std::string text;
   Culprits culprits;
 
-  /// That of an exception which this library threw.
+  /// The message of an exception that this library threw.
   static Message of(const Diagnosis& error);
+  static Message of(const Warning& warning) { return {warning.message, warning.culprits}; }
+
   Message& operator+=(const Message& more);
-  /// The same, with class k called `number(k)`.
+
+  /// The same message, with class k called `number(k)`.
   [[nodiscard]] Message renumbered(const std::function<std::size_t(std::size_t)>& number) const;
 };
 
-/// What fills a {}. It borrows, so that a call that may fail stays small.
-class Part {
+/// The value for one {}. It borrows its text, so a check that passes allocates nothing.
+class Argument {
  public:
-  // NOLINTBEGIN(misc-explicit-constructor): a call lists its parts as plain values
-  Part(const char* text) : type_(Type::text), text_(text) {}
-  Part(const Message& message) : type_(Type::message), message_(&message) {}
-  Part(double real) : type_(Type::real), real_(real) {}
+  // NOLINTBEGIN(misc-explicit-constructor): a call lists its arguments as plain values
+  Argument(const char* text) : type_(Type::text), text_(text) {}
+  Argument(const Message& message) : type_(Type::message), message_(&message) {}
+  Argument(double real) : type_(Type::real), real_(real) {}
   template <class Integer, std::enable_if_t<std::is_integral_v<Integer>, int> = 0>
-  Part(Integer integer)
+  Argument(Integer integer)
       : type_(std::is_signed_v<Integer> ? Type::integer : Type::count),
         count_(static_cast<std::uint64_t>(integer)) {}
   // NOLINTEND(misc-explicit-constructor)
-  Part(Subject subject, std::size_t index)
+  Argument(Subject subject, std::size_t index)
       : type_(Type::mention), subject_(subject), count_(index) {}
 
-  [[nodiscard]] Message spelled() const;
+  [[nodiscard]] Message to_message() const;
 
  private:
   enum class Type { text, message, real, integer, count, mention };
+
   Type type_;
   Subject subject_ = Subject::row;
   const char* text_ = nullptr;
@@ -61,41 +62,46 @@ class Part {
   std::uint64_t count_ = 0;
 };
 
-// These read "row 3", "column 3", "class 3" and "fold 3".
-inline Part row_named(std::size_t i) { return {Subject::row, i}; }
-inline Part column_named(std::size_t j) { return {Subject::column, j}; }
-inline Part class_named(std::size_t k) { return {Subject::class_index, k}; }
-inline Part fold_named(std::size_t i) { return {Subject::fold, i}; }
+// These read "row 3", "column 3", "class 3" and so on.
+inline Argument row_named(std::size_t i) { return {Subject::row, i}; }
+inline Argument column_named(std::size_t j) { return {Subject::column, j}; }
+inline Argument class_named(std::size_t k) { return {Subject::class_index, k}; }
+inline Argument fold_named(std::size_t i) { return {Subject::fold, i}; }
+inline Argument group_named(std::size_t i) { return {Subject::group, i}; }
 
-/// "column 1, column 4 and 20 more".
+/// A list such as "column 1, column 4 and 20 more".
 Message list_of(Subject subject, const std::vector<std::size_t>& indices);
 
-Message fill(const char* text, std::initializer_list<Part> parts);
+/// Throws `std::logic_error` unless there is one argument for each {}.
+Message format_list(const char* text, std::initializer_list<Argument> arguments);
+
+template <class... Arguments>
+Message format(const char* text, const Arguments&... arguments) {
+  return format_list(text, {Argument(arguments)...});
+}
+
 /// Throws the type of exception that goes with the cause.
 [[noreturn]] void fail(Cause cause, const Message& message);
-[[noreturn]] void fail(const Wording& wording, std::initializer_list<Part> parts);
+[[noreturn]] void fail_list(Cause cause, const char* text,
+                            std::initializer_list<Argument> arguments);
 
-constexpr std::size_t holes_in(const char* text) {
-  std::size_t holes = 0;
-  for (; *text != '\0'; ++text) holes += *text == '{' ? 1 : 0;
-  return holes;
+template <class... Arguments>
+[[noreturn]] void fail(Cause cause, const char* text, const Arguments&... arguments) {
+  fail_list(cause, text, {Argument(arguments)...});
 }
 
-template <const char* const& text, class... Parts>
-Message say(const Parts&... parts) {
-  static_assert(holes_in(text) == sizeof...(parts));
-  return fill(text, {Part(parts)...});
+template <class... Arguments>
+void require(bool met, Cause cause, const char* text, const Arguments&... arguments) {
+  if (!met) fail(cause, text, arguments...);
 }
 
-template <const Wording& wording, class... Parts>
-[[noreturn]] void fail(const Parts&... parts) {
-  static_assert(holes_in(wording.text) == sizeof...(parts));
-  fail(wording, {Part(parts)...});
+inline Warning warning_of(Warning::Cause cause, const Message& message) {
+  return {cause, message.text, message.culprits};
 }
 
-template <const Wording& wording, class... Parts>
-void require(bool met, const Parts&... parts) {
-  if (!met) fail<wording>(parts...);
+template <class... Arguments>
+Warning warning_of(Warning::Cause cause, const char* text, const Arguments&... arguments) {
+  return warning_of(cause, format(text, arguments...));
 }
 
 }  // namespace discriminant::detail

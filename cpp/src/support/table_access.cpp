@@ -2,13 +2,19 @@
 
 #include <cmath>
 
-#include "support/wordings.hpp"
+#include "support/message.hpp"
 
 namespace discriminant::detail {
 
 void refuse_cell(const Table& table, std::size_t row, std::size_t j) {
-  fail(std::isnan(cell(table, row, j)) ? errors::missing_cell : errors::infinite_cell,
-       {row_named(row), column_named(j)});
+  require(std::isnan(cell(table, row, j)), Cause::not_finite,
+          "X contains infinity in {}, {}; remove the row or fill in the value", row_named(row),
+          column_named(j));
+  fail(Cause::not_finite,
+       "X contains NaN (a missing value) in {}, {}; remove the row, fill in the value, or fit a "
+       "Gaussian model with `missing=\"marginalize\"`, which scores such rows and learns from "
+       "them, though not in a stream, from Dask, under `half_life` or without labels",
+       row_named(row), column_named(j));
 }
 
 void check_finite_row(const Table& table, std::size_t row, bool nan_is_fine) {
@@ -33,7 +39,8 @@ bool has_nan(const Table& table) {
 
 void check_class(std::int32_t k, std::size_t classes, std::size_t row) {
   if (k >= 0 && static_cast<std::size_t>(k) < classes) return;
-  fail<errors::class_index>(row_named(row), k, classes - 1);
+  fail(Cause::label, "{} has the class index {}; indices must be from 0 to {}", row_named(row), k,
+       classes - 1);
 }
 
 void check_classes(const std::int32_t* indices, std::size_t count, std::size_t classes,
@@ -50,7 +57,8 @@ void check_classes(const std::int32_t* indices, std::size_t count, std::size_t c
 
 void check_weights(const Table& weights, std::size_t rows, TaskRunner& runner) {
   if (weights.rows != rows || weights.columns != 1) {
-    fail<errors::weight_count>(weights.rows * weights.columns, rows);
+    fail(Cause::shape, "sample_weight has {} values for {} rows; give one weight per row",
+         weights.rows * weights.columns, rows);
   }
   double total = 0;
   for (std::size_t i = 0; i < rows; ++i) {
@@ -59,9 +67,12 @@ void check_weights(const Table& weights, std::size_t rows, TaskRunner& runner) {
     total += weight;
     if (weight >= 0 && std::isfinite(weight)) continue;
     const char* fault = weight < 0 ? "negative" : "infinite";
-    fail<errors::weight_value>(std::isnan(weight) ? "NaN" : fault, row_named(i));
+    fail(Cause::weight,
+         "sample_weight is {} in {}; weights are frequencies and must be finite and at least 0",
+         std::isnan(weight) ? "NaN" : fault, row_named(i));
   }
-  if (!std::isfinite(total)) fail<errors::weight_sum>();
+  if (!std::isfinite(total))
+    fail(Cause::weight, "the sum of sample_weight overflows; divide the weights by a constant");
 }
 
 }  // namespace discriminant::detail

@@ -57,6 +57,14 @@ inline double weight_of(const std::optional<Table>& weights, std::size_t row) {
   return weights ? cell(*weights, row) : 1;
 }
 
+/// How many of the rows have a positive weight.
+inline std::size_t count_weighted(const std::optional<Table>& weights, std::size_t rows) {
+  if (!weights) return rows;
+  std::size_t count = 0;
+  for (std::size_t i = 0; i < rows; ++i) count += cell(*weights, i) > 0 ? 1 : 0;
+  return count;
+}
+
 /// Throws `NotFiniteError` for a cell that is NaN or infinite.
 [[noreturn]] void refuse_cell(const Table& table, std::size_t row, std::size_t j);
 /// The same for the row's first such cell, if it has one.

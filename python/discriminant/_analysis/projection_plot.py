@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._inputs.apply import in_memory
 from .._inputs.labels import as_labels, check_lengths
+from .._inputs.sources import in_memory
 from .._metrics.plots import MOST_NAMED, axes_or_new, literal
 from .._support.errors import error
 from .._support.optional import import_extra
@@ -33,12 +33,17 @@ def plot_projection(model: Any, X: Data, y: Data, *, ax: Axes | None = None) -> 
         By default those of a new figure.
     """
     if not hasattr(model, "transform"):
-        raise error("no_projection", TypeError, type=type(model).__name__)
-    projected, y, _ = in_memory(X, y, None, lambda rows, _: np.asarray(model.transform(rows)))
+        raise error(
+            "unsupported",
+            "{type} has no projection; use LDA or FisherDiscriminant",
+            TypeError,
+            type=type(model).__name__,
+        )
+    projected, y, _ = in_memory(X, y, None, lambda rows, *_: np.asarray(model.transform(rows)))
     labels = as_labels(y)
     check_lengths(len(projected), "X", labels)
     if projected.shape[1] == 0:
-        raise error("no_axis")
+        raise error("unsupported", "the model has no axis to draw, because it dropped every column")
     ax, positions = axes_or_new(ax), labels.lookup.read()
     groups = [(literal(label), projected[positions == k]) for k, label in enumerate(labels.classes)]
     if len(groups) > 10:  # the default colours would repeat

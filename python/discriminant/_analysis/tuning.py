@@ -2,21 +2,27 @@
 
 from __future__ import annotations
 
+import os
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
-from .._core import Kind
+from .._core import Kind, Scatter
 from .._estimators.conventions import UNCHANGED, Classifier
 from .._estimators.models import LDA, QDA
 from .._metrics.plots import plot_grid
 from .._metrics.roc import ROC
-from .._support.errors import not_fitted, warn
+from .._model.rejection import Reject
+from .._support.errors import error, not_fitted, warn
 from .._support.types import Array, Data, Floats, Label
-from .validation.grid import Grid
-from .validation.refits import folded
+from .validation.fold_split import FoldSplit
+from .validation.grid_search import grid_of, search
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from typing_extensions import Self
+
+
+#: The options that every model of the grid gets.
+_SHARED = ("priors", "costs", "reject", "missing", "robust", "n_threads")
 
 
 class DiscriminantCV(Classifier):
@@ -38,22 +44,33 @@ class DiscriminantCV(Classifier):
     cv : int, array-like of shape (n_rows,) or scikit-learn splitter, optional
         As for `cross_validate`.
     priors : array-like of shape (n_classes,), 'uniform' or None, optional
+    costs : array-like of shape (n_classes, n_classes) or None, optional
+    reject : Reject or None, optional
+    missing : {'raise', 'marginalize'}, default 'raise'
+    robust : bool, default False
     n_threads : int or None, optional
-        Each as for `QDA`.
+        Each as for `QDA`, in the search and in the final fit. Costs and rejection change the
+        predictions, and so of the criteria only 'error'.
 
     Attributes
     ----------
     best_estimator_
-        An ordinary `QDA` of all the rows, or an `LDA` if the pooling is 1. Save or export this one.
+        An ordinary `QDA` of all the rows, or an `LDA` if the pooling is 1.
     best_params_
         A dict of `pooling` and `shrinkage`.
     cv_results_
         A dict of arrays with an entry for each cell: those two, `temperature`, `log_loss`, `brier`
         and `error`. The best cell's scores flatter it, since they chose it.
+    best_score_
+        Minus the best cell's criterion, so that higher is better, as in scikit-learn.
+    n_splits_
+        The number of folds.
+    coef_
+    intercept_
     classes_
     n_features_in_
     feature_names_in_
-        Those of `best_estimator_`.
+        Those of `best_estimator_`. It has the first two only if it is an `LDA`.
 
     Examples
     --------
@@ -67,6 +84,12 @@ class DiscriminantCV(Classifier):
     best_estimator_: LDA | QDA
     best_params_: dict[str, float]
     cv_results_: dict[str, Floats]
+    n_splits_: int
+    # A pickle of release 0.2.0 lacks these options.
+    costs: Data = None
+    reject: Reject | None = None
+    missing: Literal["raise", "marginalize"] = "raise"
+    robust: bool = False
 
     def __init__(
         self,
@@ -77,11 +100,16 @@ class DiscriminantCV(Classifier):
         calibrate: bool = True,
         cv: Any = None,
         priors: Data = None,
+        costs: Data = None,
+        reject: Reject | None = None,
+        missing: Literal["raise", "marginalize"] = "raise",
+        robust: bool = False,
         n_threads: int | None = None,
     ) -> None:
         self.poolings, self.shrinkages = poolings, shrinkages
         self.criterion, self.calibrate, self.cv = criterion, calibrate, cv
-        self.priors, self.n_threads = priors, n_threads
+        self.priors, self.costs, self.reject = priors, costs, reject
+        self.missing, self.robust, self.n_threads = missing, robust, n_threads
 
     def fit(self, X: Data, y: Data, groups: Data = None, sample_weight: Data = None) -> Self:
         """Search the grid, and fit its best cell. If this raises, the previous model stays.
@@ -95,14 +123,34 @@ class DiscriminantCV(Classifier):
             Each as for `cross_validate`. Unlike in the other models, weights are not third, so
             pass both by name.
         """
-        shared = {"priors": self.priors, "n_threads": self.n_threads}
-        grid = Grid(self.poolings, self.shrinkages, self.criterion, self.calibrate, **shared)
-        choice = grid.search(folded(X, y, sample_weight, self.cv, groups, grid.settings))
-        warn(*choice.warnings)
-        self.best_estimator_ = choice.estimator.fit(X, y, sample_weight)
-        self.best_params_, self.cv_results_ = choice.params, choice.results
+        grid = grid_of(self.poolings, self.shrinkages, self.criterion, self.calibrate)
+        shared = {name: getattr(self, name) for name in _SHARED}
+        settings = (LDA if grid.scatter == Scatter.pooled else QDA)(**shared)._settings()
+        split = FoldSplit(X, y, sample_weight, self.cv, groups, settings)
+        best, kind, results, warnings = search(split, split.matched(settings).options, grid)
+        warn(*warnings)
+        params = {name: float(results[name][best]) for name in ("pooling", "shrinkage")}
+        options: dict[str, Any] = shared | params | {"shrinkage_target": "diagonal"}
+        options["temperature"] = float(results["temperature"][best])
+        if kind == Kind.lda:
+            del options["pooling"]
+        model = LDA(**options) if kind == Kind.lda else QDA(**options)
+        self.best_estimator_ = model.fit(X, y, sample_weight)
+        self.best_params_, self.cv_results_, self.n_splits_ = params, results, split.totals.folds
         self._judged_by = self.criterion
         return self
+
+    def save(self, path: str | os.PathLike[str], *, statistics: bool = True) -> None:
+        """Save `best_estimator_`, as `QDA.save` does. `load` gives that model, not the search."""
+        self._best().save(path, statistics=statistics)
+
+    def to_c(self, name: str, *, dtype: Literal["float64", "float32", "int16"] = "float64") -> str:
+        """`best_estimator_` as a C header, as `QDA.to_c` gives it."""
+        return self._best().to_c(name, dtype=dtype)
+
+    def to_onnx(self, *, dtype: Literal["float64", "float32"] = "float64") -> Any:
+        """`best_estimator_` as an ONNX graph, as `QDA.to_onnx` gives it."""
+        return self._best().to_onnx(dtype=dtype)
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the criterion over the grid, with the choice marked, on `ax` or a new figure."""
@@ -150,6 +198,26 @@ class DiscriminantCV(Classifier):
         return self._best().roc(X, y, pos_label=pos_label, sample_weight=sample_weight)
 
     @property
+    def best_score_(self) -> float:
+        """Minus the best cell's criterion."""
+        self._best()
+        results, best = self.cv_results_, self.best_params_
+        chosen = (results["pooling"] == best["pooling"]) & (
+            results["shrinkage"] == best["shrinkage"]
+        )
+        return -float(results[self._judged_by][chosen][0])
+
+    @property
+    def coef_(self) -> Floats:
+        """As `LDA.coef_`."""
+        return self._linear("coef_").coef_
+
+    @property
+    def intercept_(self) -> Floats:
+        """As `LDA.intercept_`."""
+        return self._linear("intercept_").intercept_
+
+    @property
     def classes_(self) -> Array:
         """The sorted labels that have positive weight."""
         return self._best().classes_
@@ -170,7 +238,18 @@ class DiscriminantCV(Classifier):
         """Ask for metadata in `fit`: True, False, None, or the name that it is passed under."""
         return self._request("fit", groups=groups, sample_weight=sample_weight)
 
+    def _linear(self, name: str) -> LDA:
+        if not isinstance(best := self._best(), LDA):
+            raise error(
+                "unsupported",
+                "the search chose a quadratic model, which has no {name}; "
+                "for a linear one, set poolings=[1]",
+                AttributeError,
+                name=name,
+            )
+        return best
+
     def _best(self) -> LDA | QDA:
         if not hasattr(self, "best_estimator_"):
-            raise not_fitted("unfitted", owner=type(self).__name__)
+            raise not_fitted(type(self).__name__)
         return self.best_estimator_

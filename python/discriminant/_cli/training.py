@@ -1,19 +1,15 @@
-"""What the commands that fit share: the estimator, and the classes."""
+"""What the commands that fit share: the estimator that the flags describe."""
 
 from argparse import Namespace
 from typing import Any
-
-import numpy as np
 
 from discriminant import Reject
 
 from . import internals
 from .arguments import MODELS
-from .internals import OPTIONS, Array, Estimator, shown, shown_list
-from .messages import CommandError, UsageError, flag, warn
-from .reading import columns, labels, suspects
-from .reading.batches import Rows
-from .reading.columns import Selection
+from .internals import OPTIONS, Array, Estimator, shown
+from .messages import UsageError, flag
+from .reading import labels
 
 
 def given_options(options: Namespace) -> dict[str, Any]:
@@ -23,13 +19,12 @@ def given_options(options: Namespace) -> dict[str, Any]:
 
 
 def needs_all_rows(options: Namespace) -> bool:
-    """Whether the fit is robust or may meet missing cells, and so holds the rows in memory."""
+    """Whether the fit is robust or may meet missing values, and so holds the rows in memory."""
     return bool(options.robust) or options.missing == "marginalize"
 
 
-def with_reject(model: Estimator, options: Namespace, classes: Array) -> Estimator:
-    if options.reject is None:
-        return model
+def reject_for(options: Namespace, classes: Array) -> Reject:
+    """What --reject asks for, with a label of the classes' type."""
     label = labels.classes_of([options.reject.strip()])[0].item()
     if classes.dtype.kind == "U":
         label = str(label)
@@ -37,7 +32,7 @@ def with_reject(model: Estimator, options: Namespace, classes: Array) -> Estimat
         raise UsageError(
             f"--reject {shown(label)} is text, but the classes are integers; give one such as -1"
         )
-    return model.set_params(reject=Reject(label, options.min_posterior, options.max_distance))
+    return Reject(label, options.min_posterior, options.max_distance)
 
 
 def _check_reject(options: Namespace) -> None:
@@ -63,45 +58,3 @@ def estimator(options: Namespace) -> Estimator:
     model = MODELS[kind](**given)
     internals.check_options(model)  # before any reading
     return model
-
-
-def tallied(counts: Array, codes: Array, weights: Array | None = None) -> Array:
-    """`counts` with a batch's codes added, which may be new."""
-    more = np.bincount(codes, weights, minlength=len(counts))
-    more[: len(counts)] += counts
-    return more
-
-
-def sorted_classes(codes: Array, rows: Rows, column: str) -> tuple[Array, Array]:
-    """The classes of the codes that have weight, and where each stands among those.
-
-    The labels' type, and with it their order, is known only after the last row.
-    """
-    if len(codes) == 0:
-        raise CommandError("every weight is 0; give some rows a positive weight")
-    texts = rows.labels
-    seen = [texts[code] for code in codes]
-    if len(seen) < 2:
-        lost = rows.lost_labels
-        cause = f", as every row of {shown_list(lost)} is incomplete" if lost else ""
-        raise CommandError(
-            f"column {shown(column)} gives only the class {shown(seen[0])}{cause}; "
-            "a model needs two"
-        )
-    labels.warn_of_lookalikes(seen)
-    classes = labels.classes_of(seen)
-    order = classes.argsort()
-    labels.warn_of_text_order(classes[order])
-    return classes[order], order
-
-
-def warn_of_classes(
-    classes: Array, counts: Array, rows: Rows, first: Selection, options: Namespace
-) -> None:
-    """`counts` has each class's number of rows."""
-    suspects.warn_of_labels(list(map(str, classes)), counts)
-    header = None if first.label is None else first.table.columns[first.label]
-    if header in rows.labels and not options.no_header:
-        columns.warn_of_missing_header(first)
-    if len(lone := classes[counts == 1]) and not options.weight:
-        warn(f"only one row has the label {shown_list(lone)}; check for a typing error")

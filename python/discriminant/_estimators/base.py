@@ -8,17 +8,17 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 import numpy as np
 
 from .. import _core
-from .._inputs.arguments import thread_count
+from .._inputs.arguments import number, thread_count
 from .._inputs.frames import check_names, column_names
 from .._inputs.rows import in_column_order, row_as_table
+from .._inputs.sources import row_source
 from .._metrics.roc import ROC
 from .._model import evaluation, files
-from .._model.cleaning import Cleaner, cleaner_for, refuse_if_robust
-from .._model.known import KnownMeans
+from .._model.given_parameters import GivenMeans
 from .._model.named_model import NamedModel, choose, score
-from .._model.named_statistics import NamedStatistics, gather
-from .._model.options import Option, Settings
+from .._model.named_statistics import Gathered, NamedStatistics, gather
 from .._model.rejection import Reject
+from .._model.settings import Option, Settings
 from .._model.state import State
 from .._support.errors import error, not_fitted, warn
 from .._support.types import Array, Data, Floats, Label, frozen
@@ -62,27 +62,33 @@ class Discriminant(Classifier):
             Frequencies: a row of weight 2 counts as two rows.
         """
         settings = self._settings()
-        scatter, forgetting = settings.options.scatter, settings.forgetting
-        cleaner = cleaner_for(X, settings.options, settings.robust)
-        statistics, elapsed = gather(
-            (X, y, sample_weight), scatter, forgetting, settings.threads, cleaner
-        )
-        if len(statistics.schema.classes) == 0:
-            raise error("no_weight") if elapsed.rows else error("no_rows", name="X")
-        return self._solve(statistics, settings, cleaner)
+        gathered = gather(row_source(X, y, sample_weight), settings.options, settings.threads)
+        gathered.check_not_empty()
+        return self._solve(gathered, settings)
 
     def fit_statistics(self, statistics: ClassStatistics) -> Self:
         """Learn afresh from the rows that a `ClassStatistics` has seen."""
         if not isinstance(statistics, ClassStatistics):
             given, allowed = type(statistics).__name__, "ClassStatistics"
-            raise error("wrong_type", TypeError, name="statistics", allowed=allowed, type=given)
+            raise error(
+                "type",
+                "{name} must be {allowed}, not {type}",
+                TypeError,
+                name="statistics",
+                allowed=allowed,
+                type=given,
+            )
         settings, named = self._settings(), statistics._named
-        if settings.half_life is not None:
-            raise error("unordered", name="half_life")
-        refuse_if_robust(settings.robust, "statistics")
+        if settings.options.half_life is not None:
+            raise error(
+                "option",
+                "{name:option} needs the rows in order; use partial_fit, or set it to None",
+                name="half_life",
+            )
+        settings.options.check_parts()
         if named is None or len(named.schema.classes) == 0:
-            raise error("empty_statistics")
-        return self._solve(named, settings)
+            raise error("shape", "the statistics have no rows; update them with some")
+        return self._solve(Gathered(named), settings)
 
     def partial_fit(
         self, X: Data, y: Data, classes: Data = None, sample_weight: Data = None
@@ -99,13 +105,12 @@ class Discriminant(Classifier):
             Frequencies, as in `fit`.
         """
         settings, state = self._settings(), self._state
-        refuse_if_robust(settings.robust, "a stream")
+        settings.options.check_parts()
         if state is not None and type(X) is not np.ndarray:
             check_names(column_names(X), state.schema.names)
         scatter = settings.options.scatter if state is None else state.scatter()
-        chunk, elapsed = gather(
-            (X, y, sample_weight), scatter, settings.forgetting, settings.threads
-        )
+        source = row_source(X, y, sample_weight)
+        chunk, elapsed = gather(source, settings.options, settings.threads, scatter)[:2]
         if classes is not None:
             chunk = chunk.declaring(classes)
         earlier = () if state is None else (state.schema.classes,)
@@ -119,7 +124,7 @@ class Discriminant(Classifier):
         state.add(chunk, elapsed, settings)
         return self
 
-    def learn_one(self, x: Data, label: Label) -> Self:
+    def learn_one(self, x: Data, label: Label, sample_weight: float = 1) -> Self:
         """Add one row. Between calls of `predict_one`, the model follows without a fresh solve.
 
         Parameters
@@ -128,24 +133,35 @@ class Discriminant(Classifier):
             A dict or a Series is matched to the columns by name.
         label : int, bool or str
             Its class, which may be a new one.
+        sample_weight : float, default 1
+            A frequency, as in `fit`.
         """
+        weight = sample_weight
+        if type(weight) is not int or weight != 1:
+            weight = number("sample_weight", weight)
         state = self._state
         if state is not None:
             params = state.row_params  # read once, as another thread's `partial_fit` clears it
             if params is None or not self._has_params(params):
                 settings = self._settings().matched(state.schema.classes, growing=True)
-                refuse_if_robust(settings.robust, "a stream")
+                settings.options.check_parts()
                 state.expect_rows(settings, self.get_params())
-            if state.learn_row(x, label):
+            if state.learn_row(x, label, weight):
                 return self
             x = in_column_order(x, state.schema.features, state.schema.names)
             # Only the batch path records a precision as coarse as float16.
             coarse = getattr(getattr(x, "dtype", None), "char", None) == "e"
-            if state.has_class(label) and not coarse and state.learn_row(state.dense_row(x), label):
+            if (
+                state.has_class(label)
+                and not coarse
+                and state.learn_row(state.dense_row(x), label, weight)
+            ):
                 return self
         if np.ndim(label) != 0:
-            raise error("several_labels")
-        return self.partial_fit(row_as_table(x), [label])
+            raise error("shape", "label must be a single label; use partial_fit for several rows")
+        return self.partial_fit(
+            row_as_table(x), [label], sample_weight=None if weight == 1 else weight
+        )
 
     @classmethod
     def from_parameters(
@@ -164,7 +180,7 @@ class Discriminant(Classifier):
         classes : array-like of shape (n_classes,), optional
             The label of each row of `means`. By default 0, 1, and so on.
         """
-        known = KnownMeans.of(means, classes)
+        known = GivenMeans.of(means, classes)
         fields = settings_with(cls, priors=known.by_class(priors, "priors")).options.fields
         priors = cls._options["priors"].from_core("priors", fields, known.schema.classes)
         if isinstance(priors, list) and len(priors) == len(known.order):
@@ -182,6 +198,7 @@ class Discriminant(Classifier):
         threshold: float | None = KEEP,
         temperature: float | None = KEEP,
         reject: Reject | None = KEEP,
+        missing: Literal["raise", "marginalize"] | None = KEEP,
     ) -> Self:
         """A fitted copy that decides differently. An omitted option is kept; None clears it.
 
@@ -192,17 +209,18 @@ class Discriminant(Classifier):
         threshold : float or None, optional
         temperature : float or None, optional
         reject : Reject or None, optional
+        missing : {'raise', 'marginalize'} or None, optional
             Each as in the constructor. `ROC.best` finds a threshold, and `cross_validate` a
             temperature.
         """
         given = {"priors": priors, "costs": costs, "threshold": threshold, "reject": reject}
         given["temperature"] = 1.0 if temperature is None else temperature
+        given["missing"] = "raise" if missing is None else missing
         changes = {name: value for name, value in given.items() if value is not KEEP}
         schema, settings, statistics, fitted = self._learned().snapshot(solve=True)
         assert fitted is not None
         fields = fitted.core.options.fields
         kept = {name: self._options[name].from_core(name, fields, schema.classes) for name in given}
-        kept["missing"] = self._options["missing"].from_core("missing", fields, schema.classes)
         decision = settings_with(type(self), **kept | changes).matched(schema.classes)
         fitted = fitted.with_decision(decision.options)
         twin = self._twin(fitted, settings, statistics)
@@ -262,8 +280,8 @@ class Discriminant(Classifier):
             label = None if state.fitted else state.predict_row(row)
             if label is None:
                 label = self._predictor().predict_row(row)
-            if label is None:
-                self._predictor().refuse_row(row)
+            if label is None:  # the batch path scores or explains what the core declines
+                label = self.predict(row[None])[0]
         return label
 
     def decision_function(self, X: Data) -> Floats:
@@ -351,19 +369,22 @@ class Discriminant(Classifier):
         """A copy of the statistics so far. A model that was built or saved without any has none."""
         schema, _, statistics, _ = self._learned().snapshot()
         if statistics is None:
-            raise error("no_statistics", AttributeError, owner=type(self).__name__)
+            raise error(
+                "unsupported",
+                "this {owner} was built or saved without statistics",
+                AttributeError,
+                owner=type(self).__name__,
+            )
         return ClassStatistics._of(NamedStatistics(statistics, schema, self._learned().rows))
 
     _settings = current_settings
 
-    def _solve(
-        self, statistics: NamedStatistics, settings: Settings, cleaner: Cleaner | None = None
-    ) -> Self:
-        core, schema, rows = statistics
+    def _solve(self, gathered: Gathered, settings: Settings) -> Self:
+        core, schema, rows = gathered.statistics
         state = State(schema, settings.matched(schema.classes), core, None, rows)
-        _, warnings = state.solve(cleaner.outliers if cleaner else None)
-        if warnings := (cleaner.warnings + warnings if cleaner else warnings):
-            warn(*warnings)
+        _, warnings = state.solve(gathered.outliers)
+        if warnings or gathered.warnings:
+            warn(*gathered.warnings, *warnings)
         self._state = state
         return self
 
@@ -376,7 +397,7 @@ class Discriminant(Classifier):
 
     def _learned(self) -> State:
         if self._state is None:
-            raise not_fitted("unfitted", owner=type(self).__name__)
+            raise not_fitted(type(self).__name__)
         return self._state
 
     def _model(self) -> NamedModel:
@@ -393,12 +414,8 @@ class Discriminant(Classifier):
     @classmethod
     def _from_file(cls, file: _core.ModelFile) -> Self:
         estimator, state = cls(), files.state_in(file, cls.__name__)
-        options, _, components, threads, *_, robust = state.settings
-        fields = options.fields | {
-            "n_components": components,
-            "n_threads": threads or None,
-            "robust": robust,
-        }
+        options, components, threads, *_ = state.settings
+        fields = options.fields | {"n_components": components, "n_threads": threads or None}
         params = {
             n: cls._options[n].from_core(n, fields, state.schema.classes)
             for n in estimator.get_params()

@@ -53,7 +53,11 @@ class Conventions:
         known = self.get_params()
         for name in params.keys() - known.keys():
             raise error(
-                "unknown_option", name=name, owner=type(self).__name__, known=", ".join(known)
+                "option",
+                "Invalid parameter {name!r} for {owner}; it has {known}",
+                name=name,
+                owner=type(self).__name__,
+                known=", ".join(known),
             )
         for name, value in params.items():
             setattr(self, name, value)

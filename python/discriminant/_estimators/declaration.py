@@ -7,7 +7,7 @@ from dataclasses import make_dataclass
 from typing import TYPE_CHECKING, TypeVar
 
 from .. import _core
-from .._model.options import Option
+from .._model.settings import Option
 from .base import Discriminant
 
 if TYPE_CHECKING:

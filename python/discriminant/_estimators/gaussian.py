@@ -40,7 +40,7 @@ class Gaussian(Discriminant):
         fitted = state.fitted
         posteriors = np.empty(len((fitted or state.schema).classes)) if out is None else out
         if not isinstance(posteriors, np.ndarray):
-            raise error("out", TypeError)
+            raise error("type", "out must be a float64 array with one value per class", TypeError)
         if (fitted.core.posterior_one if fitted else state.posterior_row)(x, posteriors):
             return posteriors
         row = state.dense_row(x)
@@ -48,7 +48,7 @@ class Gaussian(Discriminant):
             fitted = self._predictor()
             posteriors = np.empty(len(fitted.classes)) if out is None else out
             if not fitted.core.posterior_one(row, posteriors):
-                fitted.refuse_row(row)
+                posteriors[:] = self._scores(fitted, row[None], Output.posterior)[0]
         return posteriors
 
     def mahalanobis(self, X: Data) -> Floats:
@@ -116,4 +116,10 @@ class Gaussian(Discriminant):
             saved, solved = (m.score(means, Output.distance, 1) for m in (model, again))
             if np.allclose(saved, solved):
                 return again.shrinkages
-        raise error("no_shrinkage", AttributeError, owner=type(self).__name__)
+        raise error(
+            "unsupported",
+            "the file of this {owner} records neither its shrinkage nor statistics and "
+            "options that give it; call fit",
+            AttributeError,
+            owner=type(self).__name__,
+        )

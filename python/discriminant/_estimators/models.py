@@ -5,8 +5,8 @@ from typing import Literal, TypeAlias
 
 from .._core import Kind
 from .._model import files
-from .._model.options import Option
 from .._model.rejection import Reject
+from .._model.settings import Option
 from .._support.types import Data, Floats
 from .declaration import declared
 from .gaussian import Gaussian

@@ -7,8 +7,7 @@ from typing import Any
 from .. import _core
 from .._inputs import arguments
 from .._inputs.arguments import thread_count
-from .._model.options import Settings
-from .._support.errors import error
+from .._model.settings import Settings
 from .conventions import Conventions, values_of
 
 # Checking takes a sixth of a small fit, which a permutation test repeats thousands of times.
@@ -42,18 +41,5 @@ def settings_with(cls: type[Any], /, **params: Any) -> Settings:
             labelled.append((name, option, value))
         else:
             fields.update(option.to_core(name, value))
-    counter = "shrinkage='auto'" if "auto_shrinkage" in fields else fields.get("ddof") and "ddof=1"
-    options, half_life = _core.Options(cls._kind, fields), fields.get("half_life")
-    robust = arguments.flag("robust", params.get("robust", False))
-    if robust and half_life is not None:
-        raise error("robust_forgetting", name="robust=True", other="half_life")
-    return Settings(
-        options,
-        half_life,
-        components,
-        threads,
-        cls.__name__,
-        counter or None,
-        tuple(labelled),
-        robust,
-    )
+    options = _core.Options(cls._kind, fields)
+    return Settings(options, components, threads, cls.__name__, tuple(labelled))

@@ -8,9 +8,10 @@ import numpy as np
 
 from .. import _core
 from .._inputs.arguments import choice, thread_count
+from .._inputs.sources import row_source
 from .._model import files
-from .._model.named_statistics import NamedStatistics, gather
-from .._model.options import Settings
+from .._model.named_statistics import NO_OPTIONS, NamedStatistics, gather
+from .._model.settings import Settings
 from .._support.forks import new_lock
 from .._support.types import Array, Data, Floats, frozen
 
@@ -52,7 +53,7 @@ class ClassStatistics:
     ) -> ClassStatistics:
         """Add rows, given as to an estimator's `fit`. If this raises, nothing has changed."""
         scatter, threads = getattr(_core.Scatter, self._scatter), thread_count(n_threads)
-        chunk, _ = gather((X, y, sample_weight), scatter, None, threads)
+        chunk = gather(row_source(X, y, sample_weight), NO_OPTIONS, threads, scatter).statistics
         with self._lock:
             if earlier := self._named:
                 chunk = earlier.plus(chunk, "ClassStatistics", reuse=True, threads=threads)
@@ -100,7 +101,7 @@ class ClassStatistics:
         )
 
     def __getstate__(self) -> dict[str, Any]:
-        named, any_settings = self._named, Settings(_core.Options(_core.Kind.lda, {}))
+        named, any_settings = self._named, Settings(NO_OPTIONS)
         content = named and files.file_of(named.schema, any_settings, named.core, None).to_bytes()
         return {"scatter": self._scatter, "file": content, "rows": named and named.rows}
 

@@ -14,7 +14,7 @@ from .._support.types import Array
 from .._support.versions import __version__
 from . import c_floats, c_integers
 from .c_code import literal
-from .formula import type_name, warn_of_holes
+from .formula import type_name, warn_of_missing_values
 
 #: About 250 MB of text in float64, which is already more than compilers take with ease.
 _MOST_NUMBERS = 10_000_000
@@ -94,7 +94,13 @@ def _strings(name: str, texts: Iterable[bytes]) -> str:
 
 def _check_size(numbers: int) -> None:
     if numbers > _MOST_NUMBERS:
-        raise error("c_limit", count=f"{numbers:,}", limit=f"{_MOST_NUMBERS:,}")
+        raise error(
+            "limit",
+            "the header would hold {count} numbers, past the limit of {limit}; use save and "
+            "the C library",
+            count=f"{numbers:,}",
+            limit=f"{_MOST_NUMBERS:,}",
+        )
 
 
 def header(fitted: NamedModel, name: str, dtype: object) -> str:
@@ -107,7 +113,12 @@ def header(fitted: NamedModel, name: str, dtype: object) -> str:
     else:
         _check_size(sum(_core.formula_size(fitted.core, precision == "float32")))
         code = c_floats.code(fitted, precision)
-    warn_of_holes(fitted, "holes_in_int16" if precision == "int16" else "holes_in_c")
+    warn_of_missing_values(
+        fitted,
+        "integers cannot mark a missing cell, so it takes each for a value"
+        if precision == "int16"
+        else "it refuses a row with NaN, as the class -1",
+    )
     names, classes = fitted.schema.names or (), len(fitted.classes)
     tables = [_strings(f"{name}_labels", label_text.to_texts(fitted.classes)[0])]
     if named := are_text(fitted.schema.names):
@@ -116,7 +127,7 @@ def header(fitted: NamedModel, name: str, dtype: object) -> str:
     rejected = label_text.to_texts(fitted.outcomes)[0][classes:]
     parts = {
         "usage": code.usage,
-        "holes": _HOLES * fitted.core.options.marginalizes,
+        "holes": _HOLES * fitted.core.options.fields["marginalize"],
         "includes": code.includes,
         "functions": _FEATURE_NAME * named + code.functions,
     }

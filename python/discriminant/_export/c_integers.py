@@ -60,7 +60,13 @@ def _products(features: int, places: int) -> str:
 def code(fitted: NamedModel) -> Code:
     with fitted.schema.naming():
         tight, bits, starts, weights = _core.integer_formula(fitted.core)
-    warn_of_column("tight_int16", fitted, tight)
+    warn_of_column(
+        "{column:column} comes within 3 deviations of the limits of int16, so some "
+        "rows may not fit; clip them to the limits, or shift or scale it before "
+        "fitting",
+        fitted,
+        tight,
+    )
     places = range(starts.shape[1])
     parts = {
         "starts": "\n".join(

@@ -49,17 +49,26 @@ def type_name(dtype: object, *allowed: str) -> str:
     return arguments.choice("dtype", named, *allowed)
 
 
-def warn_of_column(wording: str, model: NamedModel, j: int | None, **values: str) -> None:
+def warn_of_column(text: str, model: NamedModel, j: int | None, **values: str) -> None:
     if j is not None:
         names = model.schema.names
-        warn(error(wording, UserWarning, column=names[j] if names else j, **values))
+        warn(error("magnitude", text, UserWarning, column=names[j] if names else j, **values))
 
 
-def warn_of_holes(model: NamedModel, effect: str) -> None:
+def warn_of_missing_values(model: NamedModel, effect: str) -> None:
     """`effect` is the wording of what the export does with a missing cell."""
-    if model.core.options.marginalizes:
+    if model.core.options.fields["marginalize"]:
         name = 'missing="marginalize"'
-        warn(error("exported_holes", UserWarning, name=name, effect=error(effect)))
+        warn(
+            error(
+                "unsupported",
+                "the export does not keep {name:option}: {effect}. Give it complete rows, export "
+                "a marginal for the columns that they have, or use save and the C library",
+                UserWarning,
+                name=name,
+                effect=effect,
+            )
+        )
 
 
 def formula_of(model: NamedModel, dtype: object) -> Formula:
@@ -71,11 +80,36 @@ def formula_of(model: NamedModel, dtype: object) -> Formula:
     with np.errstate(over="ignore", under="ignore"):
         arrays = [values.astype(precision) for values in exact]
     if any((np.isinf(a) & np.isfinite(b)).any() for a, b in zip(arrays, exact, strict=True)):
-        raise error("past_float32")
+        raise error(
+            "magnitude",
+            "the model has numbers beyond the range of float32; rescale the columns, or "
+            "export it with dtype='float64'",
+        )
     remedy = "dtype='float64'" if precision == "float32" else "save and the C library"
-    warn_of_column("far_column", model, far, dtype=precision, remedy=remedy)
-    warn_of_column("coarse_float32", model, coarse)
+    warn_of_column(
+        "the classes lie so many deviations apart in {column:column} that the "
+        "export, in {dtype}, may misjudge those that are close to each other; "
+        "leave that column out, or use {remedy}",
+        model,
+        far,
+        dtype=precision,
+        remedy=remedy,
+    )
+    warn_of_column(
+        "float32 can barely resolve the variation of {column:column} at its "
+        "offset; subtract a constant before fitting, or export with dtype='float64'",
+        model,
+        coarse,
+    )
     formula = Formula(choice, has_density, diagonal, *arrays)
     if precision == "float32" and formula.min_posterior > _SUREST_FLOAT32:
-        warn(error("sure_float32", UserWarning, name="min_posterior"))
+        warn(
+            error(
+                "magnitude",
+                "float32 cannot tell posteriors as near 1 as {name:option}, so the export will "
+                "reject other rows; lower it, or export with dtype='float64'",
+                UserWarning,
+                name="min_posterior",
+            )
+        )
     return formula

@@ -13,7 +13,7 @@ from .._support.errors import error
 from .._support.optional import import_extra
 from .._support.types import Array
 from .._support.versions import __version__
-from .formula import Formula, formula_of, type_name, warn_of_holes
+from .formula import Formula, formula_of, type_name, warn_of_missing_values
 
 OPSET, IR_VERSION = 17, 8
 MOST_BYTES = 2**31 - 2**24  # what one protocol buffer can hold, less room for the rest
@@ -143,9 +143,11 @@ def _graph_bytes(fitted: NamedModel, precision: str) -> int:
 
 def checked_formula(fitted: NamedModel, dtype: object) -> Formula:
     if _graph_bytes(fitted, type_name(dtype, "float64", "float32")) > MOST_BYTES:
-        raise error("onnx_limit")
+        raise error("limit", "the model is past ONNX's limit of 2 GiB; use save and the C library")
     formula = formula_of(fitted, dtype)
-    warn_of_holes(fitted, "holes_in_onnx")
+    warn_of_missing_values(
+        fitted, "a row with NaN gets a meaningless label, and NaN for its probabilities"
+    )
     return formula
 
 

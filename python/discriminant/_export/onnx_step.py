@@ -67,7 +67,12 @@ class Converter:
         if not isinstance(probabilities.type, data_types.SequenceType):
             probabilities.type = tensor
         if any(later.raw_operator is not None for later in label.operators_inputs_):
-            raise error("onnx_step", owner=type(operator.raw_operator).__name__)
+            raise error(
+                "unsupported",
+                "{owner} can be exported only as the last step of a pipeline, not for its "
+                "transform; end the pipeline with it",
+                owner=type(operator.raw_operator).__name__,
+            )
 
     def convert(self, scope: Any, operator: Any, container: Any) -> None:
         fitted, (label, probabilities) = self._model_of(operator.raw_operator), operator.outputs
@@ -75,7 +80,11 @@ class Converter:
         given = [type(each.type) for each in operator.inputs]
         if len(given) != 1 or given[0] not in precisions:
             raise error(
-                "onnx_input", owner=fitted.owner, inputs=", ".join(kind.__name__ for kind in given)
+                "unsupported",
+                "{owner} needs one input of floats, not {inputs}; join and convert the "
+                "columns in an earlier step, such as a ColumnTransformer",
+                owner=fitted.owner,
+                inputs=", ".join(kind.__name__ for kind in given),
             )
         build, labels = Builder(container.target_opset), _labels(fitted)
         add_model(build, checked_formula(fitted, precisions[given[0]]), labels)

@@ -30,7 +30,7 @@ def column_names(X: Data) -> Names | None:
     if type(X) is NamedRow:
         return X.names
     if is_instance(X, "polars", "LazyFrame"):
-        raise error("lazy_frame", TypeError)
+        raise error("type", "X is a lazy frame; pass X.collect()", TypeError)
     return None
 
 
@@ -60,7 +60,11 @@ def frame_values(X: Data, names: Names) -> tuple[Array, list[float]]:
     epsilons = []
     for j, column in enumerate(_columns(X)):
         if column.ndim != 1:
-            raise error("nested_column", name=names[j])
+            raise error(
+                "type",
+                "{name:column} of X is nested; give each value its own column",
+                name=names[j],
+            )
         values[:, j] = as_floats(column, "X", names[j : j + 1])
         epsilons.append(float(np.finfo(column.dtype).eps) if column.dtype.kind == "f" else 0.0)
     return values, epsilons
@@ -73,7 +77,12 @@ def _columns(X: Data) -> Iterator[Array]:
         return
     for name, column in X.items():
         if type(column.dtype).__name__ == "SparseDtype":
-            raise error("sparse_column", TypeError, name=name)
+            raise error(
+                "type",
+                "{name:column} of X is sparse; convert it with .sparse.to_dense()",
+                TypeError,
+                name=name,
+            )
         stored = getattr(column.dtype, "numpy_dtype", None)  # of a nullable type
         if stored is not None and stored.kind in "biuf":
             yield column.to_numpy(stored if stored.kind == "f" else np.float64, na_value=np.nan)
@@ -90,9 +99,21 @@ def check_names(given: Names | None, fitted: Names | None) -> None:
     unseen, missing = set(given) - set(fitted), set(fitted) - set(given)
     if (unseen or missing) and any(names == tuple(range(len(names))) for names in (given, fitted)):
         return
-    changes = "" if unseen or missing else str(error("name_order"))
-    for wording, names in (("unseen_names", unseen), ("missing_names", missing)):
+    changes = (
+        ""
+        if unseen or missing
+        else "Feature names must be in the same order as they were in fit.\n"
+    )
+    for title, names in (
+        ("unseen at fit time", unseen),
+        ("seen at fit time, yet now missing", missing),
+    ):
         if names:
             listed = sorted(map(str, names))[:5] + ["..."] * (len(names) > 5)
-            changes += str(error(wording, names="".join(f"- {name}\n" for name in listed)))
-    raise error("names", changes=changes)
+            changes += f"Feature names {title}:\n" + "".join(f"- {name}\n" for name in listed)
+    raise error(
+        "shape",
+        "The feature names should match those that were passed during fit.\n{changes}Select "
+        "the columns of the fit, as in X[model.feature_names_in_].",
+        changes=changes,
+    )

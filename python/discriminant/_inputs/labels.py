@@ -36,7 +36,13 @@ def as_labels(y: Data, name: str = "y", threads: int = 0) -> Labels:
     else:
         labels = _sorted(keys, values, name, threads, isinstance(y, Sequence))
     if len(labels.classes) > _core.max_classes:
-        raise error("class_limit", name=name, limit=_core.max_classes)
+        raise error(
+            "limit",
+            "{name} has more distinct labels than the limit of {limit} classes; check that "
+            "the labels are classes, or merge some",
+            name=name,
+            limit=_core.max_classes,
+        )
     return labels
 
 
@@ -50,7 +56,13 @@ class Keys(NamedTuple):
 def as_keys(column: Data, name: str, rows: int, threads: int = 0) -> Keys:
     shape = np.shape(column) if hasattr(column, "shape") else as_array(column, name).shape
     if shape not in ((rows,), (rows, 1)):
-        raise error("key_shape", name=name, shape=shape, rows=rows)
+        raise error(
+            "shape",
+            "{name} has shape {shape} for {rows} rows; give one value per row",
+            name=name,
+            shape=shape,
+            rows=rows,
+        )
     keys, values = _keyed(as_array(column, name)[:, 0] if len(shape) == 2 else column, name)
     index = _core.LabelIndex(keys, threads)
     first_rows: Any = index.first_rows
@@ -103,7 +115,11 @@ def _keyed(y: Data, name: str) -> tuple[Array, Array | None]:
             return y, None
     else:
         if y is None:
-            raise error("no_labels", name=name)
+            raise error(
+                "label",
+                "this requires {name} to be passed, but the target {name} is None",
+                name=name,
+            )
         if is_instance(y, "pandas", "Series") and not isinstance(y.dtype, np.dtype):
             codes, uniques = y.factorize()
             if len(codes) and codes.min() < 0:
@@ -111,16 +127,36 @@ def _keyed(y: Data, name: str) -> tuple[Array, Array | None]:
             return codes, np.asarray(uniques)
         y = as_array(y, name)
     if y.ndim == 2 and y.shape[1] == 1:
-        warn(error("label_column", as_in_sklearn("DataConversionWarning", UserWarning), name=name))
+        warn(
+            error(
+                "shape",
+                "A column-vector y was passed when a 1d array was expected; pass {name}.ravel()",
+                as_in_sklearn("DataConversionWarning", UserWarning),
+                name=name,
+            )
+        )
         y = y[:, 0]
     if y.ndim != 1:
-        raise error("label_shape", name=name, shape=y.shape)
+        raise error(
+            "shape",
+            "{name} should be a 1d array with one label per row, but has shape {shape}; for "
+            "one-hot labels, pass their argmax",
+            name=name,
+            shape=y.shape,
+        )
     if has_mask(y):
         raise _missing(name, int(y.mask.argmax()))
     if y.dtype.kind == "c":
-        raise error("complex_labels", name=name)
+        raise error(
+            "label", "Complex data not supported in {name}; use integers or strings", name=name
+        )
     if y.dtype.kind == "V":
-        raise error("label_dtype", dtype=y.dtype, name=name)
+        raise error(
+            "label",
+            "Unknown label type {dtype} in {name}; use integers or strings",
+            dtype=y.dtype,
+            name=name,
+        )
     if y.dtype.kind in "biuUSmM" or y.dtype.char in "efd":
         return y, None
     return _keyed_objects(y, name)
@@ -137,7 +173,12 @@ def _keyed_objects(y: Array, name: str) -> tuple[Array, Array]:
 
 
 def _missing(name: str, row: int) -> Exception:
-    return error("missing_label", name=name, row=row)
+    return error(
+        "label",
+        "{name} has a missing label (NaN or None) in {row:row}; remove the row",
+        name=name,
+        row=row,
+    )
 
 
 def _present(distinct: Array, rows: Sequence[int], name: str) -> Array:
@@ -154,7 +195,14 @@ def _checked(distinct: Array, rows: Sequence[int], name: str) -> Array:
         continuous = np.isinf(distinct) | (distinct != np.floor(distinct))
         if continuous.any():
             first = int(continuous.argmax())
-            raise error("continuous", name=name, label=distinct[first], row=rows[first])
+            raise error(
+                "label",
+                "Unknown label type: continuous. {name} has {label:class} in {row:row}; use "
+                "integers, booleans or strings as classes, and no infinity",
+                name=name,
+                label=distinct[first],
+                row=rows[first],
+            )
     return distinct if distinct.dtype.isnative else distinct.astype(distinct.dtype.newbyteorder())
 
 
@@ -175,10 +223,24 @@ def _checked_objects(labels: Array, rows: Sequence[int], name: str) -> Array:
         if is_missing(label):
             raise _missing(name, row)
         if family(label) is None:
-            raise error("label_type", name=name, label=label, row=row)
+            raise error(
+                "label",
+                "Unknown label type: {name} has {label!r} in {row:row}; use integers, "
+                "booleans or strings",
+                name=name,
+                label=label,
+                row=row,
+            )
         if family(label) != family(labels[0]):
             raise error(
-                "mixed_labels", name=name, first=labels[0], start=rows[0], label=label, row=row
+                "label",
+                "{name} mixes {first!r} in row {start} with {label:class} in {row:row}; give "
+                "all labels one type",
+                name=name,
+                first=labels[0],
+                start=rows[0],
+                label=label,
+                row=row,
             )
     if len(labels) == 0 or isinstance(labels[0], str | bytes):
         return labels
@@ -188,7 +250,15 @@ def _checked_objects(labels: Array, rows: Sequence[int], name: str) -> Array:
 
 def check_comparable(classes: Array, others: Array, name: str, other_name: str) -> None:
     if len(classes) and len(others) and family(classes[0]) != family(others[0]):
-        raise error("other_labels", name=name, label=classes[0], other=other_name, theirs=others[0])
+        raise error(
+            "label",
+            "{name} has labels such as {label:class}, but {other} has {theirs!r}; give all "
+            "labels one type",
+            name=name,
+            label=classes[0],
+            other=other_name,
+            theirs=others[0],
+        )
 
 
 def union_of(classes: Array, others: Array, name: str, other_name: str) -> Array:
@@ -206,15 +276,30 @@ def positions_in(known: Array, classes: Array) -> Array:
     return np.array([lookup.get(label, -1) for label in classes.tolist()], dtype=np.intp)
 
 
+def check_known(labels: Array, classes: Array) -> None:
+    for label in labels[positions_in(classes, labels) < 0]:
+        raise error(
+            "label",
+            "y has {label:class}, but the classes are {classes!l}; leave those rows out",
+            label=label,
+            classes=classes,
+        )
+
+
 def check_lengths(
     rows: int, name: str, labels: Labels, labels_name: str = "y", least: int = 1
 ) -> None:
     if labels.lookup.rows != rows:
         raise error(
-            "label_count", name=name, rows=rows, labels=labels_name, count=labels.lookup.rows
+            "shape",
+            "{name} has {rows} rows, but {labels} has {count} labels; the lengths must match",
+            name=name,
+            rows=rows,
+            labels=labels_name,
+            count=labels.lookup.rows,
         )
     if rows < least:
-        raise error("no_rows", name=name)
+        raise error("shape", "{name} has no rows; at least one is needed", name=name)
 
 
 def positive_position(classes: Array, pos_label: Label) -> int:
@@ -222,10 +307,19 @@ def positive_position(classes: Array, pos_label: Label) -> int:
     if pos_label is None:
         seen = set(classes.tolist())
         if not (seen <= {0, 1} or seen <= {-1, 1}):
-            raise error("no_positive", classes=classes)
+            raise error(
+                "label",
+                "the labels are {classes!l}; name the positive one with pos_label",
+                classes=classes,
+            )
         pos_label = 1
     if family(pos_label) is not None:
         position = int(positions_in(classes, np.array([pos_label]))[0])
         if position >= 0 or (len(classes) == 1 and family(pos_label) == family(classes[0])):
             return position
-    raise error("unknown_positive", label=pos_label, classes=classes)
+    raise error(
+        "label",
+        "pos_label={label:class} is not among the labels {classes!l}",
+        label=pos_label,
+        classes=classes,
+    )

@@ -66,12 +66,25 @@ def _order(labels: list[Label], wanted: list[Label], name: str, ordered: bool) -
         # Names such as "p0" and "true ill" bear the order out.
         pairs = enumerate(zip(labels, wanted, strict=False))
         if not all(str(own).endswith((str(k), str(label))) for k, (own, label) in pairs):
-            warn(error("foreign_labels", UserWarning, name=name, labels=labels, wanted=wanted))
+            warn(
+                error(
+                    "label",
+                    "{name} has the labels {labels!l}, which are not {wanted!l}, so its values "
+                    "are taken in that order; rename its index or columns, or pass an array",
+                    UserWarning,
+                    name=name,
+                    labels=labels,
+                    wanted=wanted,
+                )
+            )
         return None
     spare, lacking = Counter(labels) - Counter(wanted), Counter(wanted) - Counter(labels)
-    wording = "label_lacking" if lacking else "label_spare"
+    fault = (
+        "the labels {labels!l}, without {label:class}" if lacking else "the label {label:class} too"
+    )
+    text = "{name} has " + fault + "; give it exactly {wanted!l}"
     raise error(
-        wording, name=name, label=next(iter(lacking or spare)), labels=labels, wanted=wanted
+        "label", text, name=name, label=next(iter(lacking or spare)), labels=labels, wanted=wanted
     )
 
 
@@ -106,7 +119,17 @@ def check_row_order(names: Sequence[str], *arguments: Data) -> None:
             continue
         for earlier, other in indexes:
             if _is_reordering(index, other):
-                return warn(error("index_order", UserWarning, first=earlier, second=name))
+                return warn(
+                    error(
+                        "index",
+                        "{first} and {second} hold the same index in different orders, but rows "
+                        "pair by position; align them with .loc, or pass arrays if the positions "
+                        "are right",
+                        UserWarning,
+                        first=earlier,
+                        second=name,
+                    )
+                )
         indexes.append((name, index))
 
 

@@ -32,7 +32,12 @@ def as_array(values: Data, name: str) -> Array:
     if has_mask(values):
         return values if np.ma.is_masked(values) else np.asarray(values)
     if hasattr(type(values), "toarray"):
-        raise error("sparse", TypeError, name=name)
+        raise error(
+            "type",
+            "{name} is sparse, and a covariance needs dense data; pass {name}.toarray()",
+            TypeError,
+            name=name,
+        )
     try:
         array = np.asarray(_without_dictionaries(values))
     except ValueError:
@@ -66,7 +71,15 @@ def _refuse_ragged(rows: Sequence[object], name: str) -> None:
     lengths = [len(row) if isinstance(row, Sized) else 1 for row in rows]
     for i, length in enumerate(lengths):
         if length != lengths[0]:
-            raise error("ragged", row=i, name=name, length=length, first=lengths[0]) from None
+            raise error(
+                "shape",
+                "{row:row} of {name} has {length} value(s), but row 0 has {first}; give every "
+                "row the same length",
+                row=i,
+                name=name,
+                length=length,
+                first=lengths[0],
+            ) from None
 
 
 def as_floats(array: Array, name: str, column: Names = ()) -> Array:
@@ -81,7 +94,11 @@ def as_floats(array: Array, name: str, column: Names = ()) -> Array:
         return array
     kind = array.dtype.kind
     if kind == "c":
-        raise error("complex", name=name)
+        raise error(
+            "type",
+            "Complex data not supported in {name}; give real and imaginary parts as columns",
+            name=name,
+        )
     if kind in "biuf":
         narrow = kind == "f" and array.itemsize <= 4
         with np.errstate(over="ignore"):
@@ -104,19 +121,31 @@ def _is_number_type(cls: type) -> bool:
 def _as_float(cell: Any, name: str, place: tuple[Any, ...]) -> float:
     if is_missing(cell):
         return np.nan
-    fault = "odd_cell"
+    cause, category, advice = (
+        "type",
+        ValueError,
+        ", which is not a real number; convert it or leave it out",
+    )
     if _is_number_type(type(cell)):
         try:
             return float(cell)
         except OverflowError:
-            fault = "huge_cell"
+            cause, advice = "magnitude", ", which is too large for float64; rescale it"
     elif isinstance(cell, str | bytes):
-        fault = "text_cell"
+        advice = ", which is text; convert it to numbers or leave it out"
     elif isinstance(cell, dict | list | tuple | set | np.ndarray):
-        fault = "nested_cell"
+        category = TypeError  # type: ignore[assignment]
+        advice = "; the argument must be free of strings and hold a number per cell"
     where = dict(zip(("row", "column"), place, strict=False))
-    found = error("cell_in_column" if "column" in where else "cell", name=name, cell=cell, **where)
-    raise error(fault, TypeError if fault == "nested_cell" else ValueError, cell=found)
+    text = "{name} has {cell!r} in {row:row}" + ", {column:column}" * ("column" in where)
+    raise error(cause, text + advice, category, name=name, cell=cell, **where)
+
+
+def nothing_to_fit(rows: int) -> Exception:
+    """For this many rows, none of which has weight."""
+    if rows:
+        return error("weight", "every sample_weight is zero; give some rows a positive weight")
+    return error("shape", "{name} has no rows; at least one is needed", name="X")
 
 
 def as_weights(weights: Data, rows: int) -> Array | None:
@@ -125,6 +154,11 @@ def as_weights(weights: Data, rows: int) -> Array | None:
         return None
     array = as_array(weights, "sample_weight")
     if array.shape not in ((), (rows,)):
-        raise error("weight_shape", shape=array.shape, rows=rows)
+        raise error(
+            "shape",
+            "sample_weight has shape {shape} for {rows} rows; give one weight per row",
+            shape=array.shape,
+            rows=rows,
+        )
     floats = as_floats(np.atleast_1d(array), "sample_weight")
     return np.broadcast_to(floats, rows)

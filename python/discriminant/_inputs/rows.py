@@ -25,7 +25,13 @@ def in_column_order(x: Data, features: int, names: Names | None) -> Data:
         return cells[order]
     check_names(tuple(axes[0]), names)
     if is_dict:
-        raise error("dict_row", keys=axes[0], columns=names or range(features))
+        raise error(
+            "shape",
+            "x is a dict with the keys {keys!l}, but the columns are {columns!l}; give a list "
+            "of values, or fit on named columns",
+            keys=axes[0],
+            columns=names or range(features),
+        )
     return cells
 
 
@@ -37,7 +43,11 @@ def row_as_table(x: Data) -> Data:
     if len(table.shape) == 1:
         return table[None]
     if len(table.shape) != 2 or table.shape[0] != 1:
-        raise error("several_rows", shape=table.shape)
+        raise error(
+            "shape",
+            "x has shape {shape}; give one row, or use partial_fit for several",
+            shape=table.shape,
+        )
     return table
 
 
@@ -48,6 +58,13 @@ def one_row(x: Data, features: int, names: Names | None, owner: str) -> Array:
         x = in_column_order(x, features, names)
     array = as_array(x, "x")
     if array.shape not in ((features,), (1, features)):
-        raise error("row_width", shape=array.shape, owner=owner, features=features)
+        raise error(
+            "shape",
+            "x has shape {shape}, but {owner} is expecting one row of {features} features; "
+            "use the batch methods for several rows",
+            shape=array.shape,
+            owner=owner,
+            features=features,
+        )
     floats = as_floats(array.reshape(1, features), "x")
     return np.require(floats[0], requirements=["C", "A", "E"])

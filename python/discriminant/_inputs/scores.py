@@ -8,11 +8,11 @@ from .. import _core
 from .._support.errors import error
 from .._support.optional import is_instance
 from .._support.types import Array, Data, Label
-from .apply import in_memory
 from .frames import column_names, framed
 from .labels import Labels, as_labels, check_lengths, positive_position
 from .matching import by_label
 from .numbers import as_array, as_floats, as_weights, is_missing
+from .sources import in_memory
 
 
 class Outcomes(NamedTuple):
@@ -29,10 +29,19 @@ def binary_outcomes(
     if scores.shape[1:] == (1,):
         scores = scores[:, 0]
     if scores.ndim != 1:
-        raise error("score_shape", shape=scores.shape)
+        raise error(
+            "shape",
+            "scores has shape {shape}; give one score per row, such as the positive class's "
+            "column, or give roc_auc multi_class='ovr' or 'ovo'",
+            shape=scores.shape,
+        )
     check_lengths(len(scores), "scores", labels, "y_true")
     if len(labels.classes) != 2:
-        raise error("two_labels", classes=labels.classes)
+        raise error(
+            "label",
+            "a ROC curve needs two classes, but the labels are {classes!l}",
+            classes=labels.classes,
+        )
     positive = positive_position(labels.classes, pos_label)
     lookup = labels.renumber(np.array([1 - positive, positive]))
     return Outcomes(lookup, scores, as_weights(sample_weight, len(scores))), positive
@@ -56,14 +65,28 @@ def _as_scores(scores: Data, levels: Data) -> Array:
     """An ordinal rating becomes its position among the levels, from 0."""
     array = as_array(scores, "scores")
     if array.ndim == 0:
-        raise error("one_score", scores=scores)
+        raise error("shape", "scores must hold one score per row, not {scores!r}", scores=scores)
     if levels is not None:
         return _ranks(array, levels)
     if array.size and array.dtype.kind in "OUST" and isinstance(array.flat[0], str | bytes):
-        raise error("text_scores", score=array.flat[0])
+        raise error(
+            "type",
+            "scores has text, such as {score!r}; give the order of the ratings with "
+            "levels=[lowest, ..., highest]",
+            score=array.flat[0],
+        )
     floats = as_floats(array, "scores")
     if _may_round(array, floats) and len(np.unique(floats)) < len(set(array.ravel().tolist())):
-        raise error("huge_scores" if array.dtype.kind in "iu" else "fine_scores")
+        if array.dtype.kind in "iu":
+            raise error(
+                "magnitude",
+                "scores has integers past 2**53 that float64 cannot tell apart; subtract the least",
+            )
+        raise error(
+            "magnitude",
+            "scores has values that float64 cannot tell apart; pass their ranks, or convert "
+            "them if they are ties",
+        )
     return floats
 
 
@@ -88,14 +111,22 @@ def _ranks(ratings: Array, levels: Data) -> Array:
     ordered = as_array(levels, "levels")
     ranks = {level: rank for rank, level in enumerate(ordered.ravel().tolist())}
     if ordered.ndim != 1 or len(ranks) != len(ordered):
-        raise error("levels")
+        raise error("option", "levels must list each rating once, from the lowest to the highest")
     if ratings.shape[1:] == (1,):
         ratings = ratings[:, 0]
     if ratings.ndim != 1:
-        raise error("rating_shape", shape=ratings.shape)
+        raise error(
+            "shape", "scores has shape {shape}; give one rating per row", shape=ratings.shape
+        )
     cells = ratings.tolist()
     found = np.array([ranks.get(rating, np.nan) for rating in cells], dtype=np.float64)
     for row in np.flatnonzero(np.isnan(found)):
         if not is_missing(cells[row]):
-            raise error("unknown_rating", rating=cells[row], row=row, levels=ordered)
+            raise error(
+                "label",
+                "the rating {rating!r} in {row:row} is not among the levels {levels!l}",
+                rating=cells[row],
+                row=row,
+                levels=ordered,
+            )
     return found

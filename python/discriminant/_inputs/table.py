@@ -21,12 +21,29 @@ class Table:
         shape: tuple[int, ...] = self._source.shape
         if not shape:
             allowed = "an array, a list of rows or a data frame"
-            raise error("wrong_type", name="X", allowed=allowed, type=type(X).__name__)
+            raise error(
+                "type",
+                "{name} must be {allowed}, not {type}",
+                name="X",
+                allowed=allowed,
+                type=type(X).__name__,
+            )
         if len(shape) != 2:
-            raise error("flat_table" if len(shape) == 1 else "deep_table", shape=shape)
+            flat = "X.reshape(-1, 1) for one feature, or X.reshape(1, -1) for one row"
+            raise error(
+                "shape",
+                "X must be rows by features, but has shape {shape}. Reshape your data with "
+                "{remedy}",
+                shape=shape,
+                remedy=flat if len(shape) == 1 else "X.reshape(len(X), -1)",
+            )
         self.count, self.features = shape
         if self.features == 0:
-            raise error("no_features", shape=shape)
+            raise error(
+                "shape",
+                "X has 0 feature(s) (shape={shape}) while a minimum of 1 is required.",
+                shape=shape,
+            )
 
     def convert(self) -> tuple[Array, list[float]]:
         """Float cells, and each column's machine epsilon if the array's type overstates it."""

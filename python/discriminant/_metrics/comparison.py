@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .. import _core
 from .._inputs import arguments
-from .._support.errors import error, warn
+from .._support.errors import core_warnings, warn
 from .._support.text import aligned, chance, span
-from .doubts import LEAST_DEVIATION
 
 
 class _Test(NamedTuple):
@@ -31,23 +30,24 @@ class AUCComparison(_Test):
 
     def interval(self, level: float = 0.95) -> tuple[float, float]:
         """The confidence interval of the difference, as (low, high), clipped to -1..1."""
-        variance = self._spread()
-        ends = _core.difference_interval(self.difference, variance, arguments.level(level))
-        if variance**0.5 < LEAST_DEVIATION:
-            warn(error("no_difference_width", UserWarning))
+        ends, found = self._interval(arguments.level(level))
+        warn(*core_warnings(found))
         return ends
 
-    def _spread(self) -> float:
-        """A pickle of release 0.1.0 has only the tuple."""
+    def _interval(self, level: float) -> tuple[tuple[float, float], Any]:
+        """A pickle of release 0.1.0 has only the tuple, from which the variance follows."""
         implied = (self.difference / self.z) ** 2 if self.z else math.nan
-        return getattr(self, "_variance", implied)
+        return _core.difference_interval((*self, getattr(self, "_variance", implied)), level)
 
     def __str__(self) -> str:
-        has_width = self._spread() ** 0.5 >= LEAST_DEVIATION
+        ends, no_width = self._interval(0.95)
         return aligned(
             [
                 ["difference of AUCs", f"{self.difference:.4f}"],
-                ["95% interval (DeLong)", span(*self.interval()) if has_width else "none"],
+                [
+                    "95% interval (DeLong)",
+                    "none" if no_width or math.isnan(ends[0]) else span(*ends),
+                ],
                 ["z", f"{self.z:.3f}"],
                 ["p_value", chance(self.p_value)],
             ]

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from .. import _core
 from .._inputs import arguments
-from .._inputs.apply import in_memory
 from .._inputs.labels import (
     Labels,
     as_labels,
@@ -20,10 +19,10 @@ from .._inputs.labels import (
     union_of,
 )
 from .._inputs.numbers import as_weights
-from .._support.errors import error, warn
+from .._inputs.sources import in_memory
+from .._support.errors import core_warnings, error, warn
 from .._support.text import aligned, amount, one_line, span
 from .._support.types import Array, Data, Label, frozen
-from .doubts import are_counts
 from .plots import plot_confusion
 
 if TYPE_CHECKING:
@@ -36,22 +35,18 @@ BINARY = (
     *("precision", "recall", "specificity", "fpr", "npv", "f1"),
     *("positive_likelihood_ratio", "negative_likelihood_ratio"),
 )
-#: The rates that are shares, with the counts that they take and leave.
-PROPORTIONS = {
-    "accuracy": ("_right", "_wrong"),
-    "error_rate": ("_wrong", "_right"),
-    "precision": ("tp", "fp"),
-    "recall": ("tp", "fn"),
-    "sensitivity": ("tp", "fn"),
-    "tpr": ("tp", "fn"),
-    "specificity": ("tn", "fp"),
-    "fpr": ("fp", "tn"),
-    "npv": ("tn", "fn"),
-}
-
-
-def _ratio(part: float, whole: float) -> float:
-    return part / whole if whole else math.nan
+#: The rates that are proportions, and so have an interval.
+PROPORTIONS = (
+    "accuracy",
+    "error_rate",
+    "precision",
+    "recall",
+    "sensitivity",
+    "tpr",
+    "specificity",
+    "fpr",
+    "npv",
+)
 
 
 class Confusion:
@@ -81,103 +76,105 @@ class Confusion:
     @property
     def accuracy(self) -> float:
         """The share of rows on the diagonal."""
-        return _ratio(self._right, self._matrix.sum().item())
+        return self._rate("accuracy")
 
     @property
     def error_rate(self) -> float:
         """The share of rows off it."""
-        return _ratio(self._wrong, self._matrix.sum().item())
+        return self._rate("error_rate")
 
     @property
     def balanced_accuracy(self) -> float:
         """The mean recall of the classes that have true rows."""
-        return _core.agreement(self._matrix)[0]
+        return self._rate("balanced_accuracy")
 
     @property
     def kappa(self) -> float:
         """Cohen's agreement beyond chance: 1 is perfect, and 0 is chance."""
-        return _core.agreement(self._matrix)[1]
+        return self._rate("kappa")
 
     @property
     def mcc(self) -> float:
         """Matthews' correlation of the true and the predicted classes."""
-        return _core.agreement(self._matrix)[2]
+        return self._rate("mcc")
 
-    @property
-    def _right(self) -> float:
-        return float(self._matrix.trace())
+    def _from_core(self, name: str) -> Any:
+        """A number, or for a proportion the core's `Proportion`."""
+        if name in OVERALL:
+            return _core.overall_rates(self._matrix)[name]
+        rates = _core.binary_rates(self._matrix, positive_position(self._labels, self._pos_label))
+        return rates["recall" if name in ("sensitivity", "tpr") else name]
 
-    @property
-    def _wrong(self) -> float:
-        return float(self._matrix.sum(where=~np.eye(len(self._labels), dtype=bool)))
+    def _rate(self, name: str) -> float:
+        found = self._from_core(name)
+        return float(found.value if name in PROPORTIONS else found)
 
-    def _count(self, truth: bool, predicted: bool) -> float:
-        position = positive_position(self._labels, self._pos_label)
-        positive = np.arange(len(self._labels)) == position
-        count: float = self._matrix[np.ix_(positive == truth, positive == predicted)].sum().item()
+    def _count(self, name: str) -> float:
+        """An integer, if the matrix holds integers."""
+        count: float = self._matrix.dtype.type(self._from_core(name)).item()
         return count
 
     @property
     def tp(self) -> float:
         """Positive rows called positive."""
-        return self._count(True, True)
+        return self._count("tp")
 
     @property
     def fn(self) -> float:
         """Positive rows called negative."""
-        return self._count(True, False)
+        return self._count("fn")
 
     @property
     def fp(self) -> float:
         """Negative rows called positive."""
-        return self._count(False, True)
+        return self._count("fp")
 
     @property
     def tn(self) -> float:
         """Negative rows called negative."""
-        return self._count(False, False)
+        return self._count("tn")
 
     @property
     def precision(self) -> float:
         """TP / (TP + FP)."""
-        return _ratio(self.tp, self.tp + self.fp)
+        return self._rate("precision")
 
     @property
     def recall(self) -> float:
         """TP / (TP + FN)."""
-        return _ratio(self.tp, self.tp + self.fn)
+        return self._rate("recall")
 
     tpr = sensitivity = recall
 
     @property
     def fpr(self) -> float:
         """FP / (FP + TN)."""
-        return _ratio(self.fp, self.fp + self.tn)
+        return self._rate("fpr")
 
     @property
     def specificity(self) -> float:
         """TN / (FP + TN)."""
-        return _ratio(self.tn, self.fp + self.tn)
+        return self._rate("specificity")
 
     @property
     def npv(self) -> float:
         """TN / (TN + FN). Like the precision, it holds only at these rows' prevalence."""
-        return _ratio(self.tn, self.tn + self.fn)
+        return self._rate("npv")
 
     @property
     def f1(self) -> float:
         """2 TP / (2 TP + FP + FN)."""
-        return _ratio(self.tp, self.tp + (self.fp + self.fn) / 2)
+        return self._rate("f1")
 
     @property
     def positive_likelihood_ratio(self) -> float:
         """Sensitivity / (1 - specificity)."""
-        return _ratio(self.recall, self.fpr)
+        return self._rate("positive_likelihood_ratio")
 
     @property
     def negative_likelihood_ratio(self) -> float:
         """(1 - sensitivity) / specificity."""
-        return _ratio(_ratio(self.fn, self.tp + self.fn), self.specificity)
+        return self._rate("negative_likelihood_ratio")
 
     def interval(self, rate: str, level: float = 0.95) -> tuple[float, float]:
         """Wilson's confidence interval, as (low, high). It warns if the weights are not counts.
@@ -189,16 +186,15 @@ class Confusion:
             'sensitivity', 'tpr', 'specificity', 'fpr' or 'npv'.
         level : float, default 0.95
         """
-        hits, misses = PROPORTIONS[arguments.choice("rate", rate, *PROPORTIONS)]
-        ends = _core.wilson_interval(
-            getattr(self, hits), getattr(self, misses), arguments.level(level)
-        )
+        proportion = self._from_core(arguments.choice("rate", rate, *PROPORTIONS))
+        ends: tuple[float, float] = proportion.wilson_interval(arguments.level(level))
         if not self._is_counted():
-            warn(error("not_counts", UserWarning, figures="intervals"))
+            warn(*core_warnings(_core.not_counts_warnings("intervals")))
         return ends
 
     def _is_counted(self) -> bool:
-        return self._counts_rows and are_counts(self._matrix)
+        whole = self._matrix.dtype.kind != "f" or _core.are_counts(self._matrix.ravel(), None)
+        return self._counts_rows and whole
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the matrix, on `ax` or a new figure."""
@@ -280,17 +276,24 @@ def confusion(
     matrix = _core.confusion_matrix(rows, columns, weights, len(labels))
     counts = matrix.astype(np.int64) if weights is None else matrix
     result = Confusion(labels, counts.reshape(len(labels), -1), pos_label)
-    result._counts_rows = weights is None or are_counts(weights, rows.read())
+    result._counts_rows = weights is None or _core.are_counts(weights, rows)
     return result
 
 
 def _in_order(listed: Labels, **seen: Labels) -> Array:
     codes = listed.lookup.read()
     for label in listed.classes[np.bincount(codes, minlength=len(listed.classes)) > 1]:
-        raise error("repeated_label", label=label)
+        raise error("label", "labels has {label:class} twice; list each once", label=label)
     labels: Array = listed.classes[codes]
     for name, (classes, _) in seen.items():
         check_comparable(classes, labels, name, "labels")
         for label in classes[positions_in(labels, classes) < 0]:
-            raise error("unlisted", name=name, label=label, labels=labels)
+            raise error(
+                "label",
+                "{name} has {label:class}, which is not in labels ({labels!l}); add it there, "
+                "or leave those rows out",
+                name=name,
+                label=label,
+                labels=labels,
+            )
     return labels

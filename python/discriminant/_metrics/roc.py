@@ -13,12 +13,11 @@ from .._inputs.labels import as_labels, check_lengths
 from .._inputs.matching import are_other_rows, by_label, row_names
 from .._inputs.numbers import as_weights
 from .._inputs.scores import Outcomes, binary_outcomes, scored_rows
-from .._support.errors import error, naming, refuse, warn
+from .._support.errors import core_warnings, error, naming, refuse, warn
 from .._support.text import aligned, amount, one_line, span
 from .._support.types import Array, Data, Floats, Label
 from .comparison import AUCComparison
 from .confusion import Confusion
-from .doubts import LEAST_DEVIATION, weight_doubt
 from .plots import plot_roc
 
 if TYPE_CHECKING:
@@ -86,10 +85,8 @@ class ROC:
     @property
     def auc_variance(self) -> float:
         """DeLong's estimate, with the warnings of `auc_interval`. NaN if a class has one row."""
-        variance = self._curve.auc_variance()
-        if doubt := self._doubt(variance**0.5):
-            warn(doubt)
-        return variance
+        warn(*self._variance_warnings())
+        return self._curve.auc_variance()
 
     def auc_interval(
         self, level: float = 0.95, *, method: Literal["wald", "logit"] = "wald"
@@ -107,27 +104,21 @@ class ROC:
         """
         level = arguments.level(level)
         if arguments.choice("method", method, "wald", "logit") == "logit":
-            ends, doubt = _core.logit_interval(self._curve, level), self._weight_doubt()
-        else:
-            ends = self._curve.auc_interval(level)
-            doubt = self._doubt(self._curve.auc_variance() ** 0.5)
-        if doubt:
-            warn(doubt)
-        return ends
+            warn(*self._weight_warnings())
+            return _core.logit_interval(self._curve, level)
+        warn(*self._variance_warnings())
+        return self._curve.auc_interval(level)
 
-    def _weight_doubt(self) -> Exception | None:
-        return weight_doubt(self._outcomes.weights, self._is_positive)
+    def _weight_warnings(self) -> list[Exception]:
+        return core_warnings(_core.weight_warnings(self._outcomes))
 
-    def _doubt(self, deviation: float) -> Exception | None:
-        if deviation < LEAST_DEVIATION:
-            counts = self._curve.true_positives[-1], self._curve.false_positives[-1]
-            return error("no_width", UserWarning, counts=" + ".join(map(amount, counts)))
-        return self._weight_doubt()
+    def _variance_warnings(self) -> list[Exception]:
+        return core_warnings(_core.variance_warnings(self._outcomes, self._curve))
 
     def _interval_text(self, digits: int) -> str | None:
         """The 95% interval, unless it is undefined or would mislead."""
         low, high = self._curve.auc_interval(0.95)
-        return None if np.isnan(low) or self._doubt(high - low) else span(low, high, digits)
+        return None if np.isnan(low) or self._variance_warnings() else span(low, high, digits)
 
     def compare(self, other: ROC, *, paired: bool = True) -> AUCComparison:
         """DeLong's test of this area against another.
@@ -146,20 +137,30 @@ class ROC:
             `interval(level=0.95)` gives the confidence interval of the difference.
         """
         if not isinstance(other, ROC):
-            raise error("compare", TypeError, type=type(other).__name__)
+            raise error(
+                "type",
+                "compare needs another ROC curve, not {type}",
+                TypeError,
+                type=type(other).__name__,
+            )
         if arguments.flag("paired", paired):
             figures = _core.compare_aucs(self._outcomes, self._curve, other._outcomes, other._curve)
             if are_other_rows(self._index, other._index, self._is_positive):
-                warn(error("other_rows", UserWarning))
-            doubts = [self._weight_doubt()]
+                warn(
+                    error(
+                        "index",
+                        "the curves' rows have different indexes, but the test pairs them by "
+                        "position; build both from the same rows, or from arrays if the positions "
+                        "are right",
+                        UserWarning,
+                    )
+                )
+            warnings = self._weight_warnings()
         else:
             figures = _core.compare_unpaired(self._curve, other._curve)
-            doubts = [each._doubt(each._curve.auc_variance() ** 0.5) for each in (self, other)]
-        test = AUCComparison._of(*figures)
-        if abs(test.z) * LEAST_DEVIATION > abs(test.difference) > LEAST_DEVIATION:
-            doubts.insert(0, error("no_spread", UserWarning))
-        warn(*[doubt for doubt in doubts if doubt][:1])
-        return test
+            warnings = self._variance_warnings() or other._variance_warnings()
+        warn(*(core_warnings(_core.p_value_warnings(figures)) or warnings))
+        return AUCComparison._of(*figures)
 
     def partial_auc(
         self,
@@ -219,7 +220,7 @@ class ROC:
             costs=costs,
         )
         if prevalence is not None and name != "costs":
-            raise error("prevalence")
+            raise error("option", "prevalence only applies to costs; give both or neither")
         if name == "costs":
             point = self._cheapest_point(value, prevalence)
         elif name != "criterion":
@@ -257,7 +258,7 @@ class ROC:
 
     @cached_property
     def _is_counted(self) -> bool:
-        return self._weight_doubt() is None
+        return not self._weight_warnings()
 
     def _reordered(self, matrix: Array) -> Array:
         """Between the order negative, positive and that of the sorted labels."""
@@ -316,7 +317,7 @@ class ROC:
 def _only_one(**options: Any) -> tuple[str, Any]:
     given = [(name, value) for name, value in options.items() if value is not None]
     if len(given) != 1:
-        raise error("exactly_one", names=", ".join(options))
+        raise error("option", "give exactly one of {names}", names=", ".join(options))
     return given[0]
 
 
@@ -392,9 +393,17 @@ def roc_auc(
         return _core.roc_auc(binary_outcomes(labels, values, pos_label, sample_weight)[0])
     check_lengths(len(values), "scores", labels, "y_true")
     if pos_label is not None:
-        raise error("positive_of_many")
+        raise error(
+            "option", "with multi_class every class is positive in turn; leave pos_label out"
+        )
     if values.shape[1:] != (count,):
-        raise error("score_columns", shape=values.shape, count=count)
+        raise error(
+            "shape",
+            "scores has shape {shape}, but y_true has {count} class(es); give one column for "
+            "each, in the order of the sorted labels",
+            shape=values.shape,
+            count=count,
+        )
     outcomes = Outcomes(labels.lookup, values, as_weights(sample_weight, len(values)))
     with naming(labels.classes):
         return _core.multiclass_auc(outcomes, multi_class == "ovo")

@@ -10,15 +10,16 @@ import numpy as np
 from .. import _core
 from .._inputs import arguments
 from .._inputs.frames import check_names, column_names
-from .._inputs.labels import check_comparable, positions_in
+from .._inputs.labels import check_comparable, check_known
 from .._inputs.matching import axis_labels, by_label, permutation
+from .._inputs.numbers import nothing_to_fit
+from .._inputs.sources import row_source
 from .._support.errors import error, refuse, warn
 from .._support.types import Data
-from .cleaning import cleaner_for
 from .named_model import NamedModel
 from .named_statistics import NamedStatistics, gather, gather_unlabelled
-from .options import Settings
 from .schema import Schema
+from .settings import Settings
 
 
 def marginal(model: NamedModel, features: Data, threads: int) -> NamedModel:
@@ -41,7 +42,12 @@ def _positions(features: Data, schema: Schema) -> list[int]:
     listed: list[Any] = features.to_pylist() if hasattr(features, "to_pylist") else list(features)
     if listed and all(isinstance(each, bool | np.bool_) for each in listed):
         if len(listed) != schema.features:
-            raise error("mask_length", given=len(listed), features=schema.features)
+            raise error(
+                "shape",
+                "features is a mask of {given} values, but the model has {features} features",
+                given=len(listed),
+                features=schema.features,
+            )
         return [j for j, keep in enumerate(_mask_in_column_order(features, listed, schema)) if keep]
     counts = Counter(schema.names or ())
     places = {name: j for j, name in enumerate(schema.names or ()) if counts[name] == 1}
@@ -68,8 +74,18 @@ def _position(feature: Any, by_name: int | None, schema: Schema) -> int:
     elif by_name is not None:
         return by_name
     if schema.names is None or isinstance(feature, Integral):
-        raise error("unknown_position", feature=feature, last=schema.features - 1)
-    raise error("unknown_feature", feature=feature, names=schema.names)
+        raise error(
+            "shape",
+            "features has {feature!r}, but the model's columns are the positions from 0 to {last}",
+            feature=feature,
+            last=schema.features - 1,
+        )
+    raise error(
+        "shape",
+        "features has {feature!r}, which is not the name of one column; the columns are {names!l}",
+        feature=feature,
+        names=schema.names,
+    )
 
 
 def adapted(
@@ -84,37 +100,47 @@ def adapted(
     schema, options, threads = model.schema, settings.options, settings.threads
     check_names(column_names(X), schema.names)
     if y is None:
-        # Nothing is cleaned: a class could pass for outliers, or be the one that lacks a column.
-        rows = _checked(gather_unlabelled(X, threads), model)
+        # Outliers are kept and NaN is refused: without labels, a whole class could look like
+        # outliers, or be the one that lacks a column.
+        rows = _checked(gather_unlabelled(row_source(X), threads), model)
         with schema.naming():
             core = _core.recentre(model.core, rows.core, means, threads)
         if covariance < 1:
-            warn(error("unlabelled_covariance", UserWarning, name="keep_covariance"))
+            warn(
+                error(
+                    "option",
+                    "without labels the covariances stay as they are, whatever {name:option} "
+                    "says; give y, or leave it at 1",
+                    UserWarning,
+                    name="keep_covariance",
+                )
+            )
         return NamedModel(core, schema, model.most_axes, model.owner)
 
-    needed = _by_columns(options) if covariance == 1 else options
-    cleaner = cleaner_for(X, needed, settings.robust)
-    rows = _checked(gather((X, y, None), needed.scatter, None, threads, cleaner)[0], model)
+    needed = _for_new_rows(options, means_only=covariance == 1)
+    gathered = gather(row_source(X, y), needed, threads)
+    rows = _checked(gathered.statistics, model)
     labels = rows.schema.classes
     check_comparable(labels, schema.classes, "y", "the model")
-    for label in labels[positions_in(schema.classes, labels) < 0]:
-        raise error("unknown_label", label=label, classes=schema.classes)
+    check_known(labels, schema.classes)
     with schema.naming() as names:
         fresh = rows.over(schema.classes, reuse=True)
         core, warnings = _core.adapt(model.core, fresh, options, means, covariance, threads)
-    warn(*(cleaner.warnings if cleaner else ()), *names.warnings(warnings))
+    warn(*gathered.warnings, *names.warnings(warnings))
     return NamedModel(core, schema, model.most_axes, model.owner)
 
 
-def _by_columns(options: _core.Options) -> _core.Options:
-    """Those of the naive model, which is enough for means."""
+def _for_new_rows(options: _core.Options, means_only: bool) -> _core.Options:
+    """The new rows do not age. For their means alone, the naive model is enough."""
+    if not means_only:
+        return _core.Options(options.kind, options.fields | {"half_life": None})
     linear = options.kind in (_core.Kind.lda, _core.Kind.naive_lda)
-    kind = _core.Kind.naive_lda if linear else _core.Kind.naive_qda
-    return _core.Options(kind, {"marginalize": options.marginalizes})
+    fields = {name: options.fields[name] for name in ("marginalize", "robust")}
+    return _core.Options(_core.Kind.naive_lda if linear else _core.Kind.naive_qda, fields)
 
 
 def _checked(rows: NamedStatistics, model: NamedModel) -> NamedStatistics:
     model.schema.check_columns(rows.schema.features, rows.schema.names, model.owner)
     if rows.rows == 0:
-        raise error("no_rows", name="X")
+        raise nothing_to_fit(0)
     return rows

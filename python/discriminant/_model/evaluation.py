@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._inputs.apply import in_memory
 from .._inputs.labels import (
     Labels,
     as_labels,
     check_comparable,
+    check_known,
     check_lengths,
     positions_in,
     positive_position,
@@ -18,14 +18,31 @@ from .._inputs.labels import (
 from .._inputs.matching import row_names
 from .._inputs.numbers import as_weights
 from .._inputs.scores import binary_outcomes
+from .._inputs.sources import in_memory
+from .._inputs.table import Table
 from .._metrics.roc import ROC
 from .._support.errors import error
 from .._support.types import Array, Data, Label
-from .named_model import NamedModel, choose, score
+from .named_model import Computation, NamedModel, choose, score
+
+
+def _apply(
+    model: NamedModel, compute: Computation, argument: Any, X: Data, weights: Data, threads: int
+) -> Array:
+    """A row of weight 0 need not be finite. If one is not, a class mean stands in for them all."""
+    try:
+        return model.apply(compute, argument, X, threads)
+    except ValueError as raised:
+        if weights is None or vars(raised).get("cause") != "not_finite":
+            raise
+    values = Table(X).convert()[0]
+    unread = np.asarray(as_weights(weights, len(values))) == 0
+    mean = model.means[np.isnan(model.means[:, 0]).argmin()]
+    return model.apply(compute, argument, np.where(unread[:, None], mean, values), threads)
 
 
 def accuracy(model: NamedModel, X: Data, y: Data, weights: Data, threads: int) -> float:
-    positions = partial(model.apply, choose, np.arange(len(model.outcomes), dtype=np.uint16))
+    positions = partial(_apply, model, choose, np.arange(len(model.outcomes), dtype=np.uint16))
     chosen, y, weights = in_memory(X, y, weights, positions, threads)
     predicted, truth = as_labels(chosen, "X", threads), as_labels(y, "y", threads)
     check_lengths(predicted.lookup.rows, "X", truth)
@@ -44,11 +61,10 @@ def curve(
 ) -> ROC:
     classes = model.classes
     positive = positive_of(classes, pos_label)
-    decide = partial(model.apply, score, _core.Output.decision)
+    decide = partial(_apply, model, score, _core.Output.decision)
     columns, y, weights = in_memory(X, y, weights, decide, threads)
     labels = as_labels(y, "y", threads)
-    for label in labels.classes[positions_in(classes, labels.classes) < 0]:
-        raise error("unknown_label", label=label, classes=classes)
+    check_known(labels.classes, classes)
     check_lengths(len(columns), "X", labels)
     return decision_curve(labels, columns, classes, positive, weights, threads, row_names(X, y))
 
@@ -56,7 +72,12 @@ def curve(
 def positive_of(classes: Array, pos_label: Label) -> int:
     """The position of a curve's positive class."""
     if len(classes) != 2:
-        raise error("two_classes", count=len(classes))
+        raise error(
+            "label",
+            "a ROC curve needs two classes, but the model has {count}; use roc_auc with "
+            "multi_class on its posteriors",
+            count=len(classes),
+        )
     return 1 if pos_label is None else positive_position(classes, pos_label)
 
 

@@ -12,11 +12,11 @@ from .._inputs.frames import are_text
 from .._support.errors import error, warn
 from .._support.types import Names
 from . import label_text
-from .cleaning import Outliers
 from .named_model import NamedModel
-from .options import Settings
+from .named_statistics import Outliers
 from .rejection import check_file_label
 from .schema import Schema
+from .settings import Settings
 from .state import State
 
 
@@ -34,15 +34,14 @@ def file_of(
         "n_threads": settings.threads or None,
         "axes": fitted and fitted.most_axes,
     }
-    if settings.robust:
-        metadata["robust"] = True
-    if fitted and fitted.outliers:
-        metadata["outliers"] = fitted.outliers._asdict()
     if not are_text(names):  # such names only have an order, and are of no use to C
         metadata["column_numbers"] = names if all(type(name) is int for name in names) else None
         names = ()
     model, texts = fitted.core if fitted else None, list(map(label_text.encoded, names))
-    return _core.ModelFile(model, statistics, settings.options, labels, texts, json.dumps(metadata))
+    outliers = fitted.outliers if fitted else None
+    return _core.ModelFile(
+        model, statistics, settings.options, labels, texts, json.dumps(metadata), outliers
+    )
 
 
 def _schema_in(file: _core.ModelFile, metadata: dict[str, Any]) -> Schema:
@@ -56,12 +55,30 @@ def _schema_in(file: _core.ModelFile, metadata: dict[str, Any]) -> Schema:
     else:
         classes = np.arange(len(sized.means))
     if len(set(classes.tolist())) < len(classes):
-        raise error("repeated_labels")
+        raise error("file", "its labels repeat")
     numbers: Names = tuple(map(int, metadata.get("column_numbers") or ()))
     names = tuple(map(label_text.decoded, file.feature_names)) or numbers or None
     if names is not None and len(names) != sized.features:
-        raise error("miscounted")
+        raise error("file", "its columns are miscounted")
     return Schema(classes, sized.features, names)
+
+
+def _robust_parts(
+    file: _core.ModelFile, metadata: dict[str, Any]
+) -> tuple[_core.Options, Outliers | None]:
+    """Release 0.2.0 kept the option `robust` and the outliers in the metadata."""
+    options, outliers = file.options, file.outliers and Outliers(*file.outliers)
+    if arguments.flag("robust", metadata.get("robust", False)):
+        options = _core.Options(options.kind, options.fields | {"robust": True})
+    if "outliers" in metadata:
+        outliers = Outliers(
+            metadata["outliers"].get("rows"), list(metadata["outliers"].get("positions"))
+        )
+        numbers = [*outliers.positions, outliers.rows]
+        in_range = all(type(i) is int and 0 <= i <= 2**45 for i in numbers)
+        if not in_range or numbers != sorted(set(numbers)):
+            raise error("file", "its outliers are not among its rows")
+    return options, outliers
 
 
 def state_in(file: _core.ModelFile, owner: str) -> State:
@@ -71,17 +88,13 @@ def state_in(file: _core.ModelFile, owner: str) -> State:
         check_file_label(file.options, schema.classes)
         counts = ("n_components", "n_threads", "axes")
         components, threads, axes = (arguments.count(name, metadata.get(name)) for name in counts)
-        robust = arguments.flag("robust", metadata.get("robust", False))
-        outliers = Outliers.checked(metadata["outliers"]) if "outliers" in metadata else None
+        options, outliers = _robust_parts(file, metadata)
     except (ValueError, TypeError, AttributeError, OverflowError, RecursionError) as raised:
-        raise error("damaged", detail=raised) from None
+        raise error("file", "the model file is damaged: {detail}", detail=raised) from None
     order = schema.classes.argsort()
     if (order != np.arange(len(order))).any():  # C and C++ may write labels in any order
         return state_in(file.with_class_order(order.tolist()), owner)
-    options, model = file.options, file.model
-    settings = Settings(
-        options, options.fields["half_life"], components, threads or 0, owner, robust=robust
-    )
+    settings, model = Settings(options, components, threads or 0, owner), file.model
     fitted = NamedModel(model, schema, axes or schema.features, owner, outliers) if model else None
     return State(schema, settings, file.statistics, fitted)
 
@@ -92,7 +105,15 @@ def save(state: State, settings: Settings, path: str | os.PathLike[str], resumab
     except ValueError as raised:
         if not resumable:
             raise
-        warn(error("only_statistics", UserWarning, error=raised))
+        warn(
+            error(
+                "file",
+                "saving only statistics, from which learning can resume, but no model: "
+                "{error:message}",
+                UserWarning,
+                error=raised,
+            )
+        )
         schema, _, statistics, fitted = state.snapshot()
     settings = settings.matched(schema.classes, growing=True)
     file_of(schema, settings, statistics if resumable else None, fitted).save(_checked(path))
@@ -103,13 +124,15 @@ def read(path: str | os.PathLike[str]) -> _core.ModelFile:
     try:
         return _core.load(text)
     except ValueError as raised:
-        raise error("in_file", path=text, error=raised) from None
+        raise error("file", "{path}: {error:message}", path=text, error=raised) from None
 
 
 def _checked(path: str | os.PathLike[str]) -> str:
     if not isinstance(path, str | bytes | os.PathLike):
-        raise error("path", TypeError, path=repr(path))
+        raise error(
+            "file", "{path} is not a path; give one such as 'model.dsc'", TypeError, path=repr(path)
+        )
     text = os.fsdecode(path)
     if not text or "\0" in text:
-        raise error("path", path=repr(text))
+        raise error("file", "{path} is not a path; give one such as 'model.dsc'", path=repr(text))
     return text

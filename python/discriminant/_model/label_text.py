@@ -36,7 +36,11 @@ def to_texts(labels: Array) -> tuple[list[bytes], str]:
         return [encoded(str(label)) for label in values], labels.dtype.name
     for label in labels:
         if not isinstance(label, Integral):
-            raise error("unsavable_label", label=label)
+            raise error(
+                "label",
+                "the label {label:class} cannot be saved; use integers or strings",
+                label=label,
+            )
     return [b"%d" % label for label in labels], "object int"
 
 
@@ -55,5 +59,5 @@ def from_texts(texts: Sequence[bytes], type_name: str) -> Array:
         values = [parse(text) for text in texts]
         return np.array(values, _LOCAL_TYPES.get(base, base))
     else:
-        raise error("unknown_type", type=type_name)
+        raise error("file", "its labels have the unknown type {type!r}", type=type_name)
     return np.array(values, object if as_objects else None)

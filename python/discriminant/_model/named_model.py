@@ -2,18 +2,18 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NoReturn, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from .. import _core
-from .._inputs.apply import map_rows
 from .._inputs.numbers import READ_IN_PLACE
+from .._inputs.sources import map_rows
 from .._inputs.table import Table
 from .._support.errors import UnavailableError, error, reworded
 from .._support.forks import cached
 from .._support.types import Array, Data, Floats, Label, frozen
-from .cleaning import Outliers
+from .named_statistics import Outliers
 from .rejection import outcomes_of
 from .schema import Schema
 
@@ -65,11 +65,6 @@ class NamedModel:
         self.schema.check_columns(table.features, table.names, self.owner)
         return self.apply(compute, argument, table.convert()[0], threads)
 
-    def refuse_row(self, row: Array) -> NoReturn:
-        """The batch path explains what the one-row path only declines."""
-        self.apply(score, _core.Output.decision, row[None], 1)
-        raise error("far_row")
-
     @cached
     def outcomes(self) -> Array:
         """The classes, and then the label of a rejected row if there is one."""
@@ -92,7 +87,9 @@ class NamedModel:
     @cached
     def outlier_mask(self) -> Array:
         if self.outliers is None:
-            raise error("no_outliers", AttributeError)
+            raise error(
+                "unsupported", "outliers_ exists only after a fit with robust=True", AttributeError
+            )
         return self.outliers.mask()
 
     @cached
@@ -100,7 +97,13 @@ class NamedModel:
         try:
             return frozen(_core.covariance_of(self.core))
         except ValueError as raised:
-            raise error("attribute", UnavailableError, name="covariance_", error=raised) from None
+            raise error(
+                "limit",
+                "{name} is not available: {error:message}",
+                UnavailableError,
+                name="covariance_",
+                error=raised,
+            ) from None
 
     @cached
     def linear_form(self) -> tuple[Floats, ...]:

@@ -1,19 +1,40 @@
 """The core's statistics, with the user's names for their classes and columns."""
 
+from collections import Counter
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from .. import _core
-from .._inputs.apply import reduce_rows
 from .._inputs.labels import as_labels, check_lengths, positions_in
-from .._inputs.numbers import as_weights
-from .._inputs.table import Table
+from .._inputs.numbers import as_weights, nothing_to_fit
+from .._inputs.sources import Part, RowSource
 from .._support.errors import error, naming, reworded
-from .._support.types import Array, Data, Label
-from .cleaning import Cleaner
+from .._support.types import Array, Data, Label, frozen
 from .schema import Schema
+
+#: For statistics that belong to no model.
+NO_OPTIONS = _core.Options(_core.Kind.lda, {})
+
+
+class Elapsed(NamedTuple):
+    """The rows, with weight or without, by which earlier ones have aged."""
+
+    rows: int = 0
+    #: By label, if each class ages by its own rows.
+    by_class: Counter[Label] | None = None
+
+    def plus(self, later: "Elapsed") -> "Elapsed":
+        by_class = None if later.by_class is None else later.by_class + Counter(self.by_class)
+        return Elapsed(self.rows + later.rows, by_class)
+
+    def of_classes(self, classes: Array) -> list[int]:
+        """For the core, which has a class even while there are no labels."""
+        return [] if self.by_class is None else [self.by_class[k] for k in classes.tolist()] or [0]
+
+
+_NO_TIME = Elapsed()
 
 
 class NamedStatistics(NamedTuple):
@@ -34,99 +55,161 @@ class NamedStatistics(NamedTuple):
         listed = sorted(declared) if isinstance(declared, set | frozenset) else declared
         classes, own = as_labels(listed, "classes").classes, self.schema.classes
         for label in own[positions_in(classes, own) < 0]:
-            raise error("undeclared", label=label, classes=classes)
+            raise error(
+                "label",
+                "y has {label:class}, which is not in classes ({classes!l}); add it there, or "
+                "leave classes out",
+                label=label,
+                classes=classes,
+            )
         if len(classes) == len(own):
             return self
         return NamedStatistics(self.over(classes), self.schema._replace(classes=classes), self.rows)
 
     def plus(
-        self, later: "NamedStatistics", owner: str, reuse: bool = False, threads: int = 1
+        self,
+        later: "NamedStatistics",
+        owner: str,
+        reuse: bool = False,
+        threads: int = 1,
+        options: _core.Options = NO_OPTIONS,
+        elapsed: Elapsed = _NO_TIME,
     ) -> "NamedStatistics":
-        """The rows of both. `reuse` allows `later` to be overwritten."""
+        """The rows of both, where these have aged as the options say.
+
+        `reuse` allows `later` to be overwritten.
+        """
         schema = self.schema.joined(later.schema, owner)
         if later.core.scatter != self.core.scatter:
-            raise error("scatters", first=self.core.scatter.name, second=later.core.scatter.name)
+            raise error(
+                "shape",
+                "statistics with scatter={first!r} and {second!r} cannot be merged; gather "
+                "both with the same",
+                first=self.core.scatter.name,
+                second=later.core.scatter.name,
+            )
         with schema.naming():
-            total = later.over(schema.classes, reuse)
-            total.merge(self.over(schema.classes, reuse=True), threads)
+            total, earlier = (
+                later.over(schema.classes, reuse),
+                self.over(schema.classes, reuse=True),
+            )
+            by_class = elapsed.of_classes(schema.classes)
+            _core.merge_earlier(total, earlier, elapsed.rows, by_class, options, threads)
         return NamedStatistics(total, schema, self.rows + later.rows)
 
+    def renamed(self, names: Array) -> "NamedStatistics":
+        """With a new label for each class, and sorted by those."""
+        order = names.argsort()
+        schema = self.schema._replace(classes=names[order])
+        return NamedStatistics(self.core.select(order.tolist()), schema, self.rows)
 
-class Elapsed(NamedTuple):
-    """The rows, with weight or without, by which earlier ones have aged."""
+
+class Outliers(NamedTuple):
+    """The rows that a robust fit left out, among all that it was given."""
 
     rows: int
-    #: By label, if each class ages by its own.
-    by_class: dict[Label, int] | None = None
+    positions: list[int]
 
-    def of_classes(self, classes: Array) -> list[int]:
-        """For the core, which has a class even while there are no labels."""
-        if self.by_class is None:
-            return []
-        return [self.by_class.get(label, 0) for label in classes.tolist()] or [0]
+    def mask(self) -> Array:
+        mask = np.zeros(self.rows, dtype=bool)
+        mask[self.positions] = True
+        return frozen(mask)
+
+
+class Gathered(NamedTuple):
+    #: Of the classes that have weight.
+    statistics: NamedStatistics
+    elapsed: Elapsed = _NO_TIME
+    warnings: tuple[Exception, ...] = ()
+    outliers: Outliers | None = None
+    #: False if the weights were checked, and are not counts of rows.
+    are_counts: bool = True
+
+    def check_not_empty(self) -> None:
+        if len(self.statistics.schema.classes) == 0:
+            raise nothing_to_fit(self.elapsed.rows)
 
 
 def gather(
-    labelled: tuple[Data, Data, Data],
-    scatter: _core.Scatter,
-    forgetting: _core.Options | None,
+    source: RowSource,
+    options: _core.Options,
     threads: int,
-    cleaner: Cleaner | None = None,
-) -> tuple[NamedStatistics, Elapsed]:
-    """From X, y and the weights: the statistics of the classes that have weight, and the rows."""
-    work = partial(_gather_table, scatter, forgetting, cleaner)
-    return reduce_rows(work, _total, labelled, threads, in_order=forgetting is not None)
+    scatter: _core.Scatter | None = None,
+    check_counts: bool = False,
+) -> Gathered:
+    """The first step of a fit. With a `scatter`, the rows are only a part of some larger whole."""
+    if scatter is not None or not source.whole:
+        options.check_parts()
+        scatter = options.scatter if scatter is None else scatter
+    if not source.ordered and options.half_life is not None:
+        raise error(
+            "option",
+            "{name:option} needs the rows in order, which Dask does not keep; give the "
+            "partitions to partial_fit one by one",
+            name="half_life",
+        )
+    work = partial(_gather_part, options, scatter, check_counts)
+    total = source.reduce(work, partial(_total, options), threads)
+    found = total.statistics.schema.classes
+    names = source.class_names(found)
+    return total if names is found else total._replace(statistics=total.statistics.renamed(names))
 
 
-def gather_unlabelled(X: Data, threads: int) -> NamedStatistics:
-    """The rows as one class."""
-    return reduce_rows(_gather_as_one, _total, (X,), threads, in_order=False)[0]
+def gather_unlabelled(source: RowSource, threads: int) -> NamedStatistics:
+    """The means of the rows, as one class."""
+    return source.reduce(_gather_as_one, partial(_total, NO_OPTIONS), threads).statistics
 
 
-def _gather_as_one(table: Table, threads: int) -> tuple[NamedStatistics, Elapsed]:
-    labels = np.zeros(table.count, dtype=np.uint8)
-    return _gather_table(_core.Scatter.diagonal, None, None, table, labels, None, threads)
+def _gather_as_one(part: Part, threads: int) -> Gathered:
+    labelled = part._replace(y=np.zeros(part.table.count, dtype=np.uint8))
+    return _gather_part(NO_OPTIONS, _core.Scatter.diagonal, False, labelled, threads)
 
 
-def _gather_table(
-    scatter: _core.Scatter,
-    forgetting: _core.Options | None,
-    cleaner: Cleaner | None,
-    table: Table,
-    y: Data,
-    sample_weight: Data,
+def _gather_part(
+    options: _core.Options,
+    scatter: _core.Scatter | None,
+    check_counts: bool,
+    part: Part,
     threads: int,
-) -> tuple[NamedStatistics, Elapsed]:
-    labels = as_labels(y, "y", threads)
+) -> Gathered:
+    table, labels = part.table, as_labels(part.y, "y", threads)
     check_lengths(table.count, "X", labels, least=0)
-    weights, classes = as_weights(sample_weight, table.count), labels.classes
+    weights, classes = as_weights(part.weights, table.count), labels.classes
     rows = table.count if weights is None else int(np.count_nonzero(weights > 0))
-    _core.check_limits(table.features, len(classes) or 1, scatter, rows)
+    kept_scatter = options.scatter if scatter is None else scatter
+    _core.check_limits(table.features, len(classes) or 1, kept_scatter, rows)
+    warnings: tuple[Exception, ...] = ()
+    outliers = by_class = None
     if table.count == 0:
-        core = _core.Statistics(table.features, 1, scatter)
+        core = _core.Statistics(table.features, 1, kept_scatter)
     else:
         values, epsilons = table.convert()
         batch = values, labels.lookup, len(classes), weights, epsilons
+        names = classes if part.label_texts is None else part.label_texts[classes]
         try:
-            if cleaner is None:
-                core = _core.gather(*batch, scatter, forgetting, threads)
+            if scatter is not None:
+                core = _core.gather_part(batch, scatter, options, threads)
             else:
-                core = cleaner.gather(batch, naming(classes, table.names), threads)
+                core, found, left_out = _core.gather(batch, options, threads)
+                warnings = tuple(naming(names, table.names).warnings(found)) if found else ()
+                outliers = Outliers(table.count, left_out) if options.robust else None
         except ValueError as raised:
-            raise reworded(raised, naming(classes, table.names)) from None
-    by_class = None
-    if forgetting is not None and forgetting.fields["class_forgetting"]:
-        by_class = dict(
-            zip(classes.tolist(), np.bincount(labels.lookup.read()).tolist(), strict=True)
-        )
+            raise reworded(raised, naming(names, table.names)) from None
+    if options.half_life is not None and options.fields["class_forgetting"]:
+        counts = np.bincount(labels.lookup.read()).tolist()
+        by_class = Counter(dict(zip(classes.tolist(), counts, strict=True)))
     if weights is not None and len(kept := np.flatnonzero(core.weights)) < len(classes):
         core, classes = core.select(kept.tolist() or [-1]), classes[kept]
-    schema = Schema(classes, table.features, table.names)
-    return NamedStatistics(core, schema, rows), Elapsed(table.count, by_class)
+    statistics = NamedStatistics(core, Schema(classes, table.features, table.names), rows)
+    are_counts = not check_counts or weights is None or _core.are_counts(weights, labels.lookup)
+    return Gathered(statistics, Elapsed(table.count, by_class), warnings, outliers, are_counts)
 
 
-def _total(*parts: tuple[NamedStatistics, Elapsed]) -> tuple[NamedStatistics, Elapsed]:
-    total = parts[0][0]
-    for statistics, _ in parts[1:]:
-        total = total.plus(statistics, "the first partition")
-    return total, Elapsed(sum(elapsed.rows for _, elapsed in parts))
+def _total(options: _core.Options, *parts: Gathered) -> Gathered:
+    total, elapsed = parts[0][:2]
+    for later in parts[1:]:
+        total = total.plus(
+            later.statistics, "the first partition", options=options, elapsed=later.elapsed
+        )
+        elapsed = elapsed.plus(later.elapsed)
+    return Gathered(total, elapsed, are_counts=all(part.are_counts for part in parts))

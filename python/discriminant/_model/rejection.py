@@ -55,7 +55,11 @@ class Reject:
             raise refuse("label", self.label, "an integer, a boolean or a string") from None
         limits = _limits_of(self)
         if not limits:
-            raise error("no_limit")
+            raise error(
+                "option",
+                "a Reject without a limit would reject nothing; give min_posterior, "
+                "max_distance or both",
+            )
         _core.Options(_core.Kind.lda, limits).check(2)
 
 
@@ -80,7 +84,14 @@ def _with_label(classes: Array, label: Label) -> Array:
             fitting = narrowed[0] == own[0] if kind in "mM" else narrowed.tolist() == own.tolist()
             own = narrowed if fitting else own
     if family(label) != family(classes[0]) or (kind in "mM" and not fitting):
-        raise error("reject_type", name="reject", label=label, theirs=classes[0])
+        raise error(
+            "label",
+            "the label of {name:option} is {label:class}, but the classes are such as "
+            "{theirs!r}; give it their type",
+            name="reject",
+            label=label,
+            theirs=classes[0],
+        )
     if {kind, own.dtype.kind} == {"i", "u"} and np.result_type(classes, own).kind == "f":
         classes = classes.astype(object)
     return np.concatenate([classes, own])
@@ -123,7 +134,15 @@ def check_file_label(options: _core.Options, classes: Array) -> None:
         and outcomes_of(options, classes)[-1:].tolist() == [REJECTED]
         and text not in (b"-2", b"-2.0")
     ):
-        warn(error("replaced_reject", UserWarning, text=text.decode(errors="replace")))
+        warn(
+            error(
+                "label",
+                "the file calls a rejected row {text!r}, but its classes are numbers, so the "
+                "label here is -2; choose another with with_decision",
+                UserWarning,
+                text=text.decode(errors="replace"),
+            )
+        )
 
 
 def outcomes_of(options: _core.Options, classes: Array) -> Array:

@@ -22,20 +22,36 @@ class Schema(NamedTuple):
     def text_names(self) -> Array:
         """For `feature_names_in_`."""
         if not are_text(self.names):
-            raise error("no_names", AttributeError)
+            raise error(
+                "unsupported",
+                "feature_names_in_ needs a fit on a frame with named columns",
+                AttributeError,
+            )
         return frozen(np.array(self.names, dtype=object))
 
     def check_input_features(self, given: Sequence[str] | None) -> None:
         """For `get_feature_names_out`."""
         if given is not None and are_text(self.names) and tuple(given) != self.names:
-            raise error("input_names")
+            raise error("shape", "input_features is not equal to feature_names_in_")
         if given is not None and len(given) != self.features:
-            raise error("input_count", features=self.features, given=len(given))
+            raise error(
+                "shape",
+                "input_features should have length equal to the {features} features, not {given}",
+                features=self.features,
+                given=len(given),
+            )
 
     def check_columns(self, features: int, names: Names | None, owner: str) -> None:
         check_names(names, self.names)
         if features != self.features:
-            raise error("width", given=features, owner=owner, features=self.features)
+            raise error(
+                "shape",
+                "X has {given} features, but {owner} is expecting {features} features as "
+                "input; give the columns that it was fitted on",
+                given=features,
+                owner=owner,
+                features=self.features,
+            )
 
     def joined(self, later: "Schema", owner: str) -> "Schema":
         """With the classes of both."""

@@ -8,12 +8,11 @@ from .._inputs.rows import one_row
 from .._support.errors import error, naming, not_fitted, reworded, warn
 from .._support.forks import new_lock
 from .._support.types import Array, Data, Floats, Label
-from .cleaning import Outliers
 from .named_model import NamedModel
-from .named_statistics import Elapsed, NamedStatistics
-from .options import Settings
+from .named_statistics import Elapsed, NamedStatistics, Outliers
 from .rejection import outcomes_of
 from .schema import Schema
+from .settings import Settings
 
 
 class State:
@@ -48,17 +47,21 @@ class State:
     def predictor(self) -> NamedModel:
         """The solved model, or while just one class has rows, one that always predicts it."""
         with self._lock:
-            lone = self._learner and self._learner.lone_class_model()
-            if lone and not self.fitted:
-                return NamedModel(lone, self.schema, 0, self.settings.owner)
+            single = self._learner and self._learner.single_class_model()
+            if single and not self.fitted:
+                return NamedModel(single, self.schema, 0, self.settings.owner)
         return self.solved()
 
     def _solved(self) -> tuple[NamedModel, list[Exception]]:
         classes, owner = self.schema.classes, self.settings.owner
         if len(classes) == 1:
-            raise not_fitted("one_class", owner=owner, label=classes[0])
+            raise not_fitted(
+                owner,
+                "it has seen only the class {label:class}, and needs two classes",
+                label=classes[0],
+            )
         if len(classes) == 0:
-            raise not_fitted("no_class", owner=owner)
+            raise not_fitted(owner, "it has seen no rows, and needs two classes")
         return (self.fitted, []) if self.fitted else self.solve()
 
     def solve(self, outliers: Outliers | None = None) -> tuple[NamedModel, list[Exception]]:
@@ -70,10 +73,8 @@ class State:
             raise reworded(raised, schema.naming()) from None
         most_axes = settings.most_axes(len(schema.classes), schema.features)
         fitted = self.fitted = NamedModel(core, schema, most_axes, settings.owner, outliers)
+        found += settings.options.weight_scale_warnings(core, self.rows)
         warnings: list[Any] = schema.naming().warnings(found) if found else []
-        if settings.row_counter:
-            weight = float(self._resumable().statistics().weights.sum())
-            warnings += settings.weight_warnings(weight, self.rows)
         if warnings or self._causes:
             # Row by row, a warning is given when its cause appears and not at every step.
             known = () if self.row_params is None else self._causes
@@ -94,7 +95,12 @@ class State:
 
     def _resumable(self) -> _core.Learner:
         if self._learner is None:
-            raise error("cannot_resume", owner=self.settings.owner)
+            raise error(
+                "unsupported",
+                "this {owner} was built or saved without statistics, so it cannot learn more; "
+                "call fit, or load a file that has them",
+                owner=self.settings.owner,
+            )
         return self._learner
 
     def scatter(self) -> _core.Scatter:
@@ -106,20 +112,13 @@ class State:
         """Takes the chunk over."""
         with self._lock:
             schema = self.schema.joined(chunk.schema, settings.owner)
-            grown = len(schema.classes) > len(self.schema.classes)
-            sources = self.schema.sources(schema.classes) if grown else None
-            later = chunk.over(schema.classes, reuse=True)
+            options, earlier = settings.options, self._resumable().statistics()
             with naming(None, schema.names):  # the priors may be for classes yet to come
-                settings.options.check_stream(len(schema.classes), later.scatter)
-            with schema.naming():
-                learner = self._resumable().continued(
-                    later,
-                    elapsed.rows,
-                    elapsed.of_classes(schema.classes),
-                    settings.options,
-                    sources,
-                    settings.threads,
-                )
+                options.check_stream(len(schema.classes), chunk.core.scatter)
+            total = NamedStatistics(earlier, self.schema).plus(
+                chunk, settings.owner, True, settings.threads, options, elapsed
+            )
+            learner = _core.Learner(total.core, options)
             self.fitted = self.row_params = None
             self.rows += chunk.rows
             self._learner, self.schema, self.settings = learner, schema, settings
@@ -140,9 +139,10 @@ class State:
     def has_class(self, label: Label) -> bool:
         return isinstance(label, Hashable) and label in self._indices
 
-    # These three decline what the learner cannot do at once.
+    # These three return False or None for what the learner cannot do at once, such as a new class
+    # or a row that is not a dense float array. The caller then takes the batch path.
 
-    def learn_row(self, x: Data, label: Label) -> bool:
+    def learn_row(self, x: Data, label: Label, weight: float) -> bool:
         with self._lock:
             learner = self._learner
             if self.row_params is None or learner is None:
@@ -153,7 +153,7 @@ class State:
                 return False
             fitted, self.fitted = self.fitted, None  # first, as Ctrl-C may follow the learning
             try:
-                if learner.learn_one(x, k):
+                if learner.learn_one(x, k, weight):
                     return True
             except ValueError as raised:
                 self.fitted = fitted

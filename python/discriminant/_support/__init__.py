@@ -1,1 +1,1 @@
-"""What every layer shares: errors and their words, text, forks and versions."""
+"""What every layer shares: errors, text, forks and versions."""

@@ -14,7 +14,6 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 from .. import _core
 from .text import shown, shown_list
 from .types import Array
-from .wordings import WORDINGS
 
 
 class SingularCovarianceError(ValueError):
@@ -49,7 +48,7 @@ class UnavailableError(ValueError, AttributeError):
 
 
 class Mention(NamedTuple):
-    """A "row", "column", "class", "option" or "fold" in a message."""
+    """A "row", "column", "class", "option", "fold" or "group" in a message."""
 
     subject: str
     value: Any
@@ -66,8 +65,6 @@ _CATEGORIES: dict[str, Any] = {
     "singular_covariance": SingularCovarianceWarning,
     "ill_conditioned": IllConditionedWarning,
     "small_sample": SmallSampleWarning,
-    "not_converged": UserWarning,
-    "outliers": UserWarning,
 }
 
 
@@ -92,15 +89,27 @@ def _filled(text: str, values: dict[str, Any]) -> Iterator[str | Mention]:
             yield {"r": shown, "l": shown_list, None: str}[form](value)  # type: ignore[operator]
 
 
-def error(wording: str, category: type[Exception] = ValueError, /, **values: Any) -> Exception:
-    """An error or a warning from `WORDINGS`. One that embeds an `error` takes on its cause."""
-    cause = next(cause for cause, texts in WORDINGS.items() if wording in texts)
-    parts = list(_filled(WORDINGS[cause][wording], values))
+def error(
+    cause: str, text: str, category: type[Exception] = ValueError, /, **values: Any
+) -> Exception:
+    """An error or a warning. If one of the values is named `error`, its cause is used instead.
+
+    `text` is a format string. In a field, `!r` shows a value as the user would type it, and `!l`
+    lists several. After a colon, `row`, `column`, `class` or `option` records the value as what the
+    message is about, and `message` embeds another error's message.
+    """
+    parts = list(_filled(text, values))
     return _worded(category(), getattr(values.get("error"), "cause", cause), parts)
 
 
 def refuse(name: str, value: object, allowed: str) -> Exception:
-    return error("value", name=name, value=value, allowed=allowed)
+    return error(
+        "option",
+        "{name:option} must be {allowed}, not {value!r}",
+        name=name,
+        value=value,
+        allowed=allowed,
+    )
 
 
 def as_in_sklearn(name: str, stand_in: type[Exception]) -> Any:
@@ -108,14 +117,22 @@ def as_in_sklearn(name: str, stand_in: type[Exception]) -> Any:
     return getattr(sys.modules.get("sklearn.exceptions"), name, stand_in)
 
 
-def not_fitted(wording: str, /, **values: Any) -> Exception:
-    return error(wording, as_in_sklearn("NotFittedError", NotFittedError), **values)
+def not_fitted(owner: str, reason: str = "call fit before using it", **values: Any) -> Exception:
+    category = as_in_sklearn("NotFittedError", NotFittedError)
+    text = "This {owner} is not fitted yet; " + reason
+    return error("not_fitted", text, category, owner=owner, **values)
 
 
-def _from_core(cause: str, parts: Sequence[Any]) -> Exception:
+def _from_core(
+    cause: str, parts: Sequence[Any], default: type[Exception] = ValueError
+) -> Exception:
     listed = [part if isinstance(part, str) else Mention._make((*part, True)) for part in parts]
-    problem: Exception = _CATEGORIES.get(cause, ValueError)()
+    problem: Exception = _CATEGORIES.get(cause, default)()
     return _worded(problem, cause, listed)
+
+
+def core_warnings(found: Iterable[tuple[str, Sequence[Any]]]) -> list[Exception]:
+    return [_from_core(cause, parts, UserWarning) for cause, parts in found]
 
 
 _core.make_errors_with(_from_core)
@@ -137,15 +154,14 @@ class naming:
         self,
         classes: Array | None,
         columns: Sequence[object] | None = None,
+        folds: Array | None = None,
         groups: Array | None = None,
     ) -> None:
-        """`groups` name the folds, if each is one."""
-        self._classes, self._columns, self._groups = classes, columns, groups
+        """`folds` has names only if each fold is a group."""
+        self._names = {"class": classes, "column": columns, "fold": folds, "group": groups}
 
     def __call__(self, mention: Mention) -> Mention:
-        names = {"class": self._classes, "column": self._columns, "fold": self._groups}.get(
-            mention.subject
-        )
+        names = self._names.get(mention.subject)
         if names is None or not mention.by_position:
             return mention
         name = names[mention.value]
@@ -161,7 +177,7 @@ class naming:
 
     def warnings(self, found: Iterable[tuple[str, Sequence[Any]]]) -> list[Exception]:
         """The core's warnings, with these names."""
-        return [reworded(_from_core(cause, parts), self) for cause, parts in found]
+        return [reworded(warning, self) for warning in core_warnings(found)]
 
 
 def warn(*found: Any) -> None:

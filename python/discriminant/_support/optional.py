@@ -17,6 +17,13 @@ def import_extra(module: str, extra: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ModuleNotFoundError as missing:
-        advice: Any = error("no_extra", ModuleNotFoundError, module=missing.name, extra=extra)
+        advice: Any = error(
+            "unsupported",
+            "this needs {module}, which comes with the {extra} extra; install it with pip "
+            "install '.[{extra}]' in a clone of discriminant",
+            ModuleNotFoundError,
+            module=missing.name,
+            extra=extra,
+        )
         advice.name, advice.msg = missing.name, advice.args[0]
         raise advice from None

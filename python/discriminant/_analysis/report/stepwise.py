@@ -11,14 +11,14 @@ import numpy as np
 from ... import _core
 from ..._estimators.transformers import Transformer
 from ..._inputs import arguments
-from ..._inputs.apply import map_rows
 from ..._inputs.frames import are_text
+from ..._inputs.sources import map_rows
 from ..._inputs.table import Table
 from ..._model.schema import Schema
-from ..._support.errors import error, not_fitted, refuse, warn
+from ..._support.errors import not_fitted, warn
 from ..._support.tables import Sheet, as_html, as_text
 from ..._support.types import Array, Data
-from .counted import gathered, weight_doubts
+from .complete_rows import gather_complete, incomplete_cell
 from .tables import MOST_ROWS, cut_note, feature_name, number, small
 
 if TYPE_CHECKING:
@@ -84,17 +84,16 @@ class Stepwise(Transformer):
         sample_weight : array-like of shape (n_rows,), optional
             Frequencies: a row of weight 2 counts as two rows.
         """
-        enter, remove = _limit("enter", self.enter), _limit("remove", self.remove)
-        if remove > enter:
-            raise error("remove_above_enter", name="remove", remove=remove, enter=enter)
-        most = arguments.count("max_features", self.max_features)
-        statistics, counted = gathered(X, y, sample_weight, _core.Scatter.pooled)
-        core, schema, _ = statistics
+        limits = _core.StepLimits(
+            arguments.number("enter", self.enter),
+            arguments.number("remove", self.remove),
+            arguments.count("max_features", self.max_features),
+        )
+        gathered = gather_complete(X, y, sample_weight, _core.Scatter.pooled)
+        core, schema, _ = gathered.statistics
         with schema.naming() as names:
-            steps, found = _core.select_stepwise(core, enter, remove, most or schema.features + 1)
-        warn(*names.warnings(found), *weight_doubts(statistics, counted, "F values"))
-        if not steps:
-            warn(error("nothing_selected", UserWarning, name="enter", enter=enter))
+            steps, found = _core.select_stepwise(core, limits, gathered.are_counts)
+        warn(*names.warnings(found))
         self._fitted = schema, tuple(map(Step._make, steps))
         return self
 
@@ -138,7 +137,7 @@ class Stepwise(Transformer):
 
     def _learned(self) -> tuple[Schema, tuple[Step, ...]]:
         if self._fitted is None:
-            raise not_fitted("unfitted", owner=type(self).__name__)
+            raise not_fitted(type(self).__name__)
         return self._fitted
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -178,16 +177,10 @@ class Stepwise(Transformer):
         )
 
 
-def _limit(name: str, value: object) -> float:
-    if not (limit := arguments.number(name, value)) >= 0:
-        raise refuse(name, value, "a number from 0")
-    return limit
-
-
 def _selected(schema: Schema, chosen: Array, table: Table, _threads: int) -> Array:
     schema.check_columns(table.features, table.names, "Stepwise")
     values = table.convert()[0]
     if not (finite := np.isfinite(values)).all():
         row, j = divmod(int(finite.argmin()), table.features)
-        raise error("incomplete_cell", row=row, column=table.names[j] if table.names else j)
+        raise incomplete_cell(row, table.names[j] if table.names else j)
     return values[:, chosen]

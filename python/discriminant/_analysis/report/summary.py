@@ -11,7 +11,7 @@ from ..._model.named_statistics import NamedStatistics
 from ..._support.errors import error, warn
 from ..._support.tables import as_html, as_text
 from ..._support.types import Data, Floats, frozen
-from .counted import gathered, weight_doubts
+from .complete_rows import gather_complete
 from .tables import Figures, sheets_of
 
 
@@ -118,26 +118,32 @@ def summary(X: Data, y: Data = None, sample_weight: Data = None) -> Summary:
     ([24.0], [0.009])
     """
     if isinstance(X, Classifier):
-        raise error("summary_of_model", TypeError)
+        raise error(
+            "type",
+            "summary takes rows or statistics, not a model; pass X and y, or the model's "
+            "statistics_",
+            TypeError,
+        )
     if not isinstance(X, ClassStatistics):
-        return summary_of(*gathered(X, y, sample_weight, _core.Scatter.per_class))
+        gathered = gather_complete(X, y, sample_weight, _core.Scatter.per_class)
+        return _summary_of(gathered.statistics, gathered.are_counts)
     if y is not None or sample_weight is not None:
-        raise error("rows_and_statistics")
+        raise error("option", "statistics already hold the labels and weights; pass them alone")
     if (named := X._named) is None or not X.counts.any():
-        raise error("empty_statistics")
+        raise error("shape", "the statistics have no rows; update them with some")
     seen = named.schema.classes[X.counts > 0]
-    return summary_of(
+    return _summary_of(
         NamedStatistics(named.over(seen, reuse=True), named.schema._replace(classes=seen))
     )
 
 
-def summary_of(statistics: NamedStatistics, counted: bool = True) -> Summary:
+def _summary_of(statistics: NamedStatistics, are_counts: bool = True) -> Summary:
     core, schema, _ = statistics
     with schema.naming() as names:
-        figures, box_notes, warnings = _core.summarize(core)
-    doubts = [*names.warnings(warnings), *weight_doubts(statistics, counted, "p-values")]
-    warn(*doubts)
-    notes = [str(each) for each in doubts if vars(each)["cause"] != "collinearity"]
+        figures, box_notes, found = _core.summarize(core, are_counts)
+    warnings = names.warnings(found)
+    warn(*warnings)
+    notes = [str(each) for each in warnings if vars(each)["cause"] != "collinearity"]
     return Summary(
         Figures(schema, np.array(core.weights), notes, names.warnings(box_notes), *figures)
     )

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -11,20 +10,19 @@ import numpy as np
 
 from ... import _core
 from ..._estimators.base import Discriminant
-from ..._inputs.apply import chained
 from ..._inputs.labels import as_labels, positive_position
 from ..._inputs.matching import row_names
 from ..._metrics.confusion import MOST_PRINTED, Confusion
 from ..._metrics.roc import ROC
 from ..._model.evaluation import decision_curve, positive_of
-from ..._model.options import Settings
-from ..._model.rejection import outcomes_of, rejected_as
+from ..._model.rejection import outcomes_of
+from ..._model.settings import Settings
 from ..._support.errors import error, warn
 from ..._support.forks import cached
 from ..._support.text import aligned, amount, one_line
 from ..._support.types import Array, Data, Floats, Label, frozen
-from .refits import folded, matched, scores_of, settings_of, warnings_of
-from .scored import Census, Scored, Scores, calibrated
+from .fold_split import FoldSplit, Totals
+from .out_of_fold import OutOfFold, Results, results_of
 
 
 class Validation:
@@ -34,25 +32,26 @@ class Validation:
     and each of the others but the accuracies takes further passes when first asked for.
     """
 
-    def __init__(self, scores: Scores, census: Census, settings: Settings, index: Any) -> None:
-        self._scores, self._census, self._settings, self._index = scores, census, settings, index
-        classes = census.schema.classes
-        self._outcomes = outcomes_of(settings.options, classes)
-        self._rejected_as = (
-            rejected_as(self._outcomes, len(classes)) if settings.options.rejects else None
-        )
-        by_fold = partial(_by_fold, census.folds, self._rejected_as)
-        self._wrong, self._weights = scores.reduce(by_fold, _summed)
+    def __init__(self, results: Results, totals: Totals, settings: Settings, index: Any) -> None:
+        self._results, self._totals, self._settings, self._index = results, totals, settings, index
+        self._outcomes = outcomes_of(settings.options, totals.schema.classes)
+        self._rejected_as = totals.rejected_as(settings.options)
+        self._wrong, self._weights = results.reduce(partial(_by_fold, totals.folds), _summed)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_scores" in state:
+            state = vars(Validation(*_from_release_0_2(state), state["_index"]))
+        vars(self).update(state)
 
     @property
     def classes(self) -> Array:
         """The sorted labels that have positive weight."""
-        return frozen(self._census.schema.classes)
+        return frozen(self._totals.schema.classes)
 
     @property
     def folds(self) -> Array:
         """Each row's fold, from 0. With a fold for each group, they follow the sorted groups."""
-        return self._scores.column(_folds, np.empty(0, dtype=np.int32))
+        return self._results.map(_folds, np.empty(0, dtype=np.int32))
 
     @property
     def predictions(self) -> Array:
@@ -82,13 +81,13 @@ class Validation:
     def log_loss(self) -> float:
         """The mean of minus the log posterior of the true class, unclipped."""
         self._require_density("log_loss")
-        return math.inf if self._losses.lost_share > 0 else self._losses.log_loss
+        return self._losses.log_loss
 
     @property
     def brier(self) -> float:
         """The mean of the posteriors' squared errors, summed over the classes."""
         self._require_density("brier")
-        return self._losses.brier + self._losses.lost_brier
+        return self._losses.brier
 
     @property
     def temperature(self) -> float:
@@ -108,9 +107,7 @@ class Validation:
         if pos_label is not None:
             positive_position(classes, pos_label)
         labels = self._outcomes if self._rejected_as == len(classes) else classes
-        matrix = self._scores.reduce(
-            partial(_confusion_matrix, len(labels), self._rejected_as), _summed
-        )
+        matrix = self._results.reduce(partial(_confusion_matrix, len(labels)), _summed)
         if pos_label is None and len(labels) > len(classes):
             with suppress(ValueError):  # the classes' default, which a further label would hide
                 pos_label = classes[positive_position(classes, None)]
@@ -125,114 +122,128 @@ class Validation:
         pos_label : int, bool or str, default `classes[1]`
             As for the estimators' `roc`.
         """
-        positive, rows = positive_of(self.classes, pos_label), collected(self._scores)
-        labels, threads = as_labels(rows.truth)._replace(classes=self.classes), rows.threads
+        positive, rows = positive_of(self.classes, pos_label), self._results.collected()
+        labels, threads = (
+            as_labels(rows.truth)._replace(classes=self.classes),
+            self._settings.threads,
+        )
         return decision_curve(
-            labels, rows.decisions[0], self.classes, positive, rows.weights, threads, self._index
+            labels, rows.decisions, self.classes, positive, rows.weights, threads, self._index
         )
 
     def __repr__(self) -> str:
-        census = self._census
+        totals = self._totals
         figures = ["accuracy", *(["log_loss", "brier", "temperature"] * self._has_density())]
         lines = [[name, f"{getattr(self, name):.4f}"] for name in figures]
-        if self._rejected_as is not None:
-            share = self._scores.reduce(_rejected_weight, _summed) / census.weight
+        if self._rejected_as >= 0:
+            share = self._results.reduce(_rejected_weight, _summed) / totals.weight
             lines.insert(1, ["rejected", f"{share:.4f}"])
         tables = [aligned(lines)]
-        weights = self._scores.reduce(
-            partial(_by_class, len(self.classes), self._rejected_as), _summed
-        )
+        weights = self._results.reduce(partial(_by_class, len(self.classes)), _summed)
         tables.append(_accuracy_table("class", self.classes, *weights))
-        if census.fold_names is None:
+        if totals.fold_names is None:
             tables.append(
-                _accuracy_table("fold", np.arange(census.folds), self._wrong, self._weights)
+                _accuracy_table("fold", np.arange(totals.folds), self._wrong, self._weights)
             )
         else:
-            tables.append(_accuracy_table("group", census.fold_names, self._wrong, self._weights))
-        return "\n\n".join([f"{self._settings.owner}, held out in {census.folds} folds", *tables])
+            tables.append(_accuracy_table("group", totals.fold_names, self._wrong, self._weights))
+        return "\n\n".join([f"{self._settings.owner}, held out in {totals.folds} folds", *tables])
 
     def _has_density(self) -> bool:
         return self._settings.options.kind != _core.Kind.fisher
 
     def _require_density(self, name: str) -> None:
         if not self._has_density():
-            raise error("fisher_validation", AttributeError, name=name)
+            raise error(
+                "unsupported",
+                "Fisher's discriminant has no density, and so no {name}; use LDA",
+                AttributeError,
+                name=name,
+            )
 
     @cached
     def _predictions(self) -> Array:
-        return self._scores.column(
-            partial(_labels, self._outcomes, self._rejected_as), self._outcomes[:0]
-        )
+        return self._results.map(partial(_labels, self._outcomes), self._outcomes[:0])
 
     @cached
     def _posteriors(self) -> Floats:
-        return self._scores.column(_posteriors, np.empty((0, len(self.classes))))
+        return self._results.map(
+            partial(_posteriors, self._settings.threads), np.empty((0, len(self.classes)))
+        )
 
     @cached
     def _losses(self) -> _core.Losses:
-        return self._scores.losses([(0, 1.0)])[0]
+        return self._losses_at(1)
 
     @cached
     def _temperature(self) -> float:
-        return calibrated(self._scores, 1, own=self._settings.options.fields["temperature"])[0][0]
+        return _core.best_temperature(self._losses_at, self._settings.options.fields["temperature"])
+
+    def _losses_at(self, temperature: float) -> _core.Losses:
+        work = partial(_losses, self._totals.weight, temperature, self._settings.threads)
+        return self._results.reduce(work, _summed)
 
 
-def collected(scores: Scores) -> Scored:
-    """Of one candidate, in memory."""
-    parts: list[Scored] = scores.reduce(_listed, chained)
-    if len(parts) == 1:
-        return parts[0]
-    chosen, decisions, truth, weights, folds = list(zip(*parts, strict=True))[:5]
-    return parts[0]._replace(
-        chosen=np.concatenate(chosen, axis=1),
-        decisions=np.concatenate(decisions, axis=1),
-        truth=np.concatenate(truth),
-        weights=None if weights[0] is None else np.concatenate(weights),
-        folds=np.concatenate(folds),
-    )
+def _from_release_0_2(state: dict[str, Any]) -> tuple[Results, Totals, Settings]:
+    """Converts the fields of that release's private classes."""
+    options, _, components, threads, owner, *_ = state["_settings"]
+    settings, totals = Settings(options, components, threads, owner), Totals(*state["_census"])
+    if state["_scores"]:
+        predictions, decisions, truth, weights, folds, *_ = state["_scores"]
+        counts_as = totals.rejected_as(options)
+        return (
+            OutOfFold(predictions[0], decisions[0], truth, weights, folds, counts_as),
+            totals,
+            settings,
+        )
+    dask = state["_scores"]._parts[0]._inputs
+    cv = dask.get("cv", totals.folds if totals.fold_names is None else None)
+    split = FoldSplit(dask["X"], dask["y"], dask["sample_weight"], cv, dask.get("groups"), settings)
+    return results_of(split, options)[0], split.totals, settings
 
 
-def _listed(rows: Scored) -> list[Scored]:
-    return [rows]
+# Work on one part's results. Dask's workers import these functions by name.
 
 
-def _folds(rows: Scored) -> Array:
+def _folds(rows: OutOfFold) -> Array:
     return frozen(rows.folds)
 
 
-def _labels(outcomes: Array, rejected_as: int | None, rows: Scored) -> Array:
-    return frozen(outcomes.take(rows.counted(rejected_as)))
+def _labels(outcomes: Array, rows: OutOfFold) -> Array:
+    return frozen(outcomes.take(rows.outcomes()))
 
 
-def _rejected_weight(rows: Scored) -> Array:
-    return np.asarray(np.sum((rows.chosen[0] < 0) * (1 if rows.weights is None else rows.weights)))
-
-
-def _posteriors(rows: Scored) -> Floats:
-    return frozen(_core.posteriors_of(rows.decisions[0], False, rows.threads))
-
-
-def _by_fold(count: int, rejected_as: int | None, rows: Scored) -> Floats:
-    return _core.weigh_errors(
-        rows.counted(rejected_as), rows.truth, rows.weights, rows.folds, count
+def _rejected_weight(rows: OutOfFold) -> Array:
+    return np.asarray(
+        np.sum((rows.predictions < 0) * (1 if rows.weights is None else rows.weights))
     )
 
 
-def _by_class(count: int, rejected_as: int | None, rows: Scored) -> Floats:
-    return _core.weigh_errors(
-        rows.counted(rejected_as), rows.truth, rows.weights, rows.truth, count
-    )
+def _posteriors(threads: int, rows: OutOfFold) -> Floats:
+    return frozen(_core.posteriors_of(rows, False, threads))
 
 
-def _confusion_matrix(count: int, rejected_as: int | None, rows: Scored) -> Array:
+def _losses(total_weight: float, temperature: float, threads: int, rows: OutOfFold) -> _core.Losses:
+    return _core.losses_of(rows, total_weight, temperature, threads)
+
+
+def _by_fold(count: int, rows: OutOfFold) -> Floats:
+    return _core.error_weights(rows, rows.folds, count)
+
+
+def _by_class(count: int, rows: OutOfFold) -> Floats:
+    return _core.error_weights(rows, rows.truth, count)
+
+
+def _confusion_matrix(count: int, rows: OutOfFold) -> Array:
     truth, chosen = (
-        own.renumber(own.classes) for own in map(as_labels, (rows.truth, rows.counted(rejected_as)))
+        own.renumber(own.classes) for own in map(as_labels, (rows.truth, rows.outcomes()))
     )
     matrix = _core.confusion_matrix(truth, chosen, rows.weights, count).reshape(count, count)
     return matrix.astype(np.int64) if rows.weights is None else matrix
 
 
-def _summed(*parts: Array) -> Array:
+def _summed(*parts: Any) -> Any:
     return sum(parts[1:], parts[0])
 
 
@@ -286,8 +297,25 @@ def cross_validate(
     (0.875, [1.0, 1.0, 1.0, 0.5])
     """
     settings = settings_of(estimator, "cross_validate", "cross_val_score")
-    rows = folded(X, y, sample_weight, cv, groups, settings)
-    scores = scores_of(rows, settings)
-    result = Validation(scores, rows.census, matched(settings, rows.census), row_names(X, y))
-    warn(*warnings_of(scores, rows.census, settings))
-    return result
+    split = FoldSplit(X, y, sample_weight, cv, groups, settings)
+    settings = split.matched(settings)
+    results, warnings = results_of(split, settings.options)
+    warn(*warnings)
+    return Validation(results, split.totals, settings, row_names(X, y))
+
+
+def settings_of(estimator: Any, caller: str, instead: str) -> Settings:
+    """`instead` is scikit-learn's function for other estimators."""
+    if not isinstance(estimator, Discriminant):
+        given = f"the class {estimator.__name__}" if isinstance(estimator, type) else None
+        given = given or type(estimator).__name__
+        raise error(
+            "type",
+            "{caller} needs an instance of one of the five models, not {type}; for a pipeline "
+            "or a DiscriminantCV, use scikit-learn's {instead}",
+            TypeError,
+            caller=caller,
+            type=given,
+            instead=instead,
+        )
+    return estimator._settings()

@@ -7,16 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ... import _core
 from ..._estimators.base import Discriminant
 from ..._inputs.dask_blocks import is_lazy
-from ..._model.rejection import outcomes_of, rejected_as
 from ..._support.errors import error, refuse, warn
-from ..._support.types import Array, Data, Floats
-from .cross_validation import collected
-from .in_memory import InMemory
-from .refits import matched, scores_of, settings_of, warnings_of
-
-_MOST_PERMUTATIONS = 10**7
+from ..._support.types import Data, Floats
+from .cross_validation import settings_of
+from .fold_split import FoldSplit, SplitPart
 
 
 class PermutationTest(NamedTuple):
@@ -64,37 +61,27 @@ def permutation_test(
     0.01
     """
     settings = settings_of(estimator, "permutation_test", "permutation_test_score")
-    if not _is_integer(n_permutations) or not 1 <= n_permutations <= _MOST_PERMUTATIONS:
-        raise refuse("n_permutations", n_permutations, f"an integer from 1 to {_MOST_PERMUTATIONS}")
+    if not _is_integer(n_permutations) or not 1 <= n_permutations <= _core.max_permutations:
+        raise refuse(
+            "n_permutations", n_permutations, f"an integer from 1 to {_core.max_permutations}"
+        )
     seed = _seed(random_state)
     if is_lazy(X):
-        raise error("dask_permutations")
-    rows = InMemory.of(X, y, None, cv, groups, settings)
-    census, part, threads, robust, own_groups = rows
-    scored = collected(scores_of(rows, settings))
-    options, cells = matched(settings, census).options, part.folds if groups is None else own_groups
-    counts_as = rejected_as(outcomes_of(options, census.schema.classes), len(census.schema.classes))
-    with census.naming():
-        counts = part.in_core(census).shuffled_counts(
-            options, cells, n_permutations, seed, counts_as, robust, threads
+        raise error(
+            "unsupported",
+            "permutation_test needs the rows in memory; compute the Dask collections first",
         )
-    unit, remedy = ("fold", "mix_folds") if groups is None else ("group", "mix_groups")
-    advice = {"unit": unit, "remedy": error(remedy)}
-    if counts is None:
-        raise error("none_movable", **advice)
-    warn(*warnings_of(scored, census, settings))
-    if 2 * (movable := _count_movable(cells, part.truth)) < census.rows:
-        warn(error("few_movable", UserWarning, movable=movable, rows=census.rows, **advice))
-    right, null = int(np.count_nonzero(scored.counted(counts_as) == part.truth)), np.array(counts)
-    p_value = (1 + int(np.count_nonzero(null >= right))) / (1 + len(null))
-    return PermutationTest(right / census.rows, p_value, null / census.rows)
+    split = FoldSplit(X, y, None, cv, groups, settings)
+    options = split.matched(settings).options
 
+    def test(part: SplitPart, threads: int) -> tuple[float, float, Floats, Any]:
+        rows = part.in_core(part.totals.rejected_as(options))
+        codes = part.groups.codes if part.groups else None
+        return rows.permutation_test(options, n_permutations, seed, codes, threads)
 
-def _count_movable(cells: Any, labels: Array) -> int:
-    """The rows whose cell holds several classes."""
-    last = np.empty(cells.max() + 1, labels.dtype)
-    last[cells] = labels
-    return int(np.count_nonzero(np.bincount(cells, last[cells] != labels)[cells]))
+    accuracy, p_value, null, warnings = split.reduce(test)
+    warn(*split.totals.naming().warnings(warnings))
+    return PermutationTest(accuracy, p_value, null)
 
 
 def _is_integer(value: object) -> bool:

@@ -1,73 +1,93 @@
 """`discriminant fit`."""
 
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Iterator
+from itertools import groupby
 
-from .. import learning, training
+import numpy as np
+
+from discriminant import DiscriminantCV
+
+from .. import training
 from ..arguments import MODELS
-from ..folded import Survey
-from ..internals import Estimator, Grid, aligned, amount, one_line
-from ..messages import UsageError, counted, flag, progress_bar, warn
+from ..file_source import FileSource
+from ..internals import Array, Estimator, aligned, amount, one_line
+from ..messages import UsageError, counted, flag, progress_bar
 from ..output import writing
 from ..reading import columns, sources
-from ..reading.batches import Rows
-from ..reading.columns import Selection
+from ..reading.batches import Batch
 from ..streams import scratch_folder
 from .show import feature_lines, flags_of
-
-#: The options that a search leaves to the user.
-_NOT_TUNED = ("priors", "costs", "threshold", "n_threads")
 
 
 def run(options: Namespace) -> None:
     if options.output == "-":
         raise UsageError("a model cannot be printed; give -o a file name")
-    grid = _grid(options)
-    model, tuning = training.estimator(options), ""
+    search, model, tuning = _search(options), training.estimator(options), ""
     with writing(options.output, options.data) as output:
         with sources.opened(options, model.n_threads) as tables:
             selections = columns.for_fit(tables, options)
-            if grid:
-                model, tuning = _tuned(grid, selections, options)
-            rows = Rows(selections, options)
-            learn = learning.at_once if training.needs_all_rows(options) else learning.in_batches
-            classes, counts, notes = learn(model, rows, selections[0].feature_names, options)
+            source = FileSource(selections, options, training.needs_all_rows(options), options.tune)
+            if search:
+                model, tuning = _tuned(search, source, options.threshold)
+            else:
+                model.fit(source, None)
+            outliers = getattr(model, "outliers_", None)
+            notes = [] if outliers is None else list(_outlier_lines(source.batches, outliers))
+        if options.reject is not None:
+            model = model.with_decision(reject=training.reject_for(options, model.classes_))
         with scratch_folder() as scratch:
             model.save(saved := scratch / "model.dsc")
             output.write(saved.read_bytes())
-    training.warn_of_classes(classes, counts, rows, selections[0], options)
 
     kind = next(name for name, cls in MODELS.items() if type(model) is cls)
-    print(f"{kind} fitted to {counted(rows.used, 'row')}{tuning}")
+    print(f"{kind} fitted to {counted(source.rows.used, 'row')}{tuning}")
     table = [["class", "rows"]]
-    table += [[one_line(c), str(n)] for c, n in zip(classes, counts, strict=True)]
+    table += [[one_line(c), str(n)] for c, n in zip(model.classes_, source.class_rows, strict=True)]
     if options.weight or options.half_life:
         weights = ["weight", *map(amount, model.statistics_.counts)]
         table = [[*line, weight] for line, weight in zip(table, weights, strict=True)]
     print("", aligned(table), "", *feature_lines(model), *notes, sep="\n")
 
 
-def _grid(options: Namespace) -> Grid | None:
+def _search(options: Namespace) -> DiscriminantCV | None:
     if not options.tune:
         for name in ("folds", "group"):
             if getattr(options, name) is not None:
                 raise UsageError(f"{flag(name)} applies only with --tune; add it, or use validate")
         return None
-    given = training.given_options(options)
-    for name in ["model"] * bool(options.model) + [n for n in given if n not in _NOT_TUNED]:
+    given, taken = training.given_options(options), DiscriminantCV().get_params()
+    given.pop("threshold", None)  # it changes no log loss, and so is applied afterwards
+    for name in ["model"] * bool(options.model) + [name for name in given if name not in taken]:
         raise UsageError(f"--tune chooses the model and its options; leave {flag(name)} out")
-    return Grid(None, None, "log_loss", True, **given)
+    return DiscriminantCV(cv=options.folds, **given)
 
 
 def _tuned(
-    grid: Grid, selections: Sequence[Selection], options: Namespace
+    search: DiscriminantCV, source: FileSource, threshold: float | None
 ) -> tuple[Estimator, str]:
-    """The chosen estimator, and what to say of it."""
-    with Survey(selections, options).folded(grid.settings.threads) as rows:
-        total = len(grid.cells)
-        with progress_bar(total, "models", "tuning") as bar:
-            choice = grid.search(rows, bar.update)
-    for warning in choice.warnings:
-        warn(str(warning))
-    flags = " ".join(flags_of(choice.estimator))
-    return choice.estimator, f"\nbest of {total} in {rows.census.folds} folds: {flags}"
+    """The chosen model, and a line about it."""
+    with progress_bar(None, "models", "tuning") as bar:
+
+        def progress(done: int, total: int) -> None:
+            bar.total = total
+            bar.update(done - bar.n)
+
+        source.progress = progress
+        model = search.fit(source, None).best_estimator_
+    if threshold is not None:
+        model = model.with_decision(threshold=threshold)
+    cells, flags = len(search.cv_results_["error"]), " ".join(flags_of(model))
+    return model, f"\nbest of {cells} in {search.n_splits_} folds: {flags}"
+
+
+def _outlier_lines(batches: list[Batch], outliers: Array) -> Iterator[str]:
+    yield f"\nleft out as outliers: {counted(int(outliers.sum()), 'row')}"
+    start = 0
+    for table, own in groupby(batches, lambda batch: batch.selection.table):
+        indices = np.concatenate([np.asarray(batch.indices, dtype=np.intp) for batch in own])
+        found = indices[outliers[start : start + len(indices)]].tolist()
+        start += len(indices)
+        if found:
+            numbers = ", ".join(map(str, table.row_numbers(found)))
+            yield f"{one_line(table.name)}, row{'s' * (len(found) > 1)} {numbers}"

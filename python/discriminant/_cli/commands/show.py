@@ -86,7 +86,9 @@ def feature_lines(model: Estimator) -> list[str]:
     names = [one_line(name) for name in _feature_names(model)]
     lines = [f"features: {_listed(names)}"]
     if dropped := [names[j] for j in model.dropped_features_]:
-        lines.append(f"dropped as constant or collinear: {_listed(dropped)}")
+        sparse = getattr(model, "missing", None) == "marginalize"
+        causes = "constant, collinear or nearly empty" if sparse else "constant or collinear"
+        lines.append(f"dropped as {causes}: {_listed(dropped)}")
     return lines
 
 

@@ -3,32 +3,20 @@
 from argparse import Namespace
 from typing import Any
 
-from discriminant import ClassStatistics, Summary
+from discriminant import Summary, summary
 
-from .. import internals, learning, training
-from ..internals import Array, are_counts
+from .. import internals
+from ..file_source import FileSource
 from ..output import print_json
 from ..reading import columns, sources
-from ..reading.batches import Rows
 
 
 def run(options: Namespace) -> None:
-    statistics, counted = ClassStatistics(), True
-
-    def add(X: Any, codes: Array, sample_weight: Array | None) -> None:
-        nonlocal counted
-        statistics.update(X, codes, sample_weight)
-        counted = counted and (sample_weight is None or are_counts(sample_weight, codes))
-
     with sources.opened(options, None) as tables:
         selections = columns.for_fit(tables, options)
-        rows, names = Rows(selections, options), selections[0].feature_names
-        counts = learning.fed(add, rows, names, options)
-    classes, order = training.sorted_classes(statistics.classes, rows, options.label)
-    report = internals.summary_of(internals.renamed(statistics, classes, order, names), counted)
-    training.warn_of_classes(
-        classes, counts[statistics.classes[order]], rows, selections[0], options
-    )
+        source = FileSource(selections, options)
+        report = summary(source)
+    rows, names = source.rows, selections[0].feature_names
     if options.json:
         print_json(
             {"rows": rows.used, "skipped_rows": rows.dropped, "features": names}

@@ -5,7 +5,7 @@ from argparse import Namespace
 import numpy as np
 
 from .. import internals, training
-from ..folded import Survey
+from ..file_source import FileSource
 from ..internals import aligned
 from ..reading import columns, sources
 from ..scorecard import Scored, by_label, plotting, positive_class, present
@@ -15,30 +15,30 @@ _CALIBRATION = ("log_loss", "brier", "temperature")
 
 def run(options: Namespace) -> None:
     model = training.estimator(options)
-    internals.validated_settings(model)  # before any reading
     with (
         plotting(options.plot, options.data) as plot,
         sources.opened(options, model.n_threads) as tables,
     ):
-        survey = Survey(columns.for_fit(tables, options), options)
-        classes = survey.census.schema.classes
+        whole = training.needs_all_rows(options)
+        source = FileSource(columns.for_fit(tables, options), options, whole, repeated=True)
+        split = internals.split_of(model, source, options.folds)
+        classes, folds = split.totals.schema.classes, split.totals.folds
         positive = positive_class(classes, options.pos_label)
-        settings = internals.validated_settings(training.with_reject(model, options, classes))
-        with survey.folded(settings.threads) as rows:
-            held, result = internals.validated(rows, settings)
-        scores = held.decisions[0][:, 0]
+        if options.reject is not None:
+            model.set_params(reject=training.reject_for(options, classes))
+        result, held, outcomes = internals.validated(model, split)
+
+        scores = held.decisions[:, 0]
         if len(classes) > 2:
-            scores = internals.posteriors_of(held.decisions[0], True, settings.threads)
+            scores = internals.posteriors_of(held, True, split.threads)
             scores = scores if positive is None else scores[:, positive]
-        labels, predicted, rejected = by_label(
-            internals.outcomes_under(settings, classes), len(classes), held.chosen[0]
-        )
+        labels, predicted, rejected = by_label(outcomes, len(classes), held.predictions)
         scored = Scored(
             np.array(labels, dtype=object), held.truth, predicted, rejected, scores, held.weights
         )
         figures = {name: getattr(result, name) for name in _CALIBRATION if hasattr(result, name)}
-        by_fold = {"folds": survey.census.folds, "fold_accuracy": result.fold_accuracy}
-        present(scored, classes, survey.rows, plot, options, **by_fold, **figures)
+        by_fold = {"folds": folds, "fold_accuracy": result.fold_accuracy}
+        present(scored, classes, source.rows, plot, options, **by_fold, **figures)
     if not options.json:
         lines = [[name, f"{value:.4f}"] for name, value in figures.items()]
-        print("", aligned([["folds", str(survey.census.folds)], *lines]), sep="\n")
+        print("", aligned([["folds", str(folds)], *lines]), sep="\n")

@@ -1,0 +1,131 @@
+#pragma once
+
+// The steps of validation.hpp, for callers whose data come in parts or who keep the results in
+// arrays of their own. A first pass adds up `fold_statistics`. Later passes give each part those
+// totals in its `FoldSplit`, and add up the parts' `Losses`.
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "discriminant/abi.hpp"
+#include "discriminant/errors.hpp"
+#include "discriminant/execution.hpp"
+#include "discriminant/folds.hpp"
+#include "discriminant/options.hpp"
+#include "discriminant/statistics.hpp"
+#include "discriminant/table.hpp"
+#include "discriminant/validation.hpp"
+
+#pragma GCC visibility push(default)
+namespace discriminant {
+inline namespace DISCRIMINANT_ABI {
+
+/// Throws `InputError` for options that cannot be cross-validated.
+void check_validation(const Options& options);
+
+/// Throws `InputError` for a grid that is empty, out of range or too large.
+void check_grid(const Grid& grid);
+
+/// The cheapest scatter that serves every cell.
+Scatter scatter_for(const Grid& grid);
+
+/// Throws `InputError` if the statistics of all the folds together would pass a limit.
+void check_fold_statistics(std::size_t features, std::size_t classes, Scatter scatter,
+                           std::size_t rows, std::size_t folds);
+
+/// The statistics of each fold that has rows in this part.
+std::map<std::size_t, Statistics> fold_statistics(const FoldSplit& split, Scatter scatter,
+                                                  const Execution& execution = {});
+
+/// The columns of `Output::decision`.
+constexpr std::size_t decision_columns(std::size_t classes) { return classes == 2 ? 1 : classes; }
+
+/// Writes `Validation::predictions` and `Validation::decisions`, and returns the warnings.
+std::vector<Warning> predict_out_of_fold(const FoldSplit& split, const Options& options,
+                                         std::int32_t* predictions, double* decisions,
+                                         const Execution& execution = {});
+
+/// The same warnings for data in parts, of which this many rows have weight.
+std::vector<Warning> fold_warnings(const std::vector<const Statistics*>& fold_totals,
+                                   std::size_t rows, const Options& options,
+                                   const Execution& execution = {});
+
+/// Borrowed results of `predict_out_of_fold`, with the rows' true classes.
+struct OutOfFold {
+  std::size_t rows = 0;
+  const std::int32_t* predictions = nullptr;
+  /// An infinity stands for a class that cannot occur.
+  const double* decisions = nullptr;
+  RowIndices truth;
+  std::optional<Table> weights = std::nullopt;
+  /// As in `FoldSplit`.
+  std::int32_t rejected_as = rejected;
+};
+
+/// Writes the posteriors or their logarithms, rows by classes.
+void write_posteriors(const OutOfFold& results, bool logarithms, double* out,
+                      const Execution& execution = {});
+
+/// For each bin, such as a fold or a class: the weight of its wrong rows, and of all its rows.
+struct ErrorWeights {
+  std::vector<double> wrong;
+  std::vector<double> all;
+};
+
+ErrorWeights error_weights(const OutOfFold& results, RowIndices bins);
+
+/// Sums over rows, each times its share of the total weight, so that those of the parts add up.
+struct Losses {
+  // Over the rows whose true class can occur.
+  double share = 0;
+  double error = 0;
+  double log_loss = 0;
+  double brier = 0;
+  /// With b the inverse temperature and L the log loss, these are b L'(b) and b^2 L''(b).
+  double slope = 0;
+  double curvature = 0;
+
+  // Over the rows whose class has the posterior 0, as it was not in training or has no prior.
+  double impossible_share = 0;
+  double impossible_brier = 0;
+
+  Losses& operator+=(const Losses& other);
+
+  // Over all the rows.
+  [[nodiscard]] double mean_log_loss() const;
+  [[nodiscard]] double mean_brier() const { return brier + impossible_brier; }
+};
+
+/// The losses with the decisions divided by `temperature`. `total_weight` is that of all parts.
+Losses losses_of(const OutOfFold& results, double total_weight, double temperature = 1,
+                 const Execution& execution = {});
+
+/// The temperature from 1 to 10^6 with the least log loss, to six digits, in place of the model's
+/// `own`. `losses` gives those of the whole data with the decisions divided by its argument.
+double best_temperature(const std::function<Losses(double)>& losses, double own = 1);
+
+/// A model whose out-of-fold decisions are to be divided by a temperature.
+struct Trial {
+  Options options;
+  double temperature = 1;
+};
+
+/// The losses of each trial on one part.
+std::vector<Losses> losses_of(const FoldSplit& split, const std::vector<Trial>& trials,
+                              double total_weight, const Execution& execution = {});
+
+/// Takes a pass over the data, and returns the sum of the parts' losses for each trial.
+using LossPass = std::function<std::vector<Losses>(const std::vector<Trial>&)>;
+
+/// `tune` for data in parts, of which this many rows have weight.
+Tuning tune(const std::vector<const Statistics*>& fold_totals, std::size_t rows,
+            const LossPass& pass, const Options& shared = {}, const Grid& grid = {},
+            const Execution& execution = {});
+
+}  // namespace DISCRIMINANT_ABI
+}  // namespace discriminant
+#pragma GCC visibility pop

@@ -1,0 +1,116 @@
+#pragma once
+
+// Cross-validation, tuning, permutation tests and leave-one-out. Each result equals that of calling
+// `fit` on the other folds. Where statistics add up, each row is read only once for all the fits.
+// docs/mathematics.md defines the figures.
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "discriminant/abi.hpp"
+#include "discriminant/errors.hpp"
+#include "discriminant/execution.hpp"
+#include "discriminant/folds.hpp"
+#include "discriminant/options.hpp"
+#include "discriminant/statistics.hpp"
+#include "discriminant/table.hpp"
+
+#pragma GCC visibility push(default)
+namespace discriminant {
+inline namespace DISCRIMINANT_ABI {
+
+/// Borrowed rows, each with a class and a fold.
+struct FoldSplit {
+  Table rows;
+  RowIndices classes;
+  RowIndices folds;
+  /// As in `Batch`. A row of weight 0 is still scored, by the priors if it is not finite.
+  std::optional<Table> weights = std::nullopt;
+  std::vector<double> epsilons = {};
+  /// The class that a rejected row counts as, if its label is that of a class.
+  std::int32_t rejected_as = rejected;
+  /// Set only where these rows are one part of the data: the statistics of each whole fold.
+  std::vector<const Statistics*> fold_totals = {};
+};
+
+/// Each row's result under the model of the other folds, and their weighted means.
+struct Validation {
+  /// A class index, or `rejected`.
+  std::vector<std::int32_t> predictions;
+  /// Each row's `Output::decision`, row-major.
+  std::vector<double> decisions;
+  double accuracy = 0;
+  std::vector<double> fold_accuracy;
+  // NaN for Fisher's discriminant.
+  double log_loss = 0;
+  double brier = 0;
+  /// The one that would give the least log loss, in place of the options' own.
+  double temperature = 1;
+  std::vector<Warning> warnings;
+};
+
+Validation cross_validate(const FoldSplit& split, const Options& options,
+                          const Execution& execution = {});
+
+inline constexpr std::size_t max_grid_cells = 10'000;
+
+/// The models to try: QDA with each pooling and each shrinkage towards the diagonal.
+struct Grid {
+  enum class Criterion { log_loss, brier, error };
+
+  std::vector<double> poolings = {0, 0.25, 0.5, 0.75, 0.9, 1};
+  std::vector<double> shrinkages = {1e-4, 1e-3, 0.01, 0.03, 0.1, 0.2, 0.4, 0.6, 0.8, 1};
+  Criterion criterion = Criterion::log_loss;
+  /// Judge each model at its own best temperature.
+  bool calibrate = true;
+};
+
+/// A model of the grid, and its mean losses over the rows whose class can occur.
+struct GridCell {
+  double pooling;
+  double shrinkage;
+  double temperature;
+  double log_loss;
+  double brier;
+  double error;
+};
+
+struct Tuning {
+  /// Ready for `fit`. At a pooling of 1 they are those of LDA.
+  Options best;
+  std::size_t best_cell = 0;
+  std::vector<GridCell> cells;
+  std::vector<Warning> warnings;
+};
+
+using Progress = std::function<void(std::size_t done, std::size_t total)>;
+
+/// Finds the cell with the least loss. A tie goes to more pooling, and then to more shrinkage.
+/// `shared` gives the options that the grid does not set, such as priors, costs and `robust`.
+Tuning tune(const FoldSplit& split, const Options& shared = {}, const Grid& grid = {},
+            const Execution& execution = {}, const Progress& progress = {});
+
+inline constexpr std::size_t max_permutations = 10'000'000;
+
+struct PermutationTest {
+  double accuracy = 0;
+  double p_value = 0;
+  /// The accuracy under each shuffle.
+  std::vector<double> null;
+  std::vector<Warning> warnings;
+};
+
+/// Tests the cross-validated accuracy against that of labels shuffled within each fold or, if there
+/// are groups, within each group. The rows must have no weights. A seed gives the same result for
+/// any thread count.
+PermutationTest permutation_test(const FoldSplit& split, const Options& options,
+                                 std::size_t permutations, std::uint64_t seed,
+                                 std::optional<RowIndices> groups = std::nullopt,
+                                 const Execution& execution = {});
+
+}  // namespace DISCRIMINANT_ABI
+}  // namespace discriminant
+#pragma GCC visibility pop

@@ -1,0 +1,216 @@
+#include "discriminant/fit.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <optional>
+#include <utility>
+
+#include "fit/missing_cells.hpp"
+#include "fit/outliers.hpp"
+#include "solve/options.hpp"
+#include "statistics/moments.hpp"
+#include "support/message.hpp"
+#include "support/table_access.hpp"
+
+namespace discriminant::detail {
+namespace {
+
+/// How many of the rows with weight are outliers.
+struct OutlierCount {
+  std::size_t outliers = 0;
+  std::size_t rows = 0;
+
+  [[nodiscard]] double share() const {
+    return static_cast<double>(outliers) / static_cast<double>(std::max<std::size_t>(rows, 1));
+  }
+};
+
+/// Each row's weight, or 0 for an outlier. It also fills each class's entry of `counts`.
+std::vector<double> robust_weights(const Batch& batch, const Options& options,
+                                   std::vector<OutlierCount>& counts, const Execution& execution) {
+  const Structure structure = Structure::of(options.kind);
+  SortedRows rows(batch, counts.size(), options.decision.marginalize, execution);
+  const Group all = rows.all();
+  const std::size_t needed = structure.diagonal() || all.rows() == 0 ? 0 : all.features;
+  require(all.freedom() >= needed, Cause::shape,
+          "`robust=True` needs more rows than features, but {} rows in {} classes are too few for "
+          "{}; select fewer features, or use a naive model, which judges each column alone",
+          all.rows(), all.rows() - all.freedom(), needed);
+  const std::vector<double> pooled =
+      structure.per_class ? robust_deviations(all, execution) : std::vector<double>();
+  std::vector<double> weights(batch.rows.rows);
+  rows.for_each_group(structure, execution, [&](const Group& group, const Execution& own) {
+    const bool enough = group.freedom() >= needed;
+    require(enough || options.pooling > 0, Cause::shape,
+            "`robust=True` needs more rows than features, but {} has {} row(s) for {}; set "
+            "`pooling`, or use LDA or a naive model",
+            class_named(group.first_class), group.rows(), needed);
+    const std::vector<double> kept =
+        without_outliers(group, enough ? structure.form : Form::diagonal, pooled, own);
+    for (std::size_t i = 0; i < kept.size(); ++i) {
+      weights[rows.source(group, i)] = kept[i] * group.weights[i];
+      OutlierCount& count = counts[group.first_class + group.class_of(i)];
+      count.outliers += kept[i] > 0 ? 0 : 1;
+      ++count.rows;
+    }
+  });
+  return weights;
+}
+
+/// A warning if over 15% of all rows are outliers, half of a class, or over a third of a class
+/// and more than five rows.
+std::optional<Message> too_many_outliers(const std::vector<OutlierCount>& counts) {
+  const auto note = [](OutlierCount own, const Message& owner) {
+    return format(
+        "The robust fit left out {}% of the rows in {}. So many are seldom errors: the data may be "
+        "skewed, or a class may be wider than the others or have subgroups. Transform the skewed "
+        "columns, as by a logarithm, or fit without `robust=True`.",
+        std::lround(100 * own.share()), owner);
+  };
+  OutlierCount all;
+  for (const OutlierCount& own : counts) all = {all.outliers + own.outliers, all.rows + own.rows};
+  if (all.share() > 0.15) return note(all, format("the table"));
+  for (std::size_t k = 0; k < counts.size(); ++k) {
+    const double share = counts[k].share();
+    if (counts[k].outliers > 5 ? 3 * share > 1 : 2 * share >= 1)
+      return note(counts[k], class_named(k).to_message());
+  }
+  return std::nullopt;
+}
+
+/// Uses EM if the model marginalizes. `rows` is what an error calls the rows.
+Gathered gather_with_em(const Batch& batch, std::size_t classes, const Options& options,
+                        const Message& rows, const Execution& execution) {
+  const Scatter scatter = scatter_for(options);
+  if (!options.decision.marginalize)
+    return {Statistics(batch, classes, scatter, execution), {}, {}};
+  const Structure structure = Structure::of(options.kind);
+  // A class that takes in the pooled covariance needs no variance of its own.
+  const Structure needed{structure.per_class && options.pooling == 0, structure.form};
+  auto [statistics, warnings, cells] =
+      gather_incomplete(batch, classes, {structure, scatter, 1e-7, needed}, execution);
+  for (Index k = 0, j = 0; k < cells.cols(); ++k) {
+    if (statistics.weights()[size(k)] == 0 || cells.col(k).minCoeff(&j) > 0) continue;
+    require(cells.row(j).sum() > 0, Cause::not_finite, "{} is missing in every {}; leave it out",
+            column_named(size(j)), rows);
+    fail(Cause::not_finite,
+         "{} is missing in every {} of {}, so the class has no mean there; leave the column or the "
+         "class out",
+         column_named(size(j)), rows, class_named(size(k)));
+  }
+  return {std::move(statistics), std::move(warnings), {}};
+}
+
+Gathered gather_robustly(const Batch& batch, std::size_t classes, const Options& options,
+                         const Execution& execution) {
+  std::vector<OutlierCount> counts(classes);
+  const std::vector<double> weights = robust_weights(batch, options, counts, execution);
+  for (std::size_t k = 0; k < classes; ++k) {
+    require(counts[k].rows != 2 || counts[k].outliers == 0, Cause::label,
+            "the two rows of {} lie so far apart that one is an outlier, and `robust=True` cannot "
+            "tell which; remove the wrong one, or add a third row",
+            class_named(k));
+  }
+  Batch kept = batch;
+  kept.weights = row_major(weights.data(), weights.size(), 1);
+  Gathered result =
+      gather_with_em(kept, classes, options, format("row (outliers aside)"), execution);
+  for (std::size_t i = 0; i < weights.size(); ++i) {
+    if (weights[i] != weight_of(batch.weights, i)) result.outliers.push_back(i);
+  }
+  if (const std::optional<Message> note = too_many_outliers(counts))
+    result.warnings.push_back(warning_of(Warning::Cause::outliers, *note));
+  return result;
+}
+
+double half_lives_in(std::size_t rows, const Options& options) {
+  return options.half_life ? static_cast<double>(rows) / *options.half_life : 0;
+}
+
+}  // namespace
+}  // namespace discriminant::detail
+
+namespace discriminant {
+inline namespace DISCRIMINANT_ABI {
+
+using namespace detail;
+
+Fit fit(const Batch& batch, std::size_t classes, const Options& options,
+        const Execution& execution) {
+  check_options(options, classes);
+  auto [statistics, warnings, outliers] = gather(batch, classes, options, execution);
+  Solution solution = solve(statistics, options, execution);
+  warnings.insert(warnings.end(), solution.warnings.begin(), solution.warnings.end());
+  const std::size_t rows = count_weighted(batch.weights, batch.rows.rows);
+  if (auto warning = weight_scale_warning(options, statistics.moments().total_weight(), rows))
+    warnings.push_back(std::move(*warning));
+  return {std::move(solution.model), std::move(statistics), std::move(warnings),
+          std::move(outliers)};
+}
+
+Gathered gather(const Batch& batch, std::size_t classes, const Options& options,
+                const Execution& execution) {
+  if (!needs_all_rows(options))
+    return {gather_part(batch, classes, scatter_for(options), options, execution)};
+  if (!options.robust) return gather_with_em(batch, classes, options, format("row"), execution);
+  check_robust(options);
+  return gather_robustly(batch, classes, options, execution);
+}
+
+bool needs_all_rows(const Options& options) {
+  return options.robust || (options.decision.marginalize && !options.half_life);
+}
+
+void check_parts(const Options& options) {
+  require(!options.robust, Cause::option,
+          "`robust=True` needs all the rows in memory at once, so it cannot learn from a stream, "
+          "from Dask or from statistics; call fit on an array or a frame, or set it to False");
+}
+
+Statistics gather_part(const Batch& batch, std::size_t classes, Scatter scatter,
+                       const Options& options, const Execution& execution) {
+  check_parts(options);
+  if (!options.half_life) return {batch, classes, scatter, execution};
+  const auto fading = options.class_forgetting ? Statistics::fading_by_class : Statistics::fading;
+  return fading(batch, classes, scatter, *options.half_life, execution);
+}
+
+Elapsed elapsed_in(const Batch& batch, std::size_t classes, const Options& options) {
+  Elapsed elapsed{batch.rows.rows};
+  if (!forgets_by_class(options)) return elapsed;
+  elapsed.by_class.resize(classes);
+  std::array<std::int32_t, 1024> run;  // NOLINT(*-member-init): written before it is read
+  for (std::size_t first = 0; first < elapsed.rows; first += run.size()) {
+    const std::size_t count = std::min(run.size(), elapsed.rows - first);
+    batch.classes(first, count, run.data());
+    for (std::size_t i = 0; i < count; ++i) ++elapsed.by_class.at(static_cast<std::size_t>(run[i]));
+  }
+  return elapsed;
+}
+
+void merge_earlier(Statistics& later, const Statistics& earlier, const Elapsed& elapsed,
+                   const Options& options, const Execution& execution) {
+  if (!forgets_by_class(options))
+    return later.merge(earlier, half_lives_in(elapsed.rows, options), execution);
+  Statistics aged = earlier;
+  for (std::size_t k = 0; k < aged.classes(); ++k) {
+    aged.moments().age_class(k, std::exp2(-half_lives_in(elapsed.by_class.at(k), options)));
+  }
+  later.merge(aged, 0, execution);
+  later.moments().forget_quiet_columns();
+}
+
+std::optional<Warning> weight_scale_warning(const Options& options, double total_weight,
+                                            std::size_t rows) {
+  const double expected = std::min(static_cast<double>(rows), options.half_life.value_or(HUGE_VAL));
+  if ((!options.auto_shrinkage && options.ddof == 0) || 4 * total_weight >= expected)
+    return std::nullopt;
+  return warning_of(Warning::Cause::weight,
+                    "{} counts rows by sample_weight, which sums to {} over {} rows; scale the "
+                    "weights to a mean of 1, or set the option otherwise",
+                    options.auto_shrinkage ? "shrinkage='auto'" : "ddof=1", total_weight, rows);
+}
+
+}  // namespace DISCRIMINANT_ABI
+}  // namespace discriminant

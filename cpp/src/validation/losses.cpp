@@ -1,0 +1,222 @@
+// What follows from out-of-fold decisions: posteriors, errors and losses.
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+#include <vector>
+
+#include "discriminant/out_of_fold.hpp"
+#include "score/tiles.hpp"
+#include "support/buffer.hpp"
+#include "support/table_access.hpp"
+
+namespace discriminant::detail {
+namespace {
+
+/// Tiles of log posteriors, up to a term for each row, and the kernels' work on them.
+class DecisionTiles {
+ public:
+  DecisionTiles(const OutOfFold& results, double scale)
+      : results_(results),
+        zeros_(results.truth.count),
+        rule_{results.truth.count, scale, zeros_.data(), Choice::highest, 0, nullptr},
+        task_rows_(std::max<std::size_t>(2048 / results.truth.count, 1) * most_tile_rows) {}
+
+  [[nodiscard]] std::size_t tasks() const { return (results_.rows + task_rows_ - 1) / task_rows_; }
+
+  /// Calls `visit(first, count, tile)` for a task's rows.
+  template <class Visit>
+  void for_each(std::size_t task, const Visit& visit) const {
+    const std::size_t height = kernels().tile_rows;
+    const std::size_t classes = results_.truth.count;
+    const std::size_t end = std::min(results_.rows, (task + 1) * task_rows_);
+    Buffer tile(classes * height);
+    for (std::size_t first = task * task_rows_; first < end; first += height) {
+      const std::size_t count = std::min(height, end - first);
+      const double* row = results_.decisions + (first * decision_columns(classes));
+      for (std::size_t i = 0; i < count && classes == 2; ++i) {
+        tile[i] = std::min(-row[i], 0.0);
+        tile[height + i] = std::min(row[i], 0.0);
+      }
+      for (std::size_t i = 0; i < count && classes > 2; ++i) {
+#pragma GCC unroll 4
+        for (std::size_t k = 0; k < classes; ++k) tile[(k * height) + i] = *row++;
+      }
+      visit(first, count, tile);
+    }
+  }
+
+  void normalize(Normalized form, Buffer& tile) const {
+    kernels().normalize_tile(rule_, form, tile.data());
+  }
+
+ private:
+  const OutOfFold& results_;
+  std::vector<double> zeros_;
+  Rule rule_;
+  std::size_t task_rows_;
+};
+
+using Lanes = std::array<double, most_tile_rows>;
+
+/// For each row of a tile, sums over the classes but its own. A class's lead is its scaled score
+/// less that of the row's class.
+struct Rivals {
+  Lanes posteriors{};
+  Lanes squares{};
+  Lanes leads{};          // times the posteriors
+  Lanes squared_leads{};  // likewise
+  Lanes greatest{};       // posterior
+  Lanes greatest_lead{};
+};
+
+Rivals rivals_in(const Buffer& scores, const Buffer& posteriors, const Lanes& own, double scale) {
+  const std::size_t height = kernels().tile_rows;
+  constexpr double least_lead = -1e3;  // the posterior is 0 there, and stays so in a product
+  Rivals sums;
+  for (std::size_t at = 0; at < scores.size(); at += height) {
+    for (std::size_t i = 0; i < height; ++i) {
+      const double posterior = posteriors[at + i];
+      const double lead = std::max(least_lead, (scores[at + i] - own[i]) * scale);
+      sums.posteriors[i] += posterior;
+      sums.squares[i] += posterior * posterior;
+      sums.leads[i] += posterior * lead;
+      sums.squared_leads[i] += posterior * lead * lead;
+      sums.greatest[i] = std::max(sums.greatest[i], posterior);
+      sums.greatest_lead[i] = std::max(sums.greatest_lead[i], lead);
+    }
+  }
+  return sums;
+}
+
+/// Of one row whose class can occur, before its weight.
+Losses row_losses(const Rivals& rivals, std::size_t i) {
+  const double rest = rivals.posteriors[i];
+  const double lead = rivals.greatest_lead[i];
+  Losses row;
+  // The leader's posterior cannot underflow, and log1p keeps the digits of a small loss.
+  row.log_loss = lead > 0 ? lead - std::log(rivals.greatest[i]) : -std::log1p(-rest);
+  row.brier = rivals.squares[i] + (rest * rest);
+  row.slope = rivals.leads[i];
+  // E[x^2] - E[x]^2 can cancel to below 0. The search for the temperature then bisects instead of
+  // taking a Newton step.
+  row.curvature = std::max(0.0, rivals.squared_leads[i] - (row.slope * row.slope));
+  return row;
+}
+
+bool is_wrong(const OutOfFold& results, std::size_t i) {
+  const std::int32_t predicted = results.predictions[i];
+  return (predicted == rejected ? results.rejected_as : predicted) != results.truth.indices[i];
+}
+
+Losses task_losses(const OutOfFold& results, double total_weight, const DecisionTiles& tiles,
+                   std::size_t task, double scale) {
+  const std::size_t height = kernels().tile_rows;
+  Losses sums;
+  Buffer posteriors;
+  tiles.for_each(task, [&](std::size_t first, std::size_t count, const Buffer& scores) {
+    posteriors = scores;
+    tiles.normalize(Normalized::posterior, posteriors);
+    Lanes own{};
+    for (std::size_t i = 0; i < count; ++i) {
+      const std::size_t at =
+          (static_cast<std::size_t>(results.truth.indices[first + i]) * height) + i;
+      own[i] = scores[at];
+      posteriors[at] = 0;
+    }
+    const Rivals rivals = rivals_in(scores, posteriors, own, scale);
+    for (std::size_t i = 0; i < count; ++i) {
+      const double share = weight_of(results.weights, first + i) / total_weight;
+      if (share == 0) continue;
+      if (std::isinf(own[i])) {
+        sums.impossible_share += share;
+        sums.impossible_brier += share * (1 + rivals.squares[i]);
+        continue;
+      }
+      const Losses row = row_losses(rivals, i);
+      const bool wrong = is_wrong(results, first + i);
+      sums += {share,
+               wrong ? share : 0,
+               share * row.log_loss,
+               share * row.brier,
+               share * row.slope,
+               share * row.curvature};
+    }
+  });
+  return sums;
+}
+
+}  // namespace
+
+}  // namespace discriminant::detail
+
+namespace discriminant {
+inline namespace DISCRIMINANT_ABI {
+
+using namespace detail;
+
+void write_posteriors(const OutOfFold& results, bool logarithms, double* out,
+                      const Execution& execution) {
+  const DecisionTiles tiles(results, 1);
+  const std::size_t classes = results.truth.count;
+  TaskRunner runner(execution);
+  // Threads that fill one page at a time would wait for each other's page faults.
+  constexpr std::size_t together = 16;
+  const std::size_t batches = (tiles.tasks() + together - 1) / together;
+  runner.run(batches, runner.workers_for(batches), [&](std::size_t /*worker*/, std::size_t batch) {
+    for (std::size_t task = batch * together; task < (batch + 1) * together; ++task) {
+      tiles.for_each(task, [&](std::size_t first, std::size_t count, Buffer& tile) {
+        tiles.normalize(logarithms ? Normalized::log_posterior : Normalized::posterior, tile);
+        store_tile(tile.data(), count, classes, out + (first * classes));
+      });
+    }
+  });
+}
+
+ErrorWeights error_weights(const OutOfFold& results, RowIndices bins) {
+  check_classes(bins.indices, results.rows, bins.count, 0);
+  ErrorWeights sums{std::vector<double>(bins.count), std::vector<double>(bins.count)};
+  for (std::size_t i = 0; i < results.rows;) {
+    const std::int32_t bin = bins.indices[i];
+    double wrong = 0;
+    double all = 0;
+    for (; i < results.rows && bins.indices[i] == bin; ++i) {
+      const double weight = weight_of(results.weights, i);
+      wrong += weight * static_cast<double>(is_wrong(results, i));
+      all += weight;
+    }
+    sums.wrong[static_cast<std::size_t>(bin)] += wrong;
+    sums.all[static_cast<std::size_t>(bin)] += all;
+  }
+  return sums;
+}
+
+Losses& Losses::operator+=(const Losses& other) {
+  for (const auto sum :
+       {&Losses::share, &Losses::error, &Losses::log_loss, &Losses::brier, &Losses::slope,
+        &Losses::curvature, &Losses::impossible_share, &Losses::impossible_brier})
+    this->*sum += other.*sum;
+  return *this;
+}
+
+double Losses::mean_log_loss() const { return impossible_share > 0 ? HUGE_VAL : log_loss; }
+
+// The sums are added in the order of the tasks, so their bits do not depend on the thread count.
+Losses losses_of(const OutOfFold& results, double total_weight, double temperature,
+                 const Execution& execution) {
+  check_classes(results.truth.indices, results.rows, results.truth.count, 0);
+  const DecisionTiles tiles(results, 1 / temperature);
+  std::vector<Losses> parts(tiles.tasks());
+  TaskRunner runner(execution);
+  runner.run(parts.size(), runner.workers_for(parts.size()),
+             [&](std::size_t /*worker*/, std::size_t task) {
+               parts[task] = task_losses(results, total_weight, tiles, task, 1 / temperature);
+             });
+  Losses total;
+  for (const Losses& part : parts) total += part;
+  return total;
+}
+
+}  // namespace DISCRIMINANT_ABI
+}  // namespace discriminant

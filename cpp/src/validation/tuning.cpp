@@ -1,0 +1,324 @@
+// The search for a temperature, and that over pooling and shrinkage.
+
+#include <algorithm>
+#include <cmath>
+#include <memory>
+#include <numeric>
+#include <tuple>
+#include <utility>
+
+#include "discriminant/out_of_fold.hpp"
+#include "discriminant/solve.hpp"
+#include "support/call_runner.hpp"
+#include "support/message.hpp"
+#include "validation/out_of_fold.hpp"
+
+namespace discriminant::detail {
+namespace {
+
+/// Seeks the temperature from 1 to 10^6 with the least log loss, which is convex in its inverse.
+class TemperatureSearch {
+ public:
+  /// The one to try next, or the best.
+  [[nodiscard]] double temperature() const { return temperature_; }
+
+  /// Takes the losses at `temperature()`. Returns false if that is the best, to six digits.
+  ///
+  /// This is Newton's method on the derivative, in the logarithm of the temperature. Once the best
+  /// is bracketed, a step that would leave the bracket, or that shrinks too slowly, bisects it.
+  bool step(const Losses& losses) {
+    constexpr double tolerance = 1e-6;
+    constexpr double longest_step = 3;
+    if (losses.slope > 0) {
+      too_cold_ = temperature_;
+    } else {
+      too_hot_ = temperature_;
+    }
+    if (losses.slope == 0 || too_cold_ == hottest) return false;
+    double step = std::clamp(losses.slope / losses.curvature, -longest_step, longest_step);
+    double next = std::min(temperature_ * std::exp(step), hottest);
+    if (std::abs(step) < tolerance) return false;
+    if (too_hot_) {
+      if (*too_hot_ <= too_cold_ * (1 + tolerance)) return false;
+      if (!(next > too_cold_ && next < *too_hot_) || std::abs(step) > 0.7 * std::abs(last_step_)) {
+        next = std::sqrt(too_cold_ * *too_hot_);
+        step = std::log(*too_hot_ / too_cold_);
+      }
+    }
+    last_step_ = step;
+    temperature_ = next;
+    return true;
+  }
+
+ private:
+  static constexpr double hottest = 1e6;
+
+  double temperature_ = 1;
+  double too_cold_ = 1;
+  std::optional<double> too_hot_;
+  double last_step_ = 0;  // in the logarithm
+};
+
+/// A candidate, by its position, and the temperature that its decisions are divided by.
+using TrialIndex = std::pair<std::size_t, double>;
+using Evaluate = std::function<std::vector<Losses>(const std::vector<TrialIndex>&)>;
+
+/// The out-of-fold predictions and decisions of a few candidates on the same rows.
+class CandidateScores {
+ public:
+  CandidateScores(const FoldSplit& split, const RowsByFold& rows, std::vector<Options> candidates,
+                  const Execution& execution)
+      : split_(split),
+        execution_(execution),
+        predictions_(new std::int32_t[candidates.size() * split.rows.rows]),
+        decisions_(new double[candidates.size() * decision_count()]),
+        diagnostics_(score_folds(rows, {split, std::move(candidates)}, predictions_.get(),
+                                 decisions_.get(), execution)) {}
+
+  /// How many candidates to score at once, so that their results take at most 64 MB.
+  static std::size_t batch_size(const FoldSplit& split) {
+    const std::size_t bytes =
+        std::max<std::size_t>(split.rows.rows, 1) * ((8 * split.classes.count) + 4);
+    return std::clamp<std::size_t>((std::size_t{1} << 26U) / bytes, 1, 20);
+  }
+
+  [[nodiscard]] const std::vector<FoldDiagnostics>& diagnostics() const { return diagnostics_; }
+
+  [[nodiscard]] std::vector<Losses> losses(const std::vector<TrialIndex>& trials,
+                                           double total_weight) const {
+    std::vector<Losses> found(trials.size());
+    const std::size_t rows = split_.rows.rows;
+    CallRunner(execution_).run(trials.size(), 0, [&](std::size_t i, const Execution& own) {
+      const auto [candidate, temperature] = trials[i];
+      const OutOfFold results{rows,
+                              &predictions_[candidate * rows],
+                              &decisions_[candidate * decision_count()],
+                              split_.classes,
+                              split_.weights,
+                              split_.rejected_as};
+      found[i] = losses_of(results, total_weight, temperature, own);
+    });
+    return found;
+  }
+
+ private:
+  [[nodiscard]] std::size_t decision_count() const {
+    return split_.rows.rows * decision_columns(split_.classes.count);
+  }
+
+  const FoldSplit& split_;
+  const Execution& execution_;
+  // Not cleared, so that the threads that fill them are the first to touch them.
+  std::unique_ptr<std::int32_t[]> predictions_;  // NOLINT(*-avoid-c-arrays)
+  std::unique_ptr<double[]> decisions_;          // NOLINT(*-avoid-c-arrays)
+  std::vector<FoldDiagnostics> diagnostics_;
+};
+
+/// Runs a grid search. The two kinds of data differ only in how they evaluate candidates.
+class GridSearch {
+ public:
+  GridSearch(const Options& shared, const Grid& grid, std::size_t features, std::size_t classes,
+             std::size_t rows)
+      : grid_(grid) {
+    check_validation(shared);
+    check_grid(grid);
+    for (const double pooling : grid.poolings) {
+      for (const double shrinkage : grid.shrinkages) {
+        Options& options = candidates_.emplace_back(shared);
+        options.kind = pooling == 1 ? Kind::lda : Kind::qda;
+        options.pooling = pooling == 1 ? 0 : pooling;
+        options.shrinkage = shrinkage;
+        options.auto_shrinkage = false;
+        options.diagonal_target = true;
+        options.decision.temperature = 1;
+        check_options(options, classes);
+        check_fit_limits(options, features, classes, rows);
+        cells_.push_back({pooling, shrinkage, 1, 0, 0, 0});
+      }
+    }
+  }
+
+  [[nodiscard]] std::size_t size() const { return cells_.size(); }
+
+  [[nodiscard]] std::vector<Options> candidates(std::size_t first, std::size_t end) const {
+    return {&candidates_[first], &candidates_[first] + (end - first)};
+  }
+
+  /// Finds the temperatures and losses of the cells [first, end), which `evaluate` numbers from 0.
+  /// Their searches advance together, so that they share each pass over the data.
+  void calibrate(std::size_t first, std::size_t end, const Evaluate& evaluate) {
+    std::vector<TemperatureSearch> searches(end - first);
+    std::vector<TrialIndex> trials;
+    for (std::size_t i = 0; i < searches.size(); ++i) trials.emplace_back(i, 1);
+    while (!trials.empty()) {
+      const std::vector<Losses> losses = evaluate(trials);
+      std::vector<TrialIndex> unfinished;
+      for (std::size_t t = 0; t < trials.size(); ++t) {
+        const auto [i, temperature] = trials[t];
+        const Losses& own = losses.at(t);
+        require(own.share > 0, Cause::folds,
+                "every class lies wholly in one fold, so no row can judge a model; give the "
+                "classes rows in several folds or groups");
+        GridCell& cell = cells_[first + i];
+        cell = {cell.pooling,          cell.shrinkage,       temperature, own.log_loss / own.share,
+                own.brier / own.share, own.error / own.share};
+        if (grid_.calibrate && searches[i].step(own))
+          unfinished.emplace_back(i, searches[i].temperature());
+      }
+      trials = std::move(unfinished);
+    }
+  }
+
+  /// Under costs, a threshold or rejection, a temperature changes the predictions, so the errors
+  /// are counted again at the temperatures that were found.
+  void recount_errors(const LossPass& pass) {
+    const Decision& decision = candidates_[0].decision;
+    if (!grid_.calibrate || !(decision.costs || decision.threshold || decision.min_posterior))
+      return;
+    std::vector<Trial> trials;
+    trials.reserve(size());
+    for (std::size_t i = 0; i < size(); ++i) trials.push_back({calibrated(i)});
+    const std::vector<Losses> losses = pass(trials);
+    for (std::size_t i = 0; i < size(); ++i) cells_[i].error = losses.at(i).error / losses[i].share;
+  }
+
+  [[nodiscard]] std::size_t best_cell() const {
+    // Losses this close, relatively, differ only by rounding and the search for the temperature.
+    constexpr double tie = 1 + 1e-10;
+    double least = HUGE_VAL;
+    for (const GridCell& cell : cells_) least = std::min(least, loss(cell));
+    const auto rank = [&](const GridCell& cell) {
+      return std::tuple(loss(cell) <= least * tie, cell.pooling, cell.shrinkage);
+    };
+    const auto best =
+        std::max_element(cells_.begin(), cells_.end(),
+                         [&](const auto& a, const auto& b) { return rank(a) < rank(b); });
+    return static_cast<std::size_t>(best - cells_.begin());
+  }
+
+  [[nodiscard]] Options calibrated(std::size_t cell) const {
+    Options options = candidates_[cell];
+    options.decision.temperature = cells_[cell].temperature;
+    return options;
+  }
+
+  /// `found` is of the best cell's fits.
+  [[nodiscard]] Tuning result(std::size_t best, const FoldDiagnostics& found) const {
+    Tuning tuning{calibrated(best), best, cells_, {}};
+    found.warn_of_classes("the search could not count its rows", tuning.warnings);
+    const auto repair = found.first_warnings.find(Warning::Cause::singular_covariance);
+    if (repair == found.first_warnings.end()) return tuning;
+    const auto& [fold, warning] = repair->second;
+    tuning.warnings.push_back(warning_of(
+        warning.cause,
+        "the best cell was judged on fits that had to be repaired, so the final model may be much "
+        "worse than its score; add rows to the smallest classes, or use pooling. {}",
+        Message::of(warning_without(fold, warning))));
+    return tuning;
+  }
+
+ private:
+  [[nodiscard]] double loss(const GridCell& cell) const {
+    if (grid_.criterion == Grid::Criterion::error) return cell.error;
+    return grid_.criterion == Grid::Criterion::brier ? cell.brier : cell.log_loss;
+  }
+
+  const Grid& grid_;
+  std::vector<Options> candidates_;
+  std::vector<GridCell> cells_;
+};
+
+}  // namespace
+}  // namespace discriminant::detail
+
+namespace discriminant {
+inline namespace DISCRIMINANT_ABI {
+
+using namespace detail;
+
+double best_temperature(const std::function<Losses(double)>& losses, double own) {
+  TemperatureSearch search;
+  while (search.step(losses(search.temperature() / own))) {
+  }
+  return search.temperature();
+}
+
+void check_grid(const Grid& grid) {
+  const auto check_axis = [](const std::vector<double>& values, const char* name) {
+    const bool shares =
+        std::all_of(values.begin(), values.end(), [](double x) { return x >= 0 && x <= 1; });
+    require(shares && !values.empty(), Cause::option,
+            "{} must be None or a list of numbers from 0 to 1", name);
+  };
+  check_axis(grid.poolings, "poolings");
+  check_axis(grid.shrinkages, "shrinkages");
+  const std::size_t cells = grid.poolings.size() * grid.shrinkages.size();
+  require(cells <= max_grid_cells, Cause::limit,
+          "a grid of {} cells is past the limit of {}; give fewer poolings or shrinkages", cells,
+          max_grid_cells);
+}
+
+Scatter scatter_for(const Grid& grid) {
+  const bool linear =
+      std::all_of(grid.poolings.begin(), grid.poolings.end(), [](double q) { return q == 1; });
+  return linear ? Scatter::pooled : Scatter::per_class;
+}
+
+std::vector<Losses> losses_of(const FoldSplit& split, const std::vector<Trial>& trials,
+                              double total_weight, const Execution& execution) {
+  std::vector<Losses> losses;
+  if (split.rows.rows == 0) return std::vector<Losses>(trials.size());
+  const RowsByFold rows(split);
+  const std::size_t batch = CandidateScores::batch_size(split);
+  for (std::size_t first = 0; first < trials.size(); first += batch) {
+    std::vector<Options> candidates;
+    std::vector<TrialIndex> indices;
+    for (std::size_t i = first; i < std::min(trials.size(), first + batch); ++i) {
+      candidates.push_back(trials[i].options);
+      indices.emplace_back(i - first, trials[i].temperature);
+    }
+    const CandidateScores scores(split, rows, std::move(candidates), execution);
+    for (const Losses& own : scores.losses(indices, total_weight)) losses.push_back(own);
+  }
+  return losses;
+}
+
+Tuning tune(const FoldSplit& split, const Options& shared, const Grid& grid,
+            const Execution& execution, const Progress& progress) {
+  const RowsByFold rows(split);
+  const WeightTotals totals = WeightTotals::of(split);
+  GridSearch search(shared, grid, split.rows.columns, split.classes.count, totals.rows);
+  std::vector<FoldDiagnostics> diagnostics;
+  const std::size_t batch = CandidateScores::batch_size(split);
+  for (std::size_t first = 0; first < search.size(); first += batch) {
+    const std::size_t end = std::min(search.size(), first + batch);
+    const CandidateScores scores(split, rows, search.candidates(first, end), execution);
+    search.calibrate(first, end,
+                     [&](const auto& trials) { return scores.losses(trials, totals.weight); });
+    diagnostics.insert(diagnostics.end(), scores.diagnostics().begin(), scores.diagnostics().end());
+    if (progress) progress(end, search.size());
+  }
+  search.recount_errors(
+      [&](const auto& trials) { return losses_of(split, trials, totals.weight, execution); });
+  const std::size_t best = search.best_cell();
+  return search.result(best, diagnostics[best]);
+}
+
+Tuning tune(const std::vector<const Statistics*>& fold_totals, std::size_t rows,
+            const LossPass& pass, const Options& shared, const Grid& grid,
+            const Execution& execution) {
+  GridSearch search(shared, grid, fold_totals.at(0)->features(), fold_totals[0]->classes(), rows);
+  const std::vector<Options> candidates = search.candidates(0, search.size());
+  search.calibrate(0, search.size(), [&](const std::vector<TrialIndex>& indices) {
+    std::vector<Trial> trials;
+    trials.reserve(indices.size());
+    for (const auto& [i, temperature] : indices) trials.push_back({candidates[i], temperature});
+    return pass(trials);
+  });
+  search.recount_errors(pass);
+  const std::size_t best = search.best_cell();
+  return search.result(best, diagnose_folds(fold_totals, candidates[best], execution));
+}
+
+}  // namespace DISCRIMINANT_ABI
+}  // namespace discriminant

@@ -1,0 +1,100 @@
+#include "check.hpp"
+#include "sample.hpp"
+
+using namespace sample;
+
+TEST(leave_one_out_equals_refitting) {
+  const Sample data(60, 3, 2);
+  for (const Kind kind : gaussian_kinds) {
+    const Options options{kind, {std::vector{0.3, 0.7}}};
+    std::vector<double> all(data.rows * data.classes);
+    CHECK(leave_one_out(data.batch(), data.classes, options, all.data()).empty());
+    std::vector<double> refitted(all.size());
+    for (std::size_t i = 0; i < data.rows; ++i) {
+      std::vector<double> weights(data.rows, 1.0);
+      weights[i] = 0;
+      Batch others = data.batch();
+      others.weights = row_major(weights.data(), data.rows, 1);
+      const Model model = solve({others, data.classes, scatter_for(options)}, options).model;
+      CHECK(model.score_one(data.row(i), Output::posterior, &refitted[2 * i]) == Status::ok);
+    }
+    CHECK(check::near(all, refitted));
+  }
+}
+
+namespace {
+
+std::vector<std::int32_t> seven_folds(const Sample& data) {
+  std::vector<std::int32_t> folds(data.rows);
+  for (std::size_t i = 0; i < data.rows; ++i) folds[i] = static_cast<std::int32_t>(i / 3 % 7);
+  return folds;
+}
+
+FoldSplit split_of(const Sample& data, const std::vector<std::int32_t>& folds) {
+  return {data.table(), {data.labels.data(), data.classes}, {folds.data(), 7}};
+}
+
+}  // namespace
+
+TEST(cross_validation_equals_refitting) {
+  Sample data(300, 5, 3);
+  const std::vector<std::int32_t> folds = seven_folds(data);
+  for (const bool dirty : {false, true}) {
+    Options options;
+    options.robust = options.decision.marginalize = dirty;
+    for (std::size_t c = 0; dirty && c < data.cells.size(); c += 23) data.cells[c] = NAN;
+    const Validation result = cross_validate(split_of(data, folds), options, {3, {}});
+    CHECK(result.warnings.empty());
+
+    std::vector<double> refitted(data.rows * 3);
+    double log_loss = 0;
+    double right = 0;
+    for (std::int32_t fold = 0; fold < 7; ++fold) {
+      std::vector<double> weights;
+      for (const std::int32_t own : folds) weights.push_back(own != fold ? 1 : 0);
+      Batch others = data.batch();
+      others.weights = row_major(weights.data(), data.rows, 1);
+      const Model model = fit(others, data.classes, options).model;
+      for (std::size_t i = 0; i < data.rows; ++i) {
+        if (folds[i] != fold) continue;
+        double* row = &refitted[3 * i];
+        CHECK(model.score_one(data.row(i), Output::log_posterior, row) == Status::ok);
+        log_loss -= row[data.labels[i]] / 300;
+        right += std::max_element(row, row + 3) - row == data.labels[i] ? 1 : 0;
+        CHECK(model.score_one(data.row(i), Output::decision, row) == Status::ok);
+      }
+    }
+    CHECK(check::near(result.decisions, refitted));
+    CHECK(check::near(result.log_loss, log_loss) && check::near(result.accuracy, right / 300));
+  }
+}
+
+TEST(the_closed_form_of_a_permutation_test_equals_refitting) {
+  const Sample data(300, 5, 3);
+  const std::vector<std::int32_t> folds = seven_folds(data);
+  Options shrunk;
+  shrunk.shrinkage = 1e-300;  // changes no bit, but has no closed form
+  const PermutationTest test = permutation_test(split_of(data, folds), {}, 8, 1, {}, {3, {}});
+  CHECK(test.null == permutation_test(split_of(data, folds), shrunk, 8, 1, {}, {3, {}}).null);
+  CHECK(test.null.size() == 8 && check::near(test.p_value, 1.0 / 9));
+}
+
+TEST(the_best_cell_has_the_loss_of_its_own_validation) {
+  const Sample data(150, 4, 3);
+  const std::vector<std::int32_t> folds = seven_folds(data);
+  Options shared;
+  shared.decision.min_posterior = 0.9;
+  const Tuning tuning = tune(split_of(data, folds), shared, {{0, 0.5, 1}, {0.01, 0.5}}, {3, {}});
+  const GridCell& best = tuning.cells.at(tuning.best_cell);
+  for (const GridCell& cell : tuning.cells) CHECK(best.log_loss <= cell.log_loss);
+  const Validation again = cross_validate(split_of(data, folds), tuning.best);
+  CHECK(check::near(again.log_loss, best.log_loss) && check::near(again.accuracy, 1 - best.error));
+}
+
+TEST(folds_keep_groups_whole_and_classes_in_order) {
+  const std::vector<std::int32_t> keys = {0, 0, 0, 0, 1, 1, 2, 2};
+  using Indices = std::vector<std::int32_t>;
+  CHECK(stratified_folds({keys.data(), 3}, 8, 2).indices == Indices{0, 0, 1, 1, 0, 1, 0, 1});
+  CHECK(group_folds({keys.data(), 3}, 8).indices == keys);
+  CHECK(group_folds({keys.data(), 3}, 8, 2).indices == Indices{0, 0, 0, 0, 1, 1, 1, 1});
+}

@@ -1,0 +1,329 @@
+"""The rows of any source with their classes and folds, as the core validates them."""
+
+from collections.abc import Callable
+from functools import partial, reduce
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from ... import _core
+from ..._inputs.dask_blocks import is_lazy
+from ..._inputs.labels import Keys, as_keys, as_labels, check_lengths, positions_in, union_of
+from ..._inputs.numbers import as_weights, nothing_to_fit
+from ..._inputs.sources import Part, RowSource, chained, row_source
+from ..._inputs.table import Table
+from ..._model.rejection import REJECTED, outcomes_of, rejected_as
+from ..._model.schema import Schema
+from ..._model.settings import Settings
+from ..._support.errors import error, naming
+from ..._support.types import Array, Data
+from .cv_argument import check_fold_numbers, fold_count, folds_of_splitter, is_column, is_splitter
+
+T = TypeVar("T")
+
+
+class Totals(NamedTuple):
+    """What the first pass finds of all the rows."""
+
+    schema: Schema
+    folds: int
+    #: If each group is a fold, their names.
+    fold_names: Array | None
+    weight: float
+    #: The rows that have weight.
+    rows: int
+
+    def naming(self) -> naming:
+        return naming(self.schema.classes, self.schema.names, self.fold_names)
+
+    def rejected_as(self, options: _core.Options) -> int:
+        """The position among the classes, or after them, that a rejected row counts as."""
+        classes = self.schema.classes
+        return (
+            rejected_as(outcomes_of(options, classes), len(classes))
+            if options.rejects
+            else REJECTED
+        )
+
+
+class SplitPart(NamedTuple):
+    """One part's rows, with positions in the classes and folds of all the rows."""
+
+    totals: Totals
+    table: Table
+    truth: Array
+    folds: Array
+    weights: Array | None
+    groups: Keys | None
+
+    def in_core(
+        self, counts_as: int = REJECTED, fold_totals: tuple[_core.Statistics, ...] = ()
+    ) -> _core.FoldSplit:
+        classes, folds = len(self.totals.schema.classes), self.totals.folds
+        values, epsilons = self.table.convert()
+        return _core.FoldSplit(
+            values,
+            epsilons,
+            self.truth,
+            classes,
+            self.folds,
+            folds,
+            self.weights,
+            counts_as,
+            fold_totals,
+        )
+
+
+class _Encoded(NamedTuple):
+    """One part's columns, as positions in its own distinct values."""
+
+    table: Table
+    labels: Keys
+    weights: Array | None
+    groups: Keys | None
+    fold_numbers: Keys | None
+
+    @property
+    def keys(self) -> Keys | None:
+        """The column that decides the folds, if there is one."""
+        return self.fold_numbers or self.groups
+
+
+def _encode(part: Part, threads: int) -> _Encoded:
+    rows, labels = part.table.count, as_labels(part.y, "y", threads)
+    check_lengths(rows, "X", labels, least=0)
+    weights = as_weights(part.weights, rows)
+    groups, numbers = (
+        None if column is None else as_keys(column, name, rows, threads)
+        for name, column in (("groups", part.groups), ("cv", part.fold_numbers))
+    )
+    weights = None if weights is None else weights.astype(np.float64)
+    return _Encoded(
+        part.table, Keys(labels.classes, labels.lookup.read()), weights, groups, numbers
+    )
+
+
+class _Tally(NamedTuple):
+    """Distinct values, and how many rows with weight have each."""
+
+    values: Array
+    rows: Array
+
+    @classmethod
+    def of(cls, column: Keys, weights: Array | None) -> "_Tally":
+        return cls(column.values, _core.count_rows(column.codes, len(column.values), weights))
+
+    @classmethod
+    def total(cls, tallies: list["_Tally"], name: str) -> "_Tally":
+        if len(tallies) == 1:
+            return tallies[0]
+        values = reduce(
+            lambda a, b: union_of(b, a, name, "the earlier data"), (own.values for own in tallies)
+        )
+        places = positions_in(values, np.concatenate([own.values for own in tallies]))
+        rows = np.bincount(places, np.concatenate([own.rows for own in tallies]))
+        return cls(values, rows.astype(np.int64))
+
+    def sorted_by(self, names: Array) -> tuple["_Tally", Array]:
+        if names is self.values:
+            return self, names
+        order = names.argsort()
+        return _Tally(self.values[order], self.rows[order]), names[order]
+
+
+class _Counts(NamedTuple):
+    """What the first pass finds of one part."""
+
+    columns: Schema
+    classes: _Tally
+    keys: _Tally | None
+    length: int
+    weight: float
+
+
+def _count(part: _Encoded) -> _Counts:
+    table, weights = part.table, part.weights
+    classes = _Tally.of(part.labels, weights)
+    if weights is not None:
+        classes = _Tally(classes.values[classes.rows > 0], classes.rows[classes.rows > 0])
+    keys = _Tally.of(part.keys, weights) if part.keys else None
+    weight = table.count if weights is None else float(weights.sum())
+    columns = Schema(np.empty(0), table.features, table.names)
+    return _Counts(columns, classes, keys, table.count, weight)
+
+
+def _count_part(part: Part, threads: int) -> list[_Counts]:
+    return [_count(_encode(part, threads))]
+
+
+class _Assignment(NamedTuple):
+    """Gives any part its classes and folds. It travels to Dask's workers."""
+
+    totals: Totals
+    #: The values of `y` for the classes, and their rows.
+    classes: _Tally
+    #: The groups or fold numbers, and the fold of each. Without them the folds are stratified.
+    keys: Array | None
+    key_folds: Array | None
+    #: The rows of each class in this pass's earlier parts. Only ordered sources update it.
+    earlier_rows: Array
+
+    def restarted(self) -> "_Assignment":
+        return self._replace(earlier_rows=np.zeros_like(self.classes.rows))
+
+    def apply(self, work: Callable[[SplitPart, int], T], part: Part | _Encoded, threads: int) -> T:
+        table, labels, weights, groups, _ = own = (
+            part if isinstance(part, _Encoded) else _encode(part, threads)
+        )
+        truth = _looked_up(self.classes.values, labels, weights)
+        if self.keys is not None and self.key_folds is not None and own.keys:
+            folds = self.key_folds[_looked_up(self.keys, own.keys, weights)]
+        else:
+            class_rows, earlier = self.classes.rows.tolist(), self.earlier_rows.tolist()
+            folds = _core.stratified_folds(truth, self.totals.folds, weights, class_rows, earlier)
+            if not isinstance(part, _Encoded):
+                self.earlier_rows[:] += _core.count_rows(truth, len(class_rows), weights)
+        if groups and own.fold_numbers:
+            with naming(None, groups=groups.values):
+                _core.check_groups(groups.codes, len(groups.values), folds, weights)
+        with self.totals.naming():
+            return work(SplitPart(self.totals, table, truth, folds, weights, groups), threads)
+
+
+def _looked_up(known: Array, column: Keys, weights: Array | None) -> Array:
+    """Each row's position in `known`. A row without weight may have another value, and gets 0."""
+    if known is column.values:
+        return column.codes
+    places: Array = positions_in(known, column.values).astype(np.int32)[column.codes]
+    if (places < 0 if weights is None else (places < 0) & (weights > 0)).any():
+        raise _changed_rows()
+    return np.maximum(places, 0)
+
+
+def _only(*results: Any) -> Any:
+    """The merge for a source of one part."""
+    (result,) = results
+    return result
+
+
+def _changed_rows() -> Exception:
+    return error(
+        "shape",
+        "the rows differ from those of the first pass; keep the data as they are meanwhile, "
+        "or persist them",
+    )
+
+
+class FoldSplit:
+    """Making one takes a first pass over the rows, which finds the classes and plans the folds."""
+
+    def __init__(
+        self,
+        X: Data,
+        y: Data,
+        weights: Data,
+        cv: Any,
+        groups: Data,
+        settings: Settings,
+    ) -> None:
+        settings.options.check_validation()
+        numbers, splitter = cv if is_column(cv) else None, is_splitter(cv)
+        if is_lazy(X):
+            settings.options.check_parts()
+            if (numbers is None) == (groups is None) or splitter:
+                raise error(
+                    "folds",
+                    "with Dask, the folds must come from one column: give groups (and for cv "
+                    "a number or None), or give cv a fold number for each row",
+                )
+        self.source: RowSource = row_source(X, y, weights, groups, numbers)
+        self.threads = settings.threads
+        self._encoded: _Encoded | None = None
+        if self.source.whole:
+            encoded = self.source.reduce(_encode, _only, self.threads)
+            if splitter and encoded.table.count:
+                found = folds_of_splitter(cv, X, y, groups, encoded.table.count)
+                encoded = encoded._replace(fold_numbers=found)
+            self._encoded, counts = encoded, [_count(encoded)]
+        else:
+            counts = self.source.reduce(_count_part, chained, self.threads)
+        self._assignment = self._plan(counts, cv, splitter or numbers is not None, settings)
+        self.totals = self._assignment.totals
+
+    def _plan(
+        self, counts: list[_Counts], cv: Any, numbered: bool, settings: Settings
+    ) -> _Assignment:
+        columns = reduce(
+            lambda a, b: a.joined(b, "the first partition"), (c.columns for c in counts)
+        )
+        weighted = [own.classes for own in counts if len(own.classes.values)]
+        classes = _Tally.total(weighted or [counts[0].classes], "y")
+        classes, labels = classes.sorted_by(self.source.class_names(classes.values))
+        if not weighted:
+            raise nothing_to_fit(sum(own.length for own in counts))
+        rows = int(classes.rows.sum())
+        _core.Options(settings.options.kind, {}).check(len(labels))
+        _core.check_limits(columns.features, len(labels), settings.options.scatter, rows)
+
+        keys = key_folds = fold_names = None
+        if tallies := [own.keys for own in counts if own.keys and own.length]:
+            keys = _Tally.total(tallies, "cv" if numbered else "groups")
+        if keys is None:
+            folds = fold_count(cv) or _core.default_folds
+            _core.check_fold_count(folds, rows)
+        elif numbered:
+            check_fold_numbers(keys.values)
+            key_folds, folds = _core.renumbered_folds(keys.rows.tolist())
+        else:
+            keys, names = keys.sorted_by(self.source.group_names(keys.values))
+            with naming(None, groups=names):
+                key_folds, folds = _core.folds_of_groups(keys.rows.tolist(), fold_count(cv))
+            fold_names = names[keys.rows > 0] if cv is None else None
+        weight = sum(own.weight for own in counts)
+        totals = Totals(columns._replace(classes=labels), folds, fold_names, weight, rows)
+        return _Assignment(totals, classes, keys and keys.values, key_folds, classes.rows)
+
+    def reduce(self, work: Callable[[SplitPart, int], T], merge: Callable[..., T] = _only) -> T:
+        """A pass, in which errors get the user's names."""
+        apply = partial(self._assignment.restarted().apply, work)
+        if (encoded := self._encoded) is None:
+            return self.source.reduce(apply, merge, self.threads)
+        return self.source.reduce(lambda _, threads: apply(encoded, threads), merge, self.threads)
+
+    def map(self, work: Callable[[SplitPart, int], Array], sample: Array) -> Array:
+        """A result like `sample` for each row, which stays lazy if the rows are."""
+        return self.source.map(
+            partial(self._assignment.restarted().apply, work), sample, self.threads
+        )
+
+    def matched(self, settings: Settings) -> Settings:
+        """For these classes. It refuses what a fit would, so that no fold is blamed for that."""
+        classes, features, _ = self.totals.schema
+        settings = settings.matched(classes)
+        with self.totals.naming():
+            settings.options.check(len(classes))
+        settings.most_axes(len(classes), features)
+        return settings
+
+    def fold_totals(self, scatter: _core.Scatter) -> tuple[_core.Statistics, ...]:
+        """The statistics of each whole fold, for rows in several parts. It takes a pass."""
+        (classes, features, _), folds, _, _, rows = self.totals
+        _core.check_fold_statistics(features, len(classes), scatter, rows, folds)
+        found = self.reduce(partial(_fold_statistics, scatter), _merged)
+        if len(found) < folds:
+            raise _changed_rows()
+        return tuple(found[fold] for fold in range(folds))
+
+
+def _fold_statistics(
+    scatter: _core.Scatter, part: SplitPart, threads: int
+) -> dict[int, _core.Statistics]:
+    return part.in_core().statistics(scatter, threads)
+
+
+def _merged(*parts: dict[int, _core.Statistics]) -> dict[int, _core.Statistics]:
+    total = dict(parts[0])
+    for other in parts[1:]:
+        for fold, statistics in other.items():
+            total[fold] = total[fold].plus(statistics) if fold in total else statistics
+    return total

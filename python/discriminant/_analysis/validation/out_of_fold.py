@@ -1,0 +1,104 @@
+"""Each row's result under the model of the other folds: kept in memory, or recomputed by part."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple, TypeAlias, TypeVar
+
+import numpy as np
+
+from ... import _core
+from ..._inputs.sources import chained
+from ..._support.types import Array, Floats
+from .fold_split import FoldSplit, SplitPart
+
+T = TypeVar("T")
+
+
+class OutOfFold(NamedTuple):
+    """The results of all the rows, or of one part."""
+
+    #: Positions in the classes, and negative for a rejected row.
+    predictions: Array
+    #: `decision_function`, as rows by columns.
+    decisions: Floats
+    truth: Array
+    weights: Array | None
+    folds: Array
+    #: The position that a rejected row counts as, or a negative number if none can be rejected.
+    rejected_as: int
+
+    def outcomes(self) -> Array:
+        """The predictions, with `rejected_as` for a rejected row."""
+        if self.rejected_as < 0:
+            return self.predictions
+        return np.where(self.predictions < 0, self.rejected_as, self.predictions)
+
+    def reduce(self, work: Callable[["OutOfFold"], T], merge: Callable[..., T]) -> T:
+        return work(self)
+
+    def map(self, work: Callable[["OutOfFold"], Array], sample: Array) -> Array:
+        return work(self)
+
+    def collected(self) -> "OutOfFold":
+        return self
+
+
+class Recomputed(NamedTuple):
+    """For rows in parts. Nothing is kept of a row, so each result takes a pass."""
+
+    split: FoldSplit
+    options: _core.Options
+    fold_totals: tuple[_core.Statistics, ...]
+
+    def reduce(self, work: Callable[[OutOfFold], T], merge: Callable[..., T]) -> T:
+        return self.split.reduce(partial(_on_part, work, self.options, self.fold_totals), merge)
+
+    def map(self, work: Callable[[OutOfFold], Array], sample: Array) -> Array:
+        return self.split.map(partial(_on_part, work, self.options, self.fold_totals), sample)
+
+    def collected(self) -> OutOfFold:
+        """Brings the results into memory."""
+        *columns, counts_as = zip(*self.reduce(_listed, chained), strict=True)
+        arrays: Any = (None if own[0] is None else np.concatenate(own) for own in columns)
+        return OutOfFold._make([*arrays, counts_as[0]])
+
+
+Results: TypeAlias = OutOfFold | Recomputed
+
+
+def results_of(split: FoldSplit, options: _core.Options) -> tuple[Results, list[Exception]]:
+    """Also returns the warnings to give."""
+    results: Results
+    if split.source.whole:
+        results, warnings = split.reduce(partial(_predicted, options, ()))
+    else:
+        results = Recomputed(split, options, split.fold_totals(options.scatter))
+        with split.totals.naming():
+            rows, threads = split.totals.rows, split.threads
+            warnings = _core.fold_warnings(results.fold_totals, rows, options, threads)
+    return results, split.totals.naming().warnings(warnings)
+
+
+def _predicted(
+    options: _core.Options, fold_totals: tuple[_core.Statistics, ...], part: SplitPart, threads: int
+) -> tuple[OutOfFold, Any]:
+    counts_as = part.totals.rejected_as(options)
+    predictions, decisions, warnings = part.in_core(counts_as, fold_totals).predict(
+        options, threads
+    )
+    results = OutOfFold(predictions, decisions, part.truth, part.weights, part.folds, counts_as)
+    return results, warnings
+
+
+def _on_part(
+    work: Callable[[OutOfFold], T],
+    options: _core.Options,
+    fold_totals: tuple[_core.Statistics, ...],
+    part: SplitPart,
+    threads: int,
+) -> T:
+    return work(_predicted(options, fold_totals, part, threads)[0])
+
+
+def _listed(results: OutOfFold) -> list[OutOfFold]:
+    return [results]
