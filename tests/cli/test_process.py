@@ -39,7 +39,7 @@ def test_progress_is_shown_on_a_terminal(run, monkeypatch):
 
 
 def test_missing_extra_is_named():
-    code = "import sys; sys.modules['duckdb'] = None\nfrom discriminant._cli import main\n"
+    code = "import sys; sys.modules['pyarrow'] = None\nfrom discriminant._cli import main\n"
     done = run_python(code + "sys.exit(main(['show', 'm.dsc']))", prelude="")
     assert (done.returncode, done.stderr.count("\n")) == (1, 1)
     assert "[cli]" in done.stderr
@@ -152,8 +152,11 @@ main()
 
 def test_reader_obeys_the_limit_on_threads():
     code = """
-from discriminant._cli.reading.table import connect
-database = connect(None)
-print(*database.sql("SELECT current_setting('threads')").fetchall()[0])
+from argparse import Namespace
+import pyarrow
+from discriminant._cli.reading.sources import opened
+pyarrow.set_cpu_count(4)
+with opened(Namespace(data=[]), None):
+    print(pyarrow.cpu_count())
 """
     assert run_python(code, OMP_NUM_THREADS="1").stdout == "1\n"

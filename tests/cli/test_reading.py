@@ -1,7 +1,10 @@
 """The command line, on files as people save them."""
 
 import gzip
+import os
 import pickle
+import sys
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
@@ -26,7 +29,8 @@ from cli_support import (
     write,
     write_parquet,
 )
-from support import close, same
+from discriminant._cli.reading.conversion import parse_numbers
+from support import close, run_python, same
 from systems import WINDOWS
 
 pytestmark = pytest.mark.usefixtures("folder")
@@ -63,6 +67,13 @@ SAME = {
     "comment after a tab": (with_row(",# a").replace(",", "\t"), "--delimiter= ", "--comment=#"),
     "capitals": (CLEAN.replace("tree", "TREE"),),
     "commas in names": (CLEAN.replace(",", ";").replace(";", ", dB;", 3),),
+    "semicolon in a name": (CLEAN.replace("gain", "gain (a;b)"),),
+    "semicolons in quotes": (as_csv(**{"x,y;z": ["a,b;c"] * 60}), "--ignore", "x,y;z"),
+    "bars": (CLEAN.replace(",", "|"),),
+    "byte-order mark and no header": (
+        "\n".join(["\ufeff" + ROWS[0], *ROWS[1:]]).encode("utf-16-le"),
+        *("--no-header", "--label=4", "--encoding=utf-16-le"),
+    ),
     "row numbers": ("".join(f"{i or ''},{row}\n" for i, row in enumerate([HEADER, *ROWS])),),
     "decimal comma": (CLEAN.replace(",", ";").replace(".", ","), "--decimal", ","),
     "decimal comma, and commas in names": (
@@ -107,8 +118,10 @@ NAMED = {
     "open quote": (with_row('1,2,3,"ash'), "row 32: a quote"),
     "open quote in the last cell": (CLEAN + '\n1,2,3,"ash', "row 63: a quote"),
     "text after a quote": (with_row('"1"5,2,3,ash'), "row 32: a quote"),
+    "padding after a wrapped cell": (with_row('1,2,3,"a\nsh" '), "row 32: a quote"),
     "open quote in the header": (CLEAN.replace("gain", '"gain'), "row 1: a quote"),
-    "padded and doubled quotes": (with_row('1,  ""2"",3,ash'), "row 32, column 'phase'"),
+    "padded and doubled quotes": (with_row('1,  ""2"",3,ash'), "row 32: a quote"),
+    "title with another separator": ("Trees, 2024\n" + CLEAN.replace(",", ";"), "--skip 1"),
     "title in quotes": ('"Iris" data\n' + CLEAN, "only 'Iris data'; row 2"),
     "quotes and spaces": (QUOTED.replace(",", " "), "--delimiter"),
     "far below empty lines": (CLEAN + "\n" * 5000 + "x,2,3,ash", "row 5062, column 'gain'"),
@@ -129,14 +142,14 @@ NAMED = {
     "yes and no": (as_csv(shaded=["Yes", "No"] * 30), "as 1 and 0"),
     "late code": (CLEAN + "2024_001,2,3,ash", "row 62, column 'gain': '2024_001'"),
     "late code in gzip": (gzip.compress(f"{CLEAN}1,2_0,3,ash".encode()), "'2_0'"),
-    "late code in a copy": (CLEAN.replace("\n", "\r\n", 9) + "1,2_0,3,ash", "'2_0'"),
+    "late code after mixed line ends": (CLEAN.replace("\n", "\r\n", 9) + "1,2_0,3,ash", "'2_0'"),
     "two signs": (CLEAN + "1,+-1,3,ash", "row 62, column 'phase': '+-1'"),
-    "ARFF": ("% trees\n@RELATION trees\n@DATA\n" + "\n".join(ROWS), "ARFF"),
-    "JSON lines": ('{"gain": 1, "tree": "ash"}\n' * 9, "JSON"),
-    "LIBSVM": ("1 1:0.5 3:2\n" * 9, "LIBSVM"),
-    "NumPy": (b"\x93NUMPY\1\0", "NumPy"),
-    "pickle": (pickle.dumps(X), "pickle"),
-    "RDS": (gzip.compress(b"X\n\0\0\0\3"), "RDS"),
+    "NumPy": (b"\x93NUMPY\1\0", "a binary file"),
+    "pickle": (pickle.dumps(X), "a binary file"),
+    "RDS": (gzip.compress(b"X\n\0\0\0\3\x3f\xf0\0"), "a binary file"),
+    "NUL": (with_row("1,2,3,a\0sh"), "row 32 has a NUL"),
+    "NUL far down": (CLEAN + "1,2\x003,ash\n", "row 62 has a NUL"),
+    "Cyrillic in utf-16": (CLEAN.replace("gain", "сила").encode("utf-16"), "--encoding"),
     "cp1252": (with_row("1,2,3,érable").encode("cp1252"), "--encoding"),
     "cp1252 far down": ((CLEAN + "1,2,3,ash\n" * 3000 + "1,2,3,é").encode("cp1252"), "--encoding"),
     "utf-16": (CLEAN.encode("utf-16-le"), "--encoding"),
@@ -146,7 +159,7 @@ NAMED = {
     "workbook": (b"PK\3\4\x14\0", "save the sheet as CSV"),
     "cut gzip": (STORED_GZIP[:-8], "truncated"),
     "damaged gzip": (STORED_GZIP.replace(b"\n1,2,3,", b"\n7,2,3,", 1), "damaged"),
-    "Parquet in gzip": (gzip.compress(b"PAR1\x15\x04\0\0"), "inside gzip"),
+    "Parquet in gzip": (gzip.compress(b"PAR1\x15\x04\0\0"), "unpack it"),
     "cut Parquet": (b"PAR1\x15\x04\0\0", "Parquet"),
 }
 WARNED = {
@@ -261,10 +274,66 @@ def test_hash_before_the_header_is_no_part_of_a_label_column(run):
     assert_clean_model()
 
 
-def test_false_number_is_found_wherever_a_chunk_ends(refuse, monkeypatch):
-    monkeypatch.setattr("discriminant._cli.reading.text_file._CHUNK_BYTES", 1)
-    write(CLEAN + "1_2,2,3,ash")
-    assert "'1_2'" in refuse(*FIT)
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("d.arff", "% trees\n@RELATION trees\n@DATA\n" + "\n".join(ROWS), "ARFF"),
+        ("d.jsonl.gz", gzip.compress(b'{"gain": 1, "tree": "ash"}\n' * 9), "JSONL"),
+        ("d.libsvm", "1 1:0.5 3:2\n" * 9, "LIBSVM"),
+        ("d.npy", b"\x93NUMPY\1\0", "NumPy"),
+        ("D.XLSX", b"PK\3\4\x14\0", "is a workbook; save the sheet as CSV"),
+        ("d.csv.xz", b"\xfd7zXZ\0", "not with gzip"),
+    ],
+    ids=["ARFF", "JSON lines", "LIBSVM", "NumPy", "workbook", "xz"],
+)
+def test_extension_explains_only_a_failure(name, content, cause, run, refuse):
+    write(content, name)
+    assert cause in refuse("fit", name, *FIT[2:])
+    write(CLEAN, name)
+    run("fit", name, *FIT[2:])
+    assert_clean_model()
+
+
+@pytest.mark.parametrize("neighbour", ["1", "NA"])
+def test_a_cell_has_one_value_whatever_its_neighbours(neighbour):
+    numbers = ["+1", "-.5", "5.", "1E+5", "0.1000000000000000055", "1e-999", "1e999"]
+    cases = {text: float(text) for text in numbers} | {" 2\xa0": 2, "\N{MINUS SIGN}2": -2}
+    cases |= dict.fromkeys(["", "nan", "+NaN", "-nan(ind)", ".", "-"], np.nan)
+    cases |= dict.fromkeys(["inf", "1_0", "+-1", "0x10", "1e", "e5", "1d5", "1 2", "1,5"], np.inf)
+    values = [parse_numbers(pa.array([text, neighbour]))[0] for text in cases]
+    np.testing.assert_array_equal(values, list(cases.values()))
+
+
+def test_a_point_is_no_number_beside_decimal_commas():
+    cells = pa.array(["1,5", "1.234", "1.234,5", ".", ","])
+    np.testing.assert_array_equal(parse_numbers(cells, ","), [1.5, np.inf, np.inf, np.nan, np.inf])
+
+
+def test_one_column_with_decimal_commas_and_no_header(run):
+    run(*FIT, "--features", "gain")
+    expected = run("predict", "m.dsc", "d.csv").out
+    write("".join(f"{x}\n".replace(".", ",") for x in X[:, 0]))
+    assert run("predict", "m.dsc", "d.csv", "--no-header", "--decimal", ",").out == expected
+
+
+def test_size_of_the_blocks_makes_no_difference(run, monkeypatch):
+    write(with_row(",,,\n1,NA,2,ash"))
+    printed, model = run(*FIT, "--drop-incomplete"), Path("m.dsc").read_bytes()
+    monkeypatch.setattr("discriminant._cli.reading.text_table._BLOCK_CHARACTERS", 1)
+    assert run(*FIT, "--drop-incomplete") == printed
+    assert Path("m.dsc").read_bytes() == model
+
+
+@pytest.mark.parametrize("save", [lambda: write(with_row("1,,2,ash")), write_parquet])
+def test_fitting_does_not_import_pandas(save):
+    save()
+    code = f"""
+import os, sys
+from discriminant._cli import main
+os.chdir({str(Path.cwd())!r})
+print(main([*{FIT!r}, "--drop-incomplete"]), "pandas" in sys.modules)
+"""
+    assert run_python(code, prelude="").stdout.endswith("0 False\n")
 
 
 def test_class_without_a_complete_row_is_named(run, refuse):
@@ -430,9 +499,58 @@ def test_parquet(run, refuse):
     assert "'place' is nested" in refuse(*FIT)
 
 
+@pytest.mark.parametrize(
+    "kind", [pa.int8(), pa.uint64(), pa.bool_(), pa.string(), pa.duration("s")], ids=str
+)
+def test_parquet_types_that_hold_numbers(kind, run):
+    values = np.arange(60) % 2
+    column = pa.array(values, mask=np.arange(60) == 0).cast(kind)
+    write_parquet(**{"a.b": column})
+    assert "row 1, column 'a.b': the cell is empty" in run(*FIT, "--drop-incomplete").err
+    close(da.load("m.dsc").means_, da.LDA().fit(np.c_[X, values][1:], Y[1:]).means_)
+
+
+def test_parquet_decimals_are_numbers_and_dates_are_not(run, refuse):
+    write_parquet(gain=[Decimal(str(x)) for x in X[:, 0].tolist()])
+    run(*FIT)
+    assert_clean_model()
+    write_parquet(day=np.arange(60).astype("datetime64[D]"))
+    assert "'1970-01-01' is not a finite number" in refuse(*FIT)
+
+
+def test_unused_category_in_parquet_is_no_class(run):
+    labels = pa.DictionaryArray.from_arrays(CODES + 1, ["yew", "ash", "elm", "oak"])
+    write_parquet(tree=labels, phase=[None, *X[1:, 1]])
+    assert "yew" not in "".join(run(*FIT, "--drop-incomplete"))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems have no such names")
+@pytest.mark.parametrize("save", [lambda: write(CLEAN), write_parquet])
+def test_name_that_is_not_utf8(save, run):
+    save()
+    name = os.fsdecode(b"caf\xe9")
+    os.rename("d.csv", name)
+    run("fit", name, *FIT[2:])
+    assert_clean_model()
+
+
 def test_repeated_name_in_parquet(refuse):
     pq.write_table(pa.table([X[:, 0], X[:, 1], Y], names=["a", "a", "tree"]), "d.csv")
     assert "columns 1 and 2 are both named 'a'" in refuse(*FIT)
+
+
+@pytest.mark.parametrize("threads", [1, 2, 3])
+def test_parquet_in_many_chunks(threads, run, refuse, monkeypatch):
+    monkeypatch.setattr("os.cpu_count", lambda: threads)
+    monkeypatch.setattr("discriminant._cli.reading.parquet_table.rows_per_chunk", lambda _: 7)
+    write_parquet()
+    run(*FIT, f"--n-threads={threads}")
+    assert_clean_model()
+    write_parquet(phase=np.where(np.arange(60) == 30, np.inf, X[:, 1]))
+    assert "row 31, column 'phase': 'inf'" in refuse(*FIT, f"--n-threads={threads}")
+    content = Path("d.csv").read_bytes()
+    write(content[:4] + bytes(40) + content[44:])  # the header of the first page
+    assert "not a sound Parquet file" in refuse(*FIT, f"--n-threads={threads}")
 
 
 def test_parquet_labels_that_appear_late(run):

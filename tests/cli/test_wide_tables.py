@@ -37,10 +37,10 @@ def test_barely_enough_rows_get_the_flag_as_the_remedy(run):
 @pytest.mark.parametrize("separator", ",;\t")
 def test_a_text_table_past_the_limit_is_refused(separator, refuse):
     write("A title\n" + (separator.join(["1"] * 131_073) + "\n") * 3)
-    assert "131073 columns, past the command line's limit" in refuse(*FIT)
+    assert "131073 columns, past the command line's limit" in refuse(*FIT, "--skip", "1")
 
 
 def test_a_parquet_table_past_the_limit_is_refused(refuse, monkeypatch):
     write_parquet()
-    monkeypatch.setattr(table, "_MOST_COLUMNS", 3)
+    monkeypatch.setattr(table, "_MAX_COLUMNS", 3)
     assert "4 columns, past the command line's limit" in refuse(*FIT)

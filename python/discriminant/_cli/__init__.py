@@ -33,7 +33,7 @@ def main(words: Sequence[str] | None = None) -> int:
             except BrokenPipeError:
                 return _SIGNALLED + _SIGPIPE
             except Exception as error:
-                if not received:  # DuckDB turns an interruption into an error of its own
+                if not received:  # an interruption can surface as another error
                     report("error", described(error))
                     return 2 if isinstance(error, UsageError) else 1
         with suppress(KeyboardInterrupt):
@@ -43,7 +43,7 @@ def main(words: Sequence[str] | None = None) -> int:
 
 def _run(words: Sequence[str] | None) -> None:
     """Text and warnings are held back until the end, so that a failure prints its error alone."""
-    for module in ("duckdb", "pyarrow", "tqdm"):
+    for module in ("pyarrow", "tqdm"):
         import_extra(module, "cli")
     try:
         with redirect_stdout(io.StringIO()) as printed:

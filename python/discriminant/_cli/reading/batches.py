@@ -12,19 +12,21 @@ import pyarrow as pa
 from ..internals import Array, Estimator, Mention, max_classes, naming, reworded, shown, shown_list
 from ..messages import CommandError, counted, progress_bar, shows_progress, warn
 from .columns import Selection
+from .conversion import filled, take
 from .labels import text_of
+from .table import Chunk
 
 
 class Batch(NamedTuple):
-    """The usable rows of one stretch of a table."""
+    """The usable rows of one chunk of a table."""
 
     selection: Selection
     features: Array  # float64
     codes: Array  # positions in `Rows.labels`; empty without a label column
     groups: Array  # likewise in `Rows.groups`
     weights: Array | None
-    indices: range | Array  # in the table
-    complete: Array | None  # over all rows of the stretch, if --drop-incomplete left any out
+    indices: range | Array  # of the rows in the table
+    complete: Array | None  # which rows of the chunk were kept, if --drop-incomplete left any out
 
     def place(self, position: int) -> str:
         table = self.selection.table
@@ -32,21 +34,21 @@ class Batch(NamedTuple):
 
     @contextmanager
     def explaining(self) -> Iterator[None]:
-        """Give the library's errors the file's rows and columns in place of the batch's."""
+        """Make the library's errors name the file's rows and columns instead of the batch's."""
         with placing([self]), naming(None, self.selection.feature_names):
             yield
 
 
 @contextmanager
-def placing(chunk: Sequence[Batch]) -> Iterator[None]:
-    """Give the library's errors the file's rows in place of those of several batches together."""
-    starts = np.cumsum([0, *(len(batch.features) for batch in chunk)])
+def placing(batches: Sequence[Batch]) -> Iterator[None]:
+    """Make the library's errors name the file's row, where it was given these batches joined."""
+    starts = np.cumsum([0, *(len(batch.features) for batch in batches)])
 
     def placed(mention: Mention) -> Mention:
         if mention.subject != "row":
             return mention
         number = int(starts.searchsorted(mention.value, "right")) - 1
-        return mention._replace(text=chunk[number].place(mention.value - starts[number]))
+        return mention._replace(text=batches[number].place(mention.value - starts[number]))
 
     try:
         yield
@@ -65,9 +67,12 @@ class Rows:
         title: str | None = None,
         model: Estimator | None = None,
     ) -> None:
-        """A missing feature is fine if the fitted `model` or else the options marginalize."""
+        """Missing features are allowed if the fitted `model` marginalizes them.
+
+        Without a model, they are allowed under --missing marginalize.
+        """
         missing = getattr(options if model is None else model, "missing", None)
-        self._takes_holes = missing == "marginalize"
+        self._allows_missing = missing == "marginalize"
         self._has_model = options.command != "summary"
         self._batch_rows = batch_rows
         self._selections = selections
@@ -84,17 +89,17 @@ class Rows:
 
     @property
     def labels(self) -> list[str]:
-        """In order of appearance. Some may have been seen only in dropped rows."""
+        """The labels read so far, by code. Some may have been seen only in dropped rows."""
         return list(self._codes)
 
     @property
     def groups(self) -> list[str]:
-        """Likewise."""
+        """The groups read so far, by code."""
         return list(self._group_codes)
 
     @property
     def lost_labels(self) -> list[str]:
-        """Those seen only in dropped rows, less that of a repeated header."""
+        """Labels seen only in dropped rows, except the column's name from a repeated header."""
         codes = self._codes if self.dropped else {}
         title = [s.table.columns[s.label] for s in self._selections if s.label is not None]
         return [t for t, code in codes.items() if code not in self._kept_codes and t not in title]
@@ -105,14 +110,15 @@ class Rows:
                 table, features, label, weight, group = selection
                 numbers = features if weight is None else [*features, weight]
                 start, before = 0, self.used + self.dropped
-                for stretch in table.read(numbers, label, group):
-                    for offset in range(0, stretch.num_rows, self._batch_rows):
-                        piece = stretch.slice(offset, min(self._batch_rows, stretch.num_rows))
+                for chunk in table.read(numbers, label, group):
+                    count = len(chunk.numbers)
+                    for offset in range(0, count, self._batch_rows):
+                        piece = chunk.sliced(slice(offset, min(offset + self._batch_rows, count)))
                         yield self._checked(selection, piece, numbers, start + offset)
-                    start += stretch.num_rows
+                    start += count
                     if bar.total:
-                        bar.total = max(bar.total, bar.n + stretch.num_rows)
-                    bar.update(stretch.num_rows)
+                        bar.total = max(bar.total, bar.n + count)
+                    bar.update(count)
                 rows = self.used + self.dropped - before
                 self.empty += start - rows
                 if start > rows:
@@ -142,35 +148,28 @@ class Rows:
             None if None in sizes else sum(filter(None, sizes)), "rows", self._title
         )
 
-    def _checked(
-        self, selection: Selection, stretch: pa.RecordBatch, numbers: list[int], start: int
-    ) -> Batch:
-        count, width = stretch.num_rows, len(selection.features)
-        columns = stretch.columns[: len(numbers)]
-        values = np.empty((count, len(numbers)), order="F")
-        for j, column in enumerate(columns):
-            values[:, j] = _array(column, np.nan)
-        fine = np.isfinite(values)
-        if self._takes_holes:
-            fine[:, :width] |= np.isnan(values[:, :width])
-        usable, filled = np.asarray(fine.all(axis=1)), np.ones(count, dtype=bool)
-        if "empty" in stretch.schema.names and stretch["empty"].null_count < count:
-            usable &= (filled := np.asarray(stretch["empty"].is_null()))
+    def _checked(self, selection: Selection, chunk: Chunk, numbers: list[int], start: int) -> Batch:
+        """`numbers` are the positions of the chunk's columns, and `start` is its first index."""
+        values, count, width = chunk.numbers, len(chunk.numbers), len(selection.features)
+        valid = np.isfinite(values)
+        if self._allows_missing:
+            valid[:, :width] |= np.isnan(values[:, :width])
+        usable = valid.all(axis=1) & ~chunk.empty
         codes = groups = np.empty(0, dtype=np.int32)
         if selection.label is not None:
-            codes = self._encoded(selection, stretch["label"], self._codes)
+            codes = self._encoded(chunk.labels, self._codes)
             self._check_class_count(selection, selection.label)
             usable &= codes >= 0
         if selection.group is not None:
-            groups = self._encoded(selection, stretch["group"], self._group_codes)
+            groups = self._encoded(chunk.groups, self._group_codes)
             usable &= groups >= 0
 
         indices: range | Array = range(start, start + count)
         complete = None
         if not usable.all():
-            faulty = np.flatnonzero(filled & ~usable)
+            faulty = np.flatnonzero(~chunk.empty & ~usable)
             if len(faulty) and not self._first_fault:
-                self._note_fault(selection, numbers, start, int(faulty[0]), values, fine, codes)
+                self._note_fault(selection, numbers, start, int(faulty[0]), values, valid, codes)
             self.dropped += len(faulty)
             values, codes, groups = (a[usable] if len(a) else a for a in (values, codes, groups))
             indices = start + np.flatnonzero(usable)
@@ -189,14 +188,18 @@ class Rows:
             )
         return batch
 
-    def _encoded(self, selection: Selection, column: pa.Array, known: dict[str, int]) -> Array:
-        """-1 for a missing label."""
+    def _encoded(self, column: pa.Array, known: dict[str, int]) -> Array:
+        """Each label's code in `known`, to which new labels are added; -1 for a missing label."""
         encoded = column if pa.types.is_dictionary(column.type) else column.dictionary_encode()
-        texts = map(text_of, map(selection.table.unquoted, encoded.dictionary.to_pylist()))
+        size = len(encoded.dictionary)
+        indices = filled(encoded.indices.cast(pa.int64()), size)  # a null gets the extra last code
+        # A Parquet file's dictionary can have labels that none of these rows has.
+        present = np.flatnonzero(np.bincount(indices, minlength=size)[:size])
+        texts = map(text_of, take(encoded.dictionary, present).to_pylist())
         missing = self._missing_labels
-        codes = [-1 if text in missing else known.setdefault(text, len(known)) for text in texts]
-        indices = encoded.indices.cast(pa.int32()) if encoded.null_count else encoded.indices
-        return np.array([*codes, -1], dtype=np.int32).take(_array(indices, -1))
+        codes = np.full(size + 1, -1, dtype=np.int32)
+        codes[present] = [-1 if t in missing else known.setdefault(t, len(known)) for t in texts]
+        return codes.take(indices)
 
     def _check_class_count(self, selection: Selection, column: int) -> None:
         if len(self._codes) > max_classes:
@@ -212,12 +215,12 @@ class Rows:
         start: int,
         position: int,
         values: Array,
-        fine: Array,
+        valid: Array,
         codes: Array,
     ) -> None:
-        """Raises, unless incomplete rows are to be dropped."""
+        """Raises an error about this incomplete row, or under --drop-incomplete keeps its text."""
         table = selection.table
-        bad = np.flatnonzero(~fine[position])
+        bad = np.flatnonzero(~valid[position])
         named = selection.label if len(codes) and codes[position] < 0 else selection.group
         column = numbers[bad[0]] if len(bad) else named
         assert column is not None
@@ -232,16 +235,8 @@ class Rows:
             advice = "if this column is not a feature, fit with --ignore to leave it out"
         if not self._drop_incomplete:
             advice = advice or "correct it, or skip such rows with --drop-incomplete"
-            is_hole = (
-                len(bad) and column in selection.features and np.isnan(values[position, bad[0]])
-            )
-            if is_hole and self._has_model:
+            is_feature = len(bad) and column in selection.features
+            if is_feature and np.isnan(values[position, bad[0]]) and self._has_model:
                 advice += "; a model that is fitted with --missing marginalize uses the other cells"
             raise CommandError(f"{fault}; {advice}")
         self._first_fault = f"{fault}; {advice}" if advice else fault
-
-
-def _array(column: pa.Array, missing: float) -> Array:
-    """Through DLPack, because `to_numpy` spends a quarter of a second importing pandas."""
-    values: Array = np.from_dlpack(column.fill_null(missing) if column.null_count else column)
-    return values

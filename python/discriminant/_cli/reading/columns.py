@@ -1,4 +1,4 @@
-"""Which columns of a table play which part."""
+"""Finds the features, the label, the weight and the group among a table's columns."""
 
 import difflib
 from argparse import Namespace
@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from ..internals import Estimator, shown, shown_list
 from ..messages import CommandError, UsageError, counted, warn
-from .table import Table, folded, look_like_data
+from .table import Table, look_like_data, normalized
 
 
 class Selection(NamedTuple):
@@ -42,7 +42,7 @@ def for_fit(tables: Sequence[Table], options: Namespace) -> list[Selection]:
 
 
 def for_model(tables: Sequence[Table], model: Estimator, options: Namespace) -> list[Selection]:
-    """By the model's names, or in order if the model or the files have none."""
+    """Finds the features by the model's names, or in order if the model or the files have none."""
     known: list[str] = list(map(str, getattr(model, "feature_names_in_", [])))
     if known and _match_by_name(known, tables[0], options):
         return [_named(table, known, options) for table in tables]
@@ -62,7 +62,11 @@ def for_model(tables: Sequence[Table], model: Estimator, options: Namespace) -> 
 
 
 def _match_by_name(known: list[str], table: Table, options: Namespace) -> bool:
-    """A model fitted with --no-header has numbers for names, which another file may not share."""
+    """Whether to find the model's features by name instead of in order.
+
+    A model fitted with --no-header has column numbers for names. Another file may have the same
+    features at other positions, so those names can be overridden with --features.
+    """
     if options.no_header:
         free = set(table.columns) - {options.label, options.weight, *_split(table, options.ignore)}
         return not options.features and free.issuperset(known)
@@ -147,7 +151,8 @@ def _matches(table: Table, name: str) -> list[int]:
         return []
     if found := table.columns_named(name.strip()):
         return found
-    wanted, first = folded(name), folded(table.columns[0])  # numpy.savetxt writes # before a header
+    # numpy.savetxt writes # before the first name of a header.
+    wanted, first = normalized(name), normalized(table.columns[0])
     return [0] if first in (f"#{wanted}", f"# {wanted}") else []
 
 

@@ -8,16 +8,16 @@ import numpy as np
 
 from ..internals import Array, Label, shown_list
 from ..messages import warn
-from .table import folded
+from .table import normalized
 
 #: Integers that int64 holds and that print as they were written, unlike 01 or +1.
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _NUMBER = re.compile(r"[-+]?[0-9]+([.,][0-9]*)?")
-_TRUTH = {"true": 1, "t": 1, "false": 0, "f": 0}
+_BOOLEANS = {"true": 1, "t": 1, "false": 0, "f": 0}
 
 
 def text_of(label: Label) -> str:
-    """As a cell would have it. A missing label is empty."""
+    """The label as it would be written in a cell, or "" if it is missing."""
     if label is None or label != label:
         return ""
     if isinstance(label, bytes):
@@ -37,7 +37,7 @@ def classes_of(texts: Sequence[str]) -> Array:
 def warn_of_lookalikes(texts: Sequence[str], kind: str = "classes", most: int = 10) -> None:
     groups: dict[str, list[str]] = {}
     for text in sorted(texts):
-        plain = re.sub(r"^(-?\d+)[.,]0+$", r"\1", folded(text)).rstrip(".")
+        plain = re.sub(r"^(-?\d+)[.,]0+$", r"\1", normalized(text)).rstrip(".")
         groups.setdefault(plain, []).append(text)
     for group in [group for group in groups.values() if len(group) > 1][:most]:
         warn(
@@ -47,7 +47,10 @@ def warn_of_lookalikes(texts: Sequence[str], kind: str = "classes", most: int = 
 
 
 def warn_of_text_order(classes: Array) -> None:
-    """The sorted classes decide which is positive, and what priors and costs refer to."""
+    """Warns if labels that look like numbers sort differently as text.
+
+    The order decides which class is positive, and which classes the priors and costs refer to.
+    """
     if classes.dtype.kind == "U" and all(map(_NUMBER.fullmatch, classes)):
         values = [float(text.replace(",", ".")) for text in classes]
         if values != sorted(values):
@@ -65,13 +68,13 @@ class ClassFinder:
         self._by_text = {text_of(label): k for k, label in enumerate(classes)}
         numeric = classes.dtype.kind in "biuf"
         self._by_value = {label: k for k, label in enumerate(classes.tolist())} if numeric else {}
-        self._truth = _TRUTH if truths or classes.dtype.kind == "b" else {}
+        self._booleans = _BOOLEANS if truths or classes.dtype.kind == "b" else {}
 
     def position(self, text: str) -> int | None:
         if text in self._by_text:
             return self._by_text[text]
         try:
-            value = Decimal(self._truth.get(text.casefold(), text))
+            value = Decimal(self._booleans.get(text.casefold(), text))
         except InvalidOperation:
             return None
         return self._by_value.get(value) if value.is_finite() else None

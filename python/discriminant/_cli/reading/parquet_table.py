@@ -1,140 +1,143 @@
 """Parquet files, whose columns have types."""
 
-import json
+import os
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 
-from ..internals import shown
+from ..internals import Array, shown
 from ..messages import CommandError
-from .table import (
-    READ_ERRORS,
-    Cell,
-    Table,
-    as_double,
-    check_width,
-    literal,
-    missing_or_bad,
-    quiet,
-    reason,
-    stream,
-)
+from .conversion import filled, parse_numbers, to_numpy
+from .labels import text_of
+from .table import Cell, Chunk, Table, check_width, rows_per_chunk
 
-_FIRST_ROWS = 2048
-_NESTED = ("list", "array", "struct", "map", "union")
+#: Without a buffer for each column, Arrow reads a whole row group at once, however large it is.
+_BUFFER_BYTES = 2**16
 #: What pandas and Dask call row numbers that have no name.
 _UNNAMED = ("__index_level_", "__null_dask_index__")
 
 
 class ParquetTable(Table):
-    """Queries name a column by its position, as #1, #2 and so on."""
+    def __init__(self, name: str, path: Path) -> None:
+        self.name, self._path = name, path
+        with self._opened() as file:
+            self._schema = file.schema_arrow
+            self._row_count: int = file.metadata.num_rows
+        check_width(name, len(self._schema))
+        self._stored_names: list[str] = self._schema.names
+        self.columns = ["" if n.startswith(_UNNAMED) else n.strip() for n in self._stored_names]
+        narrow: dict[pa.DataType, type[np.floating[Any]]] = {
+            pa.float16(): np.float16,
+            pa.float32(): np.float32,
+        }
+        self._precisions = [narrow.get(kind, np.float64) for kind in self._schema.types]
 
-    def __init__(self, name: str, path: Path, database: Any) -> None:
-        self.name = name
-        self._path = path
-        self._database = database
+    @contextmanager
+    def _opened(self, **options: Any) -> Iterator[pq.ParquetFile]:
         try:
-            # The relation's own names are made unique, which would hide a repeated one.
-            fields = database.execute(
-                "SELECT name, logical_type, num_children FROM parquet_schema(?)", [literal(path)]
-            ).fetchall()
-            check_width(name, fields[0][2] or 0)
-            self._relation = database.read_parquet(literal(path), hive_partitioning=False)
-        except READ_ERRORS as error:
-            raise self._unreadable(error) from None
-        self._types = [column.id for column in self._relation.types]
-        names, kinds = zip(*_top_level(fields), strict=True)
-        self._halves = ["Float16" in (kind or "") for kind in kinds]
-        self.columns = ["" if name.startswith(_UNNAMED) else name.strip() for name in names]
+            # As bytes, because Arrow cannot encode a name that is not UTF-8.
+            with pa.OSFile(os.fsencode(self._path.absolute())) as source:
+                yield pq.ParquetFile(source, buffer_size=_BUFFER_BYTES, pre_buffer=False, **options)
+        except MemoryError:  # Arrow's is also an ArrowException, but is no fault of the file
+            raise
+        except (pa.ArrowException, OSError) as error:
+            cause = str(error).partition("\n")[0]
+            raise CommandError(
+                f"{self.name} is not a sound Parquet file ({cause}); copy it again"
+            ) from None
 
-    def precision(self, column: int) -> type[np.floating[Any]]:
-        if self._halves[column]:
-            return np.float16
-        return np.float32 if self._types[column] == "float" else np.float64
-
-    def is_index(self, column: int) -> bool:
-        with quiet(self._database.cursor()) as second:  # the first is in the middle of `read`
-            notes = second.execute(
-                "SELECT value FROM parquet_kv_metadata(?) WHERE key = 'pandas'",
-                [literal(self._path)],
-            ).fetchall()
-        name = self.columns[column]
-        return any(name in json.loads(note).get("index_columns", []) for (note,) in notes)
-
-    def _unreadable(self, error: BaseException) -> CommandError:
-        cause = reason(error).replace(str(self._path), self.name)
-        return CommandError(f"{self.name} is not a sound Parquet file ({cause}); copy it again")
-
-    def read(
-        self, numbers: Sequence[int], label: int | None, group: int | None
-    ) -> Iterator[pa.RecordBatch]:
-        for j in [*numbers, label, group]:
-            if j is not None and self._types[j] in _NESTED:
+    def read(self, numbers: Sequence[int], label: int | None, group: int | None) -> Iterator[Chunk]:
+        used = [j for j in (*numbers, label, group) if j is not None]
+        for j in used:
+            kind = self._schema.field(j).type
+            if pa.types.is_nested(getattr(kind, "storage_type", kind)):
                 raise CommandError(
                     f"{self.name}: column {shown(self.columns[j])} is nested; give each value its "
                     "own column, or leave it out with --ignore"
                 )
-        wanted = [f"{self._as_number(j)} AS n{j}" for j in numbers]
-        if group is not None:
-            wanted.append(f'#{group + 1} AS "group"')
-        if label is not None:
-            wanted.append(f"#{label + 1} AS label")
-        try:
-            relation = self._relation.project(", ".join(wanted))
-            coded = label is not None and self._types[label] == "varchar"
-            yield from self._coded(relation) if coded else stream(relation)
-        except READ_ERRORS as error:
-            raise self._unreadable(error) from None
-
-    def _as_number(self, column: int) -> str:
-        cell, kind = f"#{column + 1}", self._types[column]
-        if kind == "varchar":
-            return f"coalesce({as_double(cell)}, {missing_or_bad(cell)})"
-        if kind in ("float", "double"):
-            return cell
-        return f"coalesce(try_cast({cell} AS DOUBLE), if({cell} IS NULL, NULL, 'inf'::DOUBLE))"
-
-    def _coded(self, relation: Any) -> Iterator[pa.RecordBatch]:
-        """With the first rows' labels as an enumeration, which saves spelling out every row's."""
-        relation.limit(_FIRST_ROWS).query(
-            "first_rows",
-            "CREATE OR REPLACE TYPE common AS ENUM "
-            "(SELECT DISTINCT label FROM first_rows WHERE label IS NOT NULL UNION SELECT '')",
-        )
-        coded = relation.project("* REPLACE (try_cast(label AS common) AS label), label AS rare")
-        for batch in stream(coded.project("* REPLACE (if(label IS NULL, rare, NULL) AS rare)")):
-            *numbers, labels, rare = batch.columns
-            if labels.null_count:
-                import pyarrow.compute as pc
-
-                labels = pc.coalesce(labels.cast(rare.type), rare)
-            yield pa.RecordBatch.from_arrays([*numbers, labels], batch.schema.names[:-1])
+        names = [self._stored_names[j] for j in used]
+        # Labels are read as codes with a dictionary, which saves making a string for each row.
+        with (
+            self._opened(read_dictionary=names[len(numbers) :]) as file,
+            ThreadPoolExecutor(1) as reader,
+        ):
+            # One core fits and one reads ahead. Any more are used to decode columns in parallel.
+            cores = pa.cpu_count()
+            size = rows_per_chunk(len(used))
+            batches = file.iter_batches(size, columns=names, use_threads=cores > 2)
+            for batch in _read_ahead(batches, reader) if cores > 1 else batches:
+                values = np.empty((batch.num_rows, len(numbers)), order="F")
+                for i in range(len(numbers)):
+                    values[:, i] = _numbers(batch[names[i]])
+                labels, groups = (
+                    None if j is None else _labels(batch[self._stored_names[j]])
+                    for j in (label, group)
+                )
+                yield Chunk(values, labels, groups, np.zeros(batch.num_rows, dtype=bool))
 
     def cell(self, index: int, column: int) -> Cell:
-        with quiet(self._database.cursor()) as second:  # the first is in the middle of `read`
-            relation = second.read_parquet(literal(self._path), hive_partitioning=False)
-            [(text,)] = relation.project(f"#{column + 1}::VARCHAR").limit(1, index).fetchall()
-        return Cell(index + 1, (text or "").strip())
+        name, start = self._stored_names[column], 0
+        with self._opened() as file:
+            for batch in file.iter_batches(columns=[name], use_threads=False):
+                if index < start + batch.num_rows:
+                    value = batch[name][index - start].as_py()
+                    text = str(value) if isinstance(value, float) else text_of(value)  # keeps nan
+                    return Cell(index + 1, text)
+                start += batch.num_rows
+        raise IndexError(index)
 
     def row_numbers(self, indices: Sequence[int]) -> list[int]:
         return [index + 1 for index in indices]
 
     def expected_rows(self) -> int:
-        rows: int = self._relation.shape[0]
-        return rows
+        return self._row_count
+
+    def precision(self, column: int) -> type[np.floating[Any]]:
+        return self._precisions[column]
+
+    def is_index(self, column: int) -> bool:
+        return self.columns[column] in (self._schema.pandas_metadata or {}).get("index_columns", [])
 
 
-def _top_level(
-    fields: list[tuple[str, str | None, int | None]],
-) -> Iterator[tuple[str, str | None]]:
-    """Each column's name and logical type, from a schema tree that is listed depth first."""
-    descendants = 0
-    for name, kind, children in fields[1:]:
-        if descendants:
-            descendants -= 1
-        else:
-            yield name, kind
-        descendants += children or 0
+def _read_ahead(batches: Iterator[pa.RecordBatch], reader: Executor) -> Iterator[pa.RecordBatch]:
+    """The same batches, each read by `reader` while the caller works on the previous one."""
+    pending = reader.submit(next, batches, None)
+    while (batch := pending.result()) is not None:
+        pending = reader.submit(next, batches, None)
+        yield batch
+
+
+def _numbers(column: pa.Array) -> Array:
+    """As in `Chunk.numbers`. A duration counts in its stored unit, and a date is not a number."""
+    if isinstance(column, pa.ExtensionArray):
+        column = column.storage
+    if pa.types.is_dictionary(column.type):
+        column = column.dictionary_decode()
+    if pa.types.is_duration(column.type):
+        column = column.cast(pa.int64())
+    kind = column.type
+    if pa.types.is_floating(kind) or pa.types.is_integer(kind):
+        return filled(
+            column.cast(pa.float64(), safe=False) if column.null_count else column, np.nan
+        )
+    if pa.types.is_boolean(kind):
+        return filled(column.cast(pa.float64()), np.nan)
+    if kind in (pa.string(), pa.large_string(), pa.string_view()) or pa.types.is_decimal(kind):
+        # Decimals go through text, because Arrow's direct cast can miss the nearest float.
+        return parse_numbers(column.cast(pa.large_string()))
+    return np.where(to_numpy(column.is_null()), np.nan, np.inf)
+
+
+def _labels(column: pa.Array) -> pa.Array:
+    """Arrow makes no dictionary of UUIDs or half floats. A duration stays its stored integer."""
+    if pa.types.is_duration(column.type):
+        return column.cast(pa.int64())
+    if isinstance(column, pa.ExtensionArray):
+        return pa.array([text_of(label) for label in column.to_pylist()], pa.large_string())
+    return column.cast(pa.float64()) if pa.types.is_float16(column.type) else column

@@ -1,4 +1,4 @@
-"""Warnings of rows and columns that read well, but are seldom meant as data."""
+"""Data checks: warnings about rows and columns that can be read, but are seldom meant as data."""
 
 import re
 from collections.abc import Sequence
@@ -8,18 +8,19 @@ import numpy as np
 from ..internals import Array, shown, shown_list
 from ..messages import warn
 from .batches import Batch
-from .table import MISSING
+from .conversion import MISSING
 
 _MISSING = re.compile(rf"{MISSING}|-9999?|#[A-Z/0]+[!?]")
 _TOTAL = r"(?i)(\b((sub)?totals?|totale|totaal|sum|summe|gesamt)\b|合计|总计|合計|итого)"
-#: These, and a label that goes on after the word (Total loss), are doubtful only in a few rows.
+#: These words, and labels such as "Total loss", can be real classes. They get a warning only if
+#: they have no more rows than there are classes, as with one summary row for each class.
 _STATISTIC = r"^(all|overall|mean|average|avg|median|std|sd|min|max|count)\W*$"
 _ROW_NAME = re.compile(
     r"(?i:unnamed: \d+(\.\d+)*|(.*[\W_])?id|index|idx|level_\d|row.?(names?|id|num(ber)?|n[or])?)"
     r"|.*[a-z]I[Dd]|\.\.\.1|#"
 )
 #: With fewer rows, a measurement may well be consecutive, or ascending, by chance.
-_FEWEST_CONSECUTIVE, _FEWEST_ASCENDING = 6, 30
+_MIN_CONSECUTIVE, _MIN_ASCENDING = 6, 30
 
 
 def _warn_of_marks(found: Sequence[str], unit: str, meaning: str) -> None:
@@ -31,14 +32,17 @@ def _warn_of_marks(found: Sequence[str], unit: str, meaning: str) -> None:
 
 
 def warn_of_missing(texts: Sequence[str], unit: str) -> list[str]:
-    """Returns the texts that it warns of."""
+    """Warns of classes or groups that look like missing values, and returns them."""
     missing = [t for t in texts if _MISSING.fullmatch(t) or (t == "-" and "+" not in texts)]
     _warn_of_marks(missing, unit, "a missing label")
     return missing
 
 
 def warn_of_labels(texts: Sequence[str], counts: Array) -> None:
-    """`counts` has each label's number of rows."""
+    """Warns of labels that look like missing values, totals or comments.
+
+    `counts` has each label's number of rows.
+    """
     missing = warn_of_missing(texts, "class")
     few = counts.sum() / 4
     summaries = [
@@ -56,17 +60,20 @@ def warn_of_labels(texts: Sequence[str], counts: Array) -> None:
 
 
 def warn_of_row_numbers(first: Batch) -> None:
-    """In a file that is sorted by class, they would predict it perfectly."""
+    """Warns of features in the first batch that look like row numbers or identifiers.
+
+    In a file that is sorted by class, such a column would predict the class perfectly.
+    """
     if len(first.features) < 2:
         return
     table, columns = first.selection.table, first.selection.features
-    top = first.features[:_FEWEST_ASCENDING]
+    top = first.features[:_MIN_ASCENDING]
     distinct = (np.diff(np.sort(top, axis=0), axis=0) > 0).all(axis=0)
     counting = (np.diff(top, axis=0) == 1).mean(axis=0) > 0.5
     for j in np.flatnonzero((distinct | counting) & (top == top.round()).all(axis=0)):
         values, name = first.features[:, j], table.columns[columns[j]]
         named = _ROW_NAME.fullmatch(name)
-        may_repeat = named and counting[j]  # they start again in each part of a joined table
+        may_repeat = named and counting[j]  # numbering restarts in each part of a joined table
         if (values != values.round()).any() or not (
             may_repeat or len(np.unique(values)) == len(values)
         ):
@@ -74,8 +81,8 @@ def warn_of_row_numbers(first: Batch) -> None:
         if (
             named
             or table.is_index(columns[j])
-            or (len(values) >= _FEWEST_CONSECUTIVE and np.ptp(values) <= first.indices[-1])
-            or (len(values) >= _FEWEST_ASCENDING and (np.diff(values) > 0).all())
+            or (len(values) >= _MIN_CONSECUTIVE and np.ptp(values) <= first.indices[-1])
+            or (len(values) >= _MIN_ASCENDING and (np.diff(values) > 0).all())
         ):
             warn(
                 f"{table.name}: column {shown(name)} looks like row numbers, but became a feature; "

@@ -1,40 +1,45 @@
-"""What the formats of data files share."""
+"""The interface that text files and Parquet files share."""
 
-import glob
-import os
 import re
 import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from pathlib import Path
 from typing import Any, NamedTuple
 
-import duckdb
 import numpy as np
 import pyarrow as pa
 
-from ..internals import default_threads, thread_count
+from ..internals import Array
 from ..messages import CommandError
 
-#: What DuckDB's refusal of a file can look like, once it has passed through Arrow.
-READ_ERRORS = (duckdb.Error, pa.ArrowException, OSError)
-
-#: As R, pandas, databases and spreadsheets write a missing value. Na is sodium.
-MISSING = (
-    r"NA|na|None|NaT|\\N|--+|(?i:#?n/a|n\.a\.?|<na>|-?nan|\(?(null|missing)\)?|\(blank\))"
-    "|[?.\N{EN DASH}\N{EM DASH}]"
-)
 #: Few enough to stay in the cache between the checks and the fit.
-_CELLS_PER_BATCH = 3 * 2**16
-#: DuckDB's time to plan a query grows with the square of the columns, and is minutes here.
-_MOST_COLUMNS = 2**17
+_CELLS_PER_CHUNK = 3 * 2**16
+#: Each chunk updates the whole scatter matrix, so smaller chunks would slow a wide table's fit.
+_MIN_ROWS_PER_CHUNK = 2048
+#: At this width, the numbers of one chunk take 2 GB.
+_MAX_COLUMNS = 2**17
 
 
 class Cell(NamedTuple):
-    row: int  # as the user's own tools number it
+    row: int  # as a spreadsheet numbers it
     text: str
-    advice: str | None = None  # the remedy, if its row may be no row of data
+    advice: str | None = None  # the remedy, if the row looks like a comment
+
+
+class Chunk(NamedTuple):
+    """Consecutive rows of the columns that were asked for, not yet checked."""
+
+    #: Rows by columns. A missing value is NaN, and any other cell without a number is infinite.
+    numbers: Array
+    labels: pa.Array | None
+    groups: pa.Array | None
+    #: True for a row that has nothing in any cell, including those that were not asked for.
+    empty: Array
+
+    def sliced(self, rows: slice) -> "Chunk":
+        numbers, labels, groups, empty = (None if part is None else part[rows] for part in self)
+        return Chunk(np.asfortranarray(numbers), labels, groups, np.asarray(empty))
 
 
 class Table(ABC):
@@ -46,53 +51,43 @@ class Table(ABC):
     columns: list[str]
 
     @abstractmethod
-    def read(
-        self, numbers: Sequence[int], label: int | None, group: int | None
-    ) -> Iterator[pa.RecordBatch]:
-        """These columns as floats; then any "label" and "group".
-
-        A missing number is null or NaN, and any other cell without a number infinite.
-        A column "empty", if there is one, is not null for rows with nothing in any cell.
-        """
+    def read(self, numbers: Sequence[int], label: int | None, group: int | None) -> Iterator[Chunk]:
+        """One pass over the columns at these positions."""
 
     @abstractmethod
     def cell(self, index: int, column: int) -> Cell:
-        """A cell as the file has it. Slow, and meant for messages."""
+        """A cell as the file has it, for a message. This reads the rows above it again."""
 
     @abstractmethod
     def row_numbers(self, indices: Sequence[int]) -> list[int]:
-        """Those of `Cell`, for ascending indices."""
+        """The `Cell.row` of each index. The indices must ascend."""
 
     @abstractmethod
     def expected_rows(self) -> int | None:
         """An estimate, for the progress bar."""
 
     def columns_named(self, name: str) -> list[int]:
-        """Those with exactly this name, or else with one that is the same when `folded`."""
-        return self._exact.get(name) or self._alike.get(folded(name), [])
+        """The columns with exactly this name, or else with the same `normalized` name."""
+        return self._by_name.get(name) or self._by_normalized_name.get(normalized(name), [])
 
     @cached_property
-    def _exact(self) -> dict[str, list[int]]:
+    def _by_name(self) -> dict[str, list[int]]:
         return _positions_by_name(self.columns)
 
     @cached_property
-    def _alike(self) -> dict[str, list[int]]:
-        return _positions_by_name(map(folded, self.columns))
-
-    def unquoted(self, label: Any) -> Any:
-        """A label from `read`, less what belongs to the file's format."""
-        return label
+    def _by_normalized_name(self) -> dict[str, list[int]]:
+        return _positions_by_name(map(normalized, self.columns))
 
     def precision(self, column: int) -> type[np.floating[Any]]:
-        """How the file holds a column, by which the fit judges its rank."""
+        """The column's floating-point type in the file, which sets the fit's rank tolerance."""
         return np.float64
 
     def is_index(self, column: int) -> bool:
-        """Whether the file says that a column identifies the rows."""
+        """Whether the file's metadata say that the column identifies the rows."""
         return False
 
     def has_values(self, column: int) -> bool:
-        """Whether leaving an unnamed column out deserves a warning."""
+        """False if the column seems to be empty, so that leaving it out needs no warning."""
         return True
 
     def advice_on_header(self, wanted: str) -> str | None:
@@ -106,7 +101,11 @@ class Table(ABC):
         return None
 
 
-def folded(text: str) -> str:
+def rows_per_chunk(columns: int) -> int:
+    return max(_CELLS_PER_CHUNK // columns, _MIN_ROWS_PER_CHUNK)
+
+
+def normalized(text: str) -> str:
     """The same for texts that differ only in letter case, Unicode form or spacing."""
     plain = unicodedata.normalize("NFKC", text).casefold()
     return " ".join("".join(c for c in plain if unicodedata.category(c) != "Cf").split())
@@ -120,60 +119,18 @@ def _positions_by_name(names: Iterable[str]) -> dict[str, list[int]]:
 
 
 def look_like_data(names: Sequence[str]) -> bool:
-    """Whether half are numbers, other than those by which pandas and --no-header name columns."""
+    """Whether at least half of the names are numbers.
+
+    The sequences 0, 1, 2... and 1, 2, 3... do not count: pandas and --no-header name columns so.
+    """
     numbers = [name for name in names if re.fullmatch(r"[-+]?[.,]?\d[-+\d.,eE]*", name)]
     counting = any(numbers == [str(j + first) for j in range(len(numbers))] for first in (0, 1))
     return 2 * len(numbers) >= len(names) and not counting
 
 
 def check_width(name: str, columns: int) -> None:
-    if columns > _MOST_COLUMNS:
+    if columns > _MAX_COLUMNS:
         raise CommandError(
-            f"{name} has {columns} columns, past the command line's limit of {_MOST_COLUMNS}; "
+            f"{name} has {columns} columns, past the command line's limit of {_MAX_COLUMNS}; "
             "fit it from Python, and check that each row is one sample"
         )
-
-
-def connect(threads: int | None) -> Any:
-    """A database that downloads nothing, writes nothing and keeps none of what it has read."""
-    database = duckdb.connect(
-        config={
-            "autoinstall_known_extensions": False,
-            "autoload_known_extensions": False,
-            "enable_external_file_cache": False,
-            "temp_directory": "",
-            "threads": min(thread_count(threads) or default_threads(), os.cpu_count() or 1),
-        }
-    )
-    return quiet(database)
-
-
-def quiet(connection: Any) -> Any:
-    """DuckDB would draw its own progress bar on standard output."""
-    connection.sql("SET enable_progress_bar = false")
-    return connection
-
-
-def literal(path: Path) -> str:
-    """DuckDB takes every path for a pattern."""
-    return glob.escape(str(path))
-
-
-def as_double(text: str) -> str:
-    """SQL for a text's number, or null. A plain cast would take 2024_001 and +-1."""
-    return f"if(contains({text}, '_') OR contains({text}, '+-'), NULL, try_cast({text} AS DOUBLE))"
-
-
-def missing_or_bad(text: str) -> str:
-    """SQL for a text that is no number: null if it marks a missing value, or else infinity."""
-    marker = f"[\\s\\pZ]*({MISSING}|-)?[\\s\\pZ]*"
-    return f"if(regexp_full_match({text}, '{marker}') IS FALSE, 'inf'::DOUBLE, NULL)"
-
-
-def stream(relation: Any) -> Iterator[pa.RecordBatch]:
-    with relation.to_arrow_reader(max(_CELLS_PER_BATCH // len(relation.columns), 2048)) as reader:
-        yield from reader
-
-
-def reason(error: BaseException) -> str:
-    return str(error).partition("\n")[0]

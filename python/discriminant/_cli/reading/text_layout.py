@@ -1,151 +1,139 @@
-"""What the first lines of a text file tell: its separator, its header, and why it was misread."""
+"""The separator and the header of a text file, from its first lines."""
 
 import csv
 import re
 from argparse import Namespace
 from collections.abc import Iterable
-from contextlib import suppress
-from statistics import median_low
 from typing import Any
 
 from ..messages import CommandError, warn
-from .formats import text_format
-from .table import READ_ERRORS, check_width, literal, look_like_data
+from .table import check_width
 from .text_file import TextFile
 
-LONGEST_CELL = 2**23
-#: Not a spreadsheet's error, such as #N/A.
-_COMMENT = re.compile(r"\s*#(?!N/A|[A-Z/0]+[!?]|#+$)")
+#: Without a limit, a quote that is never closed would bring the rest of the file into memory.
+_MAX_CELL_LENGTH = 2**23
+#: In order of preference. The comma is last, because it also occurs within names and numbers.
+_SEPARATORS = "\t;|,"
+#: Text in quotes that open at the start of a cell, unlike the inch mark in 5".
+_QUOTED = re.compile(rf'"(?<![^{_SEPARATORS} \n]")[^"]*(?:""[^"]*)*"')
 
 
 class Layout:
-    """`csv` splits the first lines, because DuckDB refuses or garbles a name like "gain" (dB)."""
+    def __init__(self, file: TextFile, options: Namespace) -> None:
+        self._name = file.name
+        self.delimiter: str = options.delimiter or _separator(file.first_lines, options)
+        #: From the top of the file, blank ones and those of --skip included.
+        self.first_rows: list[list[str]] = []
+        # The number of lines above each row. A quoted cell can make a row span several lines.
+        starts = [0]
+        # Not strict, since a title or a name may have text after a quote, as in "gain" (dB).
+        reader = self.reader(file.first_lines, strict=False)
+        try:
+            for cells in reader:
+                if self.delimiter == " " and cells[-1:] == [""]:  # the line ends in spaces
+                    cells.pop()
+                check_width(file.name, len(cells))
+                self.first_rows.append(cells)
+                starts.append(reader.line_num)
+        except csv.Error as error:
+            raise unreadable_row(file.name, len(starts), error) from None
 
-    def __init__(self, file: TextFile, database: Any, options: Namespace) -> None:
-        self._file = file
-        self._has_header = not options.no_header
-        check_width(file.name, _usual_width(file.first_lines, options.delimiter))
-        self.delimiter: str = options.delimiter or _detected_delimiter(file, database, options)
-        csv.field_size_limit(LONGEST_CELL)
-        reader = self.split(file.first_lines)
-        self._rows: list[list[str]] = []
-        ends = [0]
-        for cells in reader:
-            padded = self.delimiter == " " and cells[-1:] == [""]
-            self._rows.append(cells[:-1] if padded else cells)
-            ends.append(reader.line_num)
-        filled = [
-            i for i, row in enumerate(self._rows) if i >= options.skip and any(map(str.strip, row))
-        ]
+        rows, has_header = self.first_rows, not options.no_header
+        filled = [i for i in range(options.skip, len(rows)) if any(map(str.strip, rows[i]))]
         if not filled:
-            if 0 < len(self._rows) <= options.skip and ends[-1] - ends[-2] > 1:
-                raise open_quote(file.name, len(self._rows))
+            if len(rows) <= options.skip and starts[-1] - starts[-2] > 1:
+                raise _open_quote(file.name, len(rows))  # the last skipped row ran to the end
             after = f" after --skip {options.skip}" if options.skip else ""
             raise CommandError(f"{file.name} has no rows{after}; give a file with data")
         first = filled[0]
-        top = "".join(file.first_lines[ends[first] : ends[first + 1]])
-        swallows_rows = any("\n" in cell and self.delimiter in cell for cell in self._rows[first])
-        if swallows_rows and top.count('"') % 2 and self._has_header:
-            raise open_quote(file.name, first + 1)
+        quotes = "".join(file.first_lines[starts[first] : starts[first + 1]]).count('"')
+        contains_rows = any("\n" in cell and self.delimiter in cell for cell in rows[first])
+        if has_header and contains_rows and quotes % 2:
+            raise _open_quote(file.name, first + 1)
 
-        #: Above the data, the header included. A row may span lines.
-        self.rows_above = first + self._has_header
-        self.lines_above = ends[self.rows_above]
-        self._data = [self._rows[i] for i in filled[self._has_header :]]
-        if len(self._rows[first]) == 1 and options.delimiter is None:
-            self.delimiter = "\t"  # with one column, a comma is part of a number
-        self.columns = self._names(self._rows[first])
+        #: The rows above the data, the header included, and the lines that they take.
+        self.rows_above = first + has_header
+        self.lines_above = starts[self.rows_above]
+        #: Counted from 1.
+        self.header_row = self.rows_above if has_header else None
+        self._data = [rows[i] for i in filled[has_header:]]
+        self.columns = self._names(rows[first]) if has_header else self._numbered_columns()
 
-    def split(self, lines: Iterable[str], strict: bool = False) -> Any:
+    def reader(self, lines: Iterable[str], strict: bool) -> Any:
+        """`strict` refuses a quote that is left open, and text after a closing quote."""
+        csv.field_size_limit(_MAX_CELL_LENGTH)
         return csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True, strict=strict)
 
-    def _names(self, cells: list[str]) -> list[str]:
-        names = [cell.strip() for cell in cells]
-        if not self._has_header:
-            width = max(j for row in self._data for j, cell in enumerate(row, 1) if cell.strip())
-            return [str(j) for j in range(1, min(width, len(names)) + 1)]
+    def has_values(self, column: int) -> bool:
+        """Whether any of the first rows of data has something in this column."""
+        return any(cells[column].strip() for cells in self._data if column < len(cells))
+
+    def _numbered_columns(self) -> list[str]:
+        """As many as the first row has cells, less those of trailing separators."""
+        width = len(self._data[0])
+        while not self.has_values(width - 1):
+            width -= 1
+        return [str(j + 1) for j in range(width)]
+
+    def _names(self, header: list[str]) -> list[str]:
+        names = [cell.strip() for cell in header]
         lengths = {len(row) for row in self._data}
         if names[0] == "#" and lengths == {len(names) - 1}:  # as from numpy.savetxt
             del names[0]
         elif len(names) > 1 and lengths == {len(names) + 1} and self._starts_with_row_names():
             warn(
-                f"{self._file.name}: the header is one cell short, so column 1 was taken for row "
+                f"{self._name}: the header is one cell short, so column 1 was taken for row "
                 "names, as R writes them; if it is not, add the missing name"
             )
             names.insert(0, "")
-        while not names[-1] and not self.has_values(len(names) - 1):
+        while not names[-1] and not self.has_values(len(names) - 1):  # trailing separators
             names.pop()
         return names
 
     def _starts_with_row_names(self) -> bool:
+        """Row names are distinct and are not fractions, and the extra cell must not be empty."""
         cells = {row[0] for row in self._data if not re.fullmatch(r"-?\d*[.,]\d+", row[0])}
         return len(cells) == len(self._data) and self.has_values(len(self._data[0]) - 1)
 
-    def has_values(self, column: int) -> bool:
-        return any(cells[column].strip() for cells in self._data if column < len(cells))
 
-    def is_plain(self) -> bool:
-        """With odd quotes above the data, DuckDB skips rows of data along with them."""
-        gap = re.escape(self.delimiter)
-        top = "".join(self._file.first_lines[: self.lines_above])
-        return '"' not in re.sub(rf'(?m)(^|(?<={gap}))"[^"\n]*"(?={gap}|$)', "", top)
+def _separator(first_lines: list[str], options: Namespace) -> str:
+    """The separator that the header line has outside quotes.
 
-    def advice(self, wanted: str) -> str | None:
-        """The remedy, if a column is missing because the file was misread."""
-        if other := text_format("".join(self._file.first_lines)):
-            return f"it looks like {other}"
-        as_cell = re.compile(rf"(^|[^\w .-])\s*{re.escape(wanted)}\s*($|[^\w .-])", re.IGNORECASE)
-        if self._has_header and look_like_data(self.columns):
-            return "if these are data, use --no-header, which numbers the columns from 1"
-        if self._has_header or not wanted.isdecimal():
-            for row, cells in enumerate(self._rows, 1):
-                if row != self.rows_above and any(map(as_cell.search, cells)):
-                    option = f"use --skip {row - 1}" if self._has_header else "drop --no-header"
-                    return f"row {row} looks like the header, so {option}"
-        if self._data and (remedy := advice_on_comment(self._data[0][0])):
-            return remedy
-        if len(self.columns) == 1 and all(len(" ".join(row).split()) > 1 for row in self._data):
-            return "if spaces separate the columns, use --delimiter space; skip a title with --skip"
-        if len(self.columns) == 1 or (self._has_header and any(map(as_cell.search, self.columns))):
-            return "name the separator with --delimiter, or skip a title with --skip"
-        return None if self._has_header else "with --no-header, give a column by its number"
+    If it has several, as in `gain, dB;tree`, the one that most of the next lines have as often
+    wins. If it has none, the table has one column, and a tab is returned so that commas stay text.
+    """
+    text = _QUOTED.sub("quoted", "".join(first_lines))
+    if options.decimal == ",":
+        text = re.sub(r",(?<=\d,)(?=\d)", ".", text)
+    lines = [line for line in text.split("\n")[options.skip :] if line.strip(f"{_SEPARATORS} ")]
+    if not lines:
+        return ","
+    header, *below = lines
+
+    def matching_lines(separator: str) -> int:
+        count = header.rstrip(f"{separator} ").count(separator) or 1
+        return sum(line.count(separator) >= count for line in below)
+
+    return max((s for s in _SEPARATORS if s in header), key=matching_lines, default="\t")
 
 
-def advice_on_comment(first_cell: str) -> str | None:
-    if _COMMENT.match(first_cell):
-        return "if lines that begin with '#' are comments, use --comment '#'"
-    return None
+def unreadable_row(name: str, row: int, error: csv.Error) -> CommandError:
+    """The errors of `csv` differ only in their text."""
+    if "NUL" in str(error):
+        return CommandError(
+            f"{name}, row {row} has a NUL character, so the file may be damaged; copy it again, "
+            "or remove that row"
+        )
+    if "field limit" in str(error):
+        return CommandError(
+            f"{name}, row {row}: a quote is not closed, or a cell has more than "
+            f"{_MAX_CELL_LENGTH} characters; close the quote, or shorten the cell"
+        )
+    return _open_quote(name, row)
 
 
-def open_quote(name: str, row: int) -> CommandError:
+def _open_quote(name: str, row: int) -> CommandError:
     return CommandError(
         f"{name}, row {row}: a quote is not closed at the end of its cell; "
         'close it, and write a quote inside a quoted cell as ""'
     )
-
-
-def _usual_width(lines: list[str], delimiter: str | None) -> int:
-    """Roughly, and without the time that detecting the delimiter takes on very long lines."""
-    widths = [
-        len(line.split()) if delimiter == " " else 1 + max(map(line.count, delimiter or ",;|\t"))
-        for line in lines
-        if line.strip()
-    ]
-    return median_low(widths or [0])
-
-
-def _detected_delimiter(file: TextFile, database: Any, options: Namespace) -> str:
-    """Only the first lines count, so that one odd row cannot change how the rest is read."""
-    sample = file.scratch.with_suffix(".sample")
-    lines = [line for line in file.first_lines[options.skip :] if line.strip(" \t\n,;|")]
-    sample.write_bytes("".join(lines).replace(options.decimal, ".").encode())
-    for lenient in (False, True):  # a delimiter that suits every line beats one that suits most
-        with suppress(*READ_ERRORS):
-            [(delimiter, width)] = database.execute(
-                "SELECT Delimiter, len(Columns) FROM sniff_csv(?, skip = 0, header = true,"
-                " comment = '', all_varchar = true, ignore_errors = ?)",
-                [literal(sample), lenient],
-            ).fetchall()
-            if width > 1:
-                return str(delimiter)
-    return ","
