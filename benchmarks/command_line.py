@@ -1,4 +1,4 @@
-"""The command line's peak memory at two file sizes, and `fit`'s time over that of reading alone.
+"""The command line's peak memory at two file sizes, and `fit`'s time beside that of reading alone.
 
     python benchmarks/command_line.py [--rows 20000000] [--repeats 3]
 
@@ -20,28 +20,34 @@ COMMAND = [sys.executable, "-m", "discriminant"]
 
 # In a process of its own, because a child's peak memory starts from its parent's.
 GENERATE = """
-import sys, duckdb
+import sys
+import numpy as np, pyarrow as pa, pyarrow.csv, pyarrow.parquet as pq
 rows, features, stem = int(sys.argv[1]), int(sys.argv[2]), sys.argv[3]
-database = duckdb.connect(config={"temp_directory": ""})
-database.sql("SET enable_progress_bar = false")
-numbers = ", ".join(f"round(random() * 10 + i % 3, 4) AS x{j}" for j in range(features))
-label = "['setosa', 'versicolor', 'virginica'][i % 3 + 1] AS label"
-database.sql(f"SELECT {numbers}, {label} FROM range({rows}) t(i)").write_csv(stem + ".csv")
-database.read_csv(stem + ".csv").write_parquet(stem + ".parquet")
+rng, labels = np.random.default_rng(0), pa.array(["setosa", "versicolor", "virginica"])
+schema = pa.schema({f"x{j}": pa.float64() for j in range(features)} | {"label": pa.string()})
+unquoted = pa.csv.WriteOptions(quoting_style="none")
+with (
+    pa.csv.CSVWriter(stem + ".csv", schema, write_options=unquoted) as text,
+    pq.ParquetWriter(stem + ".parquet", schema) as parquet,
+):
+    for start in range(0, rows, 2**20):
+        classes = np.arange(start, min(start + 2**20, rows)) % 3
+        numbers = (rng.random((features, len(classes))) * 10 + classes).round(4)
+        table = pa.table([*numbers, labels.take(classes)], schema=schema)
+        text.write(table)
+        parquet.write(table)
 """
 
-# DuckDB at its best: told the types and the dialect, in order, into Arrow batches that are dropped.
+# The library alone, whose rows are dropped. `csv` splits the cells, but converts no numbers.
 READ = """
-import sys, duckdb
-path, features = sys.argv[1], int(sys.argv[2])
-database = duckdb.connect(config={"enable_external_file_cache": False})
-database.sql("SET enable_progress_bar = false")
+import csv, sys
+path = sys.argv[1]
 if path.endswith(".csv"):
-    types = {f"x{j}": "DOUBLE" for j in range(features)} | {"label": "VARCHAR"}
-    relation = database.read_csv(path, auto_detect=False, header=True, columns=types)
+    rows = csv.reader(open(path))
 else:
-    relation = database.read_parquet(path)
-for batch in relation.to_arrow_reader(65536):
+    import pyarrow.parquet as pq
+    rows = pq.ParquetFile(path, read_dictionary=["label"]).iter_batches()
+for _ in rows:
     pass
 """
 
@@ -68,14 +74,14 @@ def report(path: Path, rows: int, repeats: int) -> None:
     model = path.with_suffix(".dsc")
     reads, fits = [], []
     for _ in range(repeats):
-        reads.append(cost_of(sys.executable, "-c", READ, path, FEATURES))
+        reads.append(cost_of(sys.executable, "-c", READ, path))
         fits.append(cost_of(*COMMAND, "fit", path, "--label", "label", "-o", model))
     read, fit = min(reads), min(fits)
     predict = cost_of(*COMMAND, "predict", model, path, "-o", os.devnull)
     print(
         f"{path.suffix[1:]:8}{rows:>11,}{max(cost.megabytes for cost in fits):8.0f}"
         f"{predict.megabytes:12.0f}{read.seconds:8.2f}{fit.seconds:7.2f}"
-        f"{fit.seconds / read.seconds:10.2f}{fit.processor_seconds / read.processor_seconds:13.2f}",
+        f"{read.processor_seconds:12.2f}{fit.processor_seconds:11.2f}",
         flush=True,
     )
 
@@ -86,7 +92,7 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=3, help="of which the quickest counts")
     options = parser.parse_args()
     print(f"LDA, {FEATURES} features, 3 text labels, {os.cpu_count()} processors")
-    print("format         rows  fit MB  predict MB  read s  fit s  fit/read  in CPU time")
+    print("format         rows  fit MB  predict MB  read s  fit s  read CPU s  fit CPU s")
     for rows in (options.rows // 10, options.rows):
         with TemporaryDirectory() as folder:
             stem = Path(folder, "rows")

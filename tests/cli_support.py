@@ -60,8 +60,6 @@ class Printed(NamedTuple):
 
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
-    import duckdb  # noqa: F401  (for `--lacking`)
-
     monkeypatch.chdir(tmp_path)
     write(CLEAN)
 

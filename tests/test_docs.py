@@ -60,8 +60,6 @@ def check_python(page, folder):
 
 def check_console(page, folder):
     for block in blocks(page, "console"):
-        if "$ discriminant " in block:
-            import duckdb  # noqa: F401  (for `--lacking`)
         assert block.startswith("$ ")
         for step in re.split(r"^\$ ", block, flags=re.M)[1:]:
             command, _, quoted = step.partition("\n")
