@@ -1,6 +1,7 @@
 """Fail if a C++ file includes a later layer than its own, or if includes form a cycle.
 
-Also checks the Python imports from the package's root, which import-linter cannot tell apart.
+Also checks that the bindings include only public headers, and the Python imports
+from the package's root, which import-linter cannot tell apart.
 """
 
 import ast
@@ -18,6 +19,16 @@ def included_by(path: Path) -> list[Path]:
     names = re.findall(r'^#include "(.+)"', path.read_text(), re.MULTILINE)
     folders = (path.parent, SOURCES, CPP / "include")
     return [next(f / name for f in folders if (f / name).exists()).resolve() for name in names]
+
+
+def private_headers_in_bindings() -> list[str]:
+    allowed = (CPP / "bindings", CPP / "include/discriminant")
+    return [
+        f"{path} includes {header}, which is not public"
+        for path in allowed[0].glob("*.[ch]pp")
+        for header in included_by(path)
+        if header.parent not in allowed
+    ]
 
 
 def imports_from_root() -> list[str]:
@@ -54,7 +65,7 @@ def main() -> int:
         for header in headers
         if layers.index(header.parent) > layers.index(path.parent)
     ]
-    faults += imports_from_root()
+    faults += private_headers_in_bindings() + imports_from_root()
     try:
         graphlib.TopologicalSorter(graph).prepare()
     except graphlib.CycleError as cycle:

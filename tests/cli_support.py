@@ -23,9 +23,9 @@ EVALUATE = ("evaluate", "m.dsc", "d.csv", "--label", "tree")
 COMMAND = [sys.executable, "-m", "discriminant"]
 
 
-def as_csv(labels=Y, **more):
+def as_csv(labels=Y, values=X, **more):
     text = io.StringIO()
-    rows = zip(*X.T.tolist(), labels, *more.values(), strict=True)
+    rows = zip(*values.T.tolist(), labels, *more.values(), strict=True)
     csv.writer(text, lineterminator="\n").writerows([[*NAMES, "tree", *more], *rows])
     return text.getvalue()
 

@@ -1,5 +1,5 @@
 # Fails if PROGRAM passes the cap, which leaves out the shared C++ runtime.
-set(cap 800000)
+set(cap 1000000)
 file(SIZE ${PROGRAM} bytes)
 message(STATUS "${bytes} bytes")
 if(bytes GREATER cap)

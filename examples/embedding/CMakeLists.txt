@@ -18,3 +18,6 @@ target_link_libraries(classify PRIVATE discriminant::discriminant)
 
 add_executable(adapt adapt.cpp)
 target_link_libraries(adapt PRIVATE discriminant::discriminant)
+
+add_executable(tune tune.cpp)
+target_link_libraries(tune PRIVATE discriminant::discriminant)

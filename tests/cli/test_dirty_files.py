@@ -86,7 +86,7 @@ def test_the_rows_left_out_are_listed_as_the_files_number_them(run):
         ("1,NA,1,ash", [], "--missing marginalize"),
         ("1,1,1,ash", ["--robust", "--model", "fisher"], "--robust does not apply"),
         ("1,1,1,ash", ["--robust", "--half-life", "9"], "--robust judges all rows alike"),
-        ("1,1,1,ash", [*HOLES, "--tune"], "leave --missing out"),
+        ("1,1,1,ash", [*HOLES, "--tune", "--ddof", "1"], "leave --ddof out"),
         ("1,,1,fir", HOLES, "column 'phase' is missing in every row of class 'fir'"),
         ("1,,1,", HOLES, "column 'tree': the cell is empty"),
         ("1,,1,ash", [*HOLES, "--half-life", "9"], "d.csv, row 32, column 'phase'"),

@@ -91,6 +91,7 @@ def test_groups_that_look_alike_get_a_warning(run):
 
 def test_each_pass_shows_its_progress(run, monkeypatch):
     monkeypatch.setattr(file_source, "_rows_per_part", lambda features: 20)
+    monkeypatch.setattr(batches.Rows.__init__, "__defaults__", (11, None, None))
     monkeypatch.setattr("discriminant._cli.messages._PROGRESS_DELAY", 0)
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     assert "pass 3" in run(*VALIDATE).err
@@ -119,3 +120,34 @@ def test_a_fault_is_one_line(refuse, words, message):
 def test_a_group_that_looks_missing_is_doubted(run):
     write(as_csv(site=np.where(SITES == "9", "NA", SITES)))
     assert "'NA' became a group" in run(*VALIDATE, "--group", "site").err
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_search_takes_missing_values_outliers_and_rejection(run):
+    rows = X.copy()
+    rows[::9, 1], rows[7, 0] = np.nan, 99
+    write(as_csv(values=rows))
+    run(
+        *FIT,
+        "--tune",
+        "--missing",
+        "marginalize",
+        "--robust",
+        "--reject",
+        "?",
+        "--min-posterior",
+        "0.5",
+    )
+    search = da.DiscriminantCV(missing="marginalize", robust=True, reject=da.Reject("?", 0.5))
+    model = da.load("m.dsc")
+    same(model.predict(rows), search.fit(rows, Y).predict(rows))
+    assert model.outliers_[7]
+
+
+@pytest.mark.parametrize("command", [FIT, VALIDATE, ("evaluate", "m.dsc", *VALIDATE[1:])])
+def test_a_row_of_weight_0_needs_no_values(run, command):
+    write(as_csv(w=WEIGHTS))
+    run(*FIT, "--weight", "w")
+    expected = run(*command, "--weight", "w")
+    write(as_csv(values=np.where(WEIGHTS[:, None] == 0, np.nan, X), w=WEIGHTS))
+    assert run(*command, "--weight", "w") == expected

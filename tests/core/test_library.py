@@ -72,6 +72,14 @@ def test_python_resumes_a_model_from_cpp(programs):
     assert model.predict([[14, 0], [10, 0]]).tolist() == ["grip", "rest"]
 
 
+def test_cpp_validates_and_tunes(programs):
+    _, linear, _, tuned = run("./tune", "tuned.dsc", folder=programs).split()
+    assert float(tuned) > float(linear) + 0.1
+    model = da.load(programs / "tuned.dsc")
+    assert (type(model), model.shrinkage_target) == (da.QDA, "diagonal")
+    assert model.predict([[0] * 4, [-6] * 4]).tolist() == ["rest", "grip"]
+
+
 @linux_only
 def test_the_library_exports_only_its_interface():
     symbols = [

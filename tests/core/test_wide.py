@@ -305,6 +305,8 @@ def test_too_many_blended_factors_are_refused():
     X[0, 0] = np.nan  # which any fit would meet first
     with pytest.raises(ValueError, match="700 classes, each .* only the poolings 0 and 1"):
         da.DiscriminantCV().fit(X, y)
+    with pytest.raises(ValueError, match="700 classes, each"):  # by the repair
+        da.DiscriminantCV(poolings=[0], shrinkages=[0]).fit(X, y)
 
 
 @pytest.mark.parametrize("Model", [da.LDA, da.QDA])

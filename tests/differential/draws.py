@@ -77,22 +77,23 @@ def _shape(rng, budget):
     """Two sizes are near those of the core, and so is the third, as far as the budget allows.
 
     Half of the cases have few rows for their features, where full covariances have a second form.
+    Most have at least two rows in each class.
     """
     Model = pick(rng, [da.LDA] * 4 + [da.QDA] * 3 + [da.NaiveLDA, da.NaiveQDA, FULL[2]])
-    few_rows = rng.random() < 0.5
+    few_rows, singletons = rng.random(2) < [0.5, 0.3]
     while True:
-        features = near_extent(rng, 8193, LOW_RANK_FROM if few_rows else 1)
         classes = (
             2 if Model is da.FisherDiscriminant else near_extent(rng, 4097, pick(rng, [2, 24]))
         )
-        for rows in (_row_count(rng, features, classes) for _ in range(30)):
+        # Shapes are tried many times for these classes, or large numbers of them would be rare.
+        for _ in range(200):
+            features = near_extent(rng, 8193, LOW_RANK_FROM if few_rows else 1)
+            rows = _row_count(rng, features, classes)
             most = (
                 classes + 2 + features * (1 if Model is da.QDA else 1 / 2) if few_rows else np.inf
             )
-            if (
-                classes + 4 <= rows <= most
-                and _operations(Model, rows, features, classes) <= budget
-            ):
+            least = classes + 4 if singletons else 2 * classes + 2 * (classes < 4)
+            if least <= rows <= most and _operations(Model, rows, features, classes) <= budget:
                 return Model, rows, features, classes
 
 
@@ -110,7 +111,9 @@ def _options(rng, Model, classes, can_clean):
         "costs": [None] * 3 + [rng.uniform(1, 2, (classes,) * 2) * (1 - np.eye(classes))]
         if classes < 300
         else [None],
-        "reject": [None, None, da.Reject(-1, 0.6), da.Reject(-1, max_distance=50.0)],
+        "reject": [None, None, da.Reject(-1, 0.6), da.Reject(-1, max_distance=50.0)]
+        if classes <= 4096
+        else [None],
         "missing": ["raise", "marginalize"],
         "robust": [False, False, can_clean],
         "half_life": [None] * 6 + [float(classes * pick(rng, [3, 40]))],
@@ -119,6 +122,8 @@ def _options(rng, Model, classes, can_clean):
     }
     taken = Model().get_params()
     options = {name: pick(rng, values) for name, values in choices.items() if name in taken}
+    if not options["half_life"] and rng.random() < 0.7:  # or few scatters would be pooled
+        options["forgetting"] = "row"
     if options["half_life"]:
         options |= {name: taken[name] for name in ("ddof", "robust") if name in taken}
     return options

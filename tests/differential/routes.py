@@ -67,12 +67,13 @@ def by_chunks(case, fitted, rng):
 
 
 def by_rows(case, fitted, rng):
-    if needs_all_rows(case) or case.weights is not None:
+    if needs_all_rows(case):
         return False
     first = len(case.y) - near_extent(rng, min(len(case.y) - 1, 130))
-    stream = case.fresh().partial_fit(case.X[:first], case.y[:first], fitted.classes_)
+    earlier = case.weights_of(slice(first))
+    stream = case.fresh().partial_fit(case.X[:first], case.y[:first], fitted.classes_, earlier)
     for i in range(first, len(case.y)):
-        stream.learn_one(case.X[i], case.y[i])
+        stream.learn_one(case.X[i], case.y[i], 1 if case.weights is None else case.weights[i])
         if i == len(case.y) - 4:  # from here on, the model follows its rows where it can
             stream.predict_one(case.probes[0])
     if hasattr(fitted, "predict_proba"):
@@ -84,12 +85,14 @@ def by_merging(case, fitted, rng):
     if needs_all_rows(case) or case.option("half_life"):
         return False
     scatter = fitted.statistics_.scatter
-    parts = [
-        da.ClassStatistics(scatter).update(case.X[rows], case.y[rows], case.weights_of(rows))
-        for rows in chunks_of(case, rng)
-    ]
-    total = sum(parts[i] for i in rng.permutation(len(parts)))
-    same_model(case, case.fresh().fit_statistics(total), fitted)
+    by_class = np.argsort(case.y, kind="stable")  # every other one gives both halves each class
+    for chunks in (chunks_of(case, rng), [by_class[::2], by_class[1::2]]):
+        parts = [
+            da.ClassStatistics(scatter).update(case.X[rows], case.y[rows], case.weights_of(rows))
+            for rows in chunks
+        ]
+        total = sum(parts[i] for i in rng.permutation(len(parts)))
+        same_model(case, case.fresh().fit_statistics(total), fitted)
 
 
 def refit_without(case, left_out, **changes):
@@ -111,12 +114,12 @@ def by_folds(case, fitted, rng):
 
 
 def by_leaving_one_out(case, fitted, rng):
-    plain = case.weights is None and not (needs_all_rows(case) or case.option("half_life"))
-    if not plain or not hasattr(fitted, "predict_proba") or len(case.y) * case.X.size > 1e6:
+    cost = len(case.y) * case.X.size * (30 if needs_all_rows(case) else 1)
+    if case.option("half_life") or not hasattr(fitted, "predict_proba") or cost > 1e6:
         return False
     i = rng.integers(len(case.y))
     refit = refit_without(case, np.arange(len(case.y)) == i, priors=fitted.priors_)
-    posteriors = da.leave_one_out(case.model, case.X, case.y)
+    posteriors = da.leave_one_out(case.model, case.X, case.y, case.weights)
     agree(posteriors[i], refit.predict_proba(case.X[[i]])[0], 1e-4)
 
 

@@ -213,25 +213,24 @@ def test_a_pooled_regression_needs_more_values_than_a_variance():
         da.LDA(missing="marginalize").fit(rows, y)
 
 
-def test_a_class_mean_from_few_values_gets_a_warning():
-    with pytest.warns(da.SmallSampleWarning, match="column 2: 2 of the 90 in class 0"):
-        assert da.LDA(missing="marginalize").fit(with_few_values(X, Y, 2, [2]), Y).rank_ == 4
+def test_one_poor_mean_among_many_classes_gets_a_warning():
+    X, y = clouds([30] * 12, 3)
+    with pytest.warns(da.SmallSampleWarning, match="column 2: 2 of the 30 in class 0"):
+        assert da.LDA(missing="marginalize").fit(with_few_values(X, y, 2, [2]), y).rank_ == 3
+
+
+@pytest.mark.parametrize("model", [da.LDA(), da.NaiveLDA(), da.QDA(pooling=0.1)], ids=repr)
+@pytest.mark.parametrize("fault", ["one value in a class", "no variation"])
+def test_enough_values_in_all_do_not_save_a_sparse_column(model, fault):
+    rows, y = clouds([200, 200, 200], 3)
+    if fault == "no variation":
+        rows[:, 2] = y
+    rows = with_few_values(rows, y, 2, [8, 8, 8] if fault == "no variation" else [200, 200, 1])
+    with warns_of_dropping():
+        same(model.set_params(missing="marginalize").fit(rows, y).dropped_features_, [2])
 
 
 @pytest.mark.filterwarnings("ignore::discriminant.SmallSampleWarning")
-@pytest.mark.parametrize("model", [da.LDA(), da.NaiveLDA(), da.QDA(pooling=0.1)], ids=repr)
-@pytest.mark.parametrize("fault", ["one value in a class", "no variation"])
-def test_a_column_with_enough_values_in_all_but_nothing_to_show_is_dropped(model, fault):
-    rows, y = clouds([200, 200, 200], 2)
-    if fault == "no variation":
-        rows[:, 1] = y
-    rows = with_few_values(rows, y, 1, [8, 8, 8] if fault == "no variation" else [200, 200, 1])
-    with warns_of_dropping():
-        assert model.set_params(missing="marginalize").fit(rows, y).dropped_features_.tolist() == [
-            1
-        ]
-
-
 def test_a_table_that_is_sparse_throughout_keeps_its_columns():
     X, y = clouds([40, 40], 12)
     assert da.LDA(missing="marginalize").fit(holed(X, 0.6), y).rank_ == 12
@@ -287,7 +286,6 @@ def test_permutations_and_adaptation_take_holes():
         ),
         (lambda model: model.set_params(half_life=50).fit(ROWS, Y), "NaN.*half_life"),
         (lambda model: model.fit(X, Y).adapt(ROWS), "NaN.*without labels"),
-        (lambda model: da.leave_one_out(model, ROWS, Y), "marginalize.*cross_validate"),
         (lambda model: da.reference.compare(model, ROWS, Y), "complete rows"),
     ],
 )

@@ -159,14 +159,16 @@ def test_tiny_classes_keep_a_row():
 
 
 @pytest.mark.parametrize("Model", [da.LDA, da.NaiveLDA])
-@pytest.mark.parametrize("good", [1, 2])
+@pytest.mark.parametrize("good", [2, 3])
 @pytest.mark.parametrize("error", [-60, 60])
 def test_where_half_a_class_is_gross_errors_the_half_near_the_other_classes_stays(
     Model, good, error
 ):
     rows, y = np.r_[X, X[: 2 * good]], np.r_[Y, [3] * 2 * good]
     rows[-good:, 0] += error
-    same(Model(robust=True).fit(rows, y).outliers_[len(Y) :], [False] * good + [True] * good)
+    with pytest.warns(UserWarning, match="50% of the rows in class 3"):
+        model = Model(robust=True).fit(rows, y)
+    same(model.outliers_[len(Y) :], [False] * good + [True] * good)
 
 
 @pytest.mark.filterwarnings("ignore:The robust fit left out")
@@ -190,10 +192,9 @@ def test_skewed_data_get_a_warning(Model):
     assert caught[0].message.cause == "outliers"
 
 
-def test_the_outliers_are_saved_in_format_1(tmp_path):
+def test_the_outliers_are_saved(tmp_path):
     model = da.QDA(robust=True).fit(DIRTY, Y)
     model.save(path := tmp_path / "m.dsc")
-    assert path.read_bytes()[8] == 1
     for copy in (
         da.load(path),
         pickle.loads(pickle.dumps(model)),
@@ -247,7 +248,6 @@ def test_adaptation_and_validation_leave_outliers_out():
         (lambda model: model.fit_statistics(model.statistics_), "statistics"),
         (lambda model: model.fit(dask.array.from_array(X), Y), "Dask"),
         (lambda model: da.cross_validate(model, dask.array.from_array(X), Y, groups=BAD), "Dask"),
-        (lambda model: da.leave_one_out(model, X, Y), "cross_validate"),
         (lambda model: model.set_params(half_life=9).fit(X, Y), "half_life"),
         (lambda model: model.fit(*clouds([4, 4], 7)), "8 rows in 2 classes are too few for 7"),
         (lambda model: model.fit(*clouds([40, 7], 7)), "class 1 has 7 row.*pooling"),

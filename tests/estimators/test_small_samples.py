@@ -48,10 +48,9 @@ def test_a_class_without_rows_has_no_amount():
 
 
 @each_shrinking
-def test_the_amount_is_saved_in_format_1(Model, tmp_path):
+def test_the_amount_is_saved(Model, tmp_path):
     model = Model(shrinkage="auto").fit(X + X[:, :1], y)
     model.save(tmp_path / "m.dsc", statistics=False)
-    assert (tmp_path / "m.dsc").read_bytes()[8] == 1
     same(da.load(tmp_path / "m.dsc").shrinkage_, model.shrinkage_)
 
 

@@ -71,7 +71,7 @@ def test_it_is_kept_changed_and_cleared(tmp_path):
         close(resumed, plain.decision_function(X) / 2.5)
     cleared = tempered.with_decision(temperature=None)
     same(cleared.predict_proba(X), plain.predict_proba(X))
-    assert [model.__getstate__()["file"][8] for model in (plain, tempered, cleared)] == [1, 2, 1]
+    assert cleared.__getstate__()["file"] == plain.__getstate__()["file"]
 
 
 def test_fisher_has_none():

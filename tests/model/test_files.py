@@ -148,7 +148,7 @@ def test_a_stream_too_short_to_solve_is_saved_with_its_statistics_only(rows, pat
 def test_the_envelope_is_as_specified(path):
     da.LDA().fit(X, y).save(path)
     content = path.read_bytes()
-    assert struct.unpack("<8s4Q", content[:40]) == (b"\x89DSC\r\n\x1a\n", 1, len(content), 3, 2)
+    assert struct.unpack("<8s4Q", content[:40]) == (b"\x89DSC\r\n\x1a\n", 2, len(content), 3, 2)
     assert len(content) % 8 == 0
     assert resealed(content) == content
 
@@ -179,16 +179,15 @@ def with_section(content, tag, skippable, payload=b"12345678"):
     return resealed(content[:8] + b"\2" + content[9:-8] + section + content[-8:])
 
 
-def test_only_a_model_that_needs_a_section_is_of_format_2(path):
-    for model, version in [
-        (da.LDA(shrinkage="auto").fit(X, y), 1),
-        (da.NaiveLDA().fit(*clouds([5, 5], 300)), 1),
-        (da.LDA(priors="uniform").fit(X, y), 2),
-        (da.QDA(shrinkage=0.1, shrinkage_target="diagonal").fit(X, y), 2),
-        (da.LDA(shrinkage="auto").fit(*clouds([5, 5], 300)), 2),
+def test_options_with_and_without_sections_are_restored(path):
+    for model in [
+        da.LDA(shrinkage="auto").fit(X, y),
+        da.NaiveLDA().fit(*clouds([5, 5], 300)),
+        da.LDA(priors="uniform", robust=True).fit(X, y),
+        da.QDA(shrinkage=0.1, shrinkage_target="diagonal").fit(X, y),
+        da.LDA(shrinkage="auto").fit(*clouds([5, 5], 300)),
     ]:
         assert reloaded(model, path).get_params() == model.get_params()
-        assert path.read_bytes()[8] == version
 
 
 def test_an_unknown_section_is_skipped_only_if_it_allows_that(path):

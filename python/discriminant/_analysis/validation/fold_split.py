@@ -111,7 +111,8 @@ class _Tally(NamedTuple):
 
     @classmethod
     def of(cls, column: Keys, weights: Array | None) -> "_Tally":
-        return cls(column.values, _core.count_rows(column.codes, len(column.values), weights))
+        rows = _core.count_rows(column.codes, len(column.values), weights)
+        return cls(column.values, rows.astype(np.int64))
 
     @classmethod
     def total(cls, tallies: list["_Tally"], name: str) -> "_Tally":
@@ -182,7 +183,7 @@ class _Assignment(NamedTuple):
             class_rows, earlier = self.classes.rows.tolist(), self.earlier_rows.tolist()
             folds = _core.stratified_folds(truth, self.totals.folds, weights, class_rows, earlier)
             if not isinstance(part, _Encoded):
-                self.earlier_rows[:] += _core.count_rows(truth, len(class_rows), weights)
+                self.earlier_rows[:] += _Tally.of(Keys(self.classes.values, truth), weights).rows
         if groups and own.fold_numbers:
             with naming(None, groups=groups.values):
                 _core.check_groups(groups.codes, len(groups.values), folds, weights)

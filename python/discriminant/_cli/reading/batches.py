@@ -154,6 +154,9 @@ class Rows:
         valid = np.isfinite(values)
         if self._allows_missing:
             valid[:, :width] |= np.isnan(values[:, :width])
+        if selection.weight is not None and not valid.all():
+            unread = ~valid & (values[:, width:] == 0)  # a row of weight 0 needs no features
+            values, valid = np.where(unread, 0, values), valid | unread
         usable = valid.all(axis=1) & ~chunk.empty
         codes = groups = np.empty(0, dtype=np.int32)
         if selection.label is not None:
