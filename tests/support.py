@@ -38,7 +38,7 @@ def clouds(sizes, features, seed=0, gap=1.0):
     return X, y
 
 
-def holed(X, share, seed=0):
+def with_missing_values(X, share, seed=0):
     """With that share of the cells missing at random."""
     return np.where(np.random.default_rng(seed).random(X.shape) < share, np.nan, X)
 

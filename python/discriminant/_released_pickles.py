@@ -17,12 +17,12 @@ _MOVED = {
     "_roc": "_metrics.roc",
     "_sklearn": "_support.errors",
 }
-#: The private classes that a `Validation` of release 0.2.0 holds, and that no longer exist.
+#: The private names that a `Validation` of release 0.2.0 refers to, and that no longer exist.
 _REMOVED = {
     "_analysis.validation.dask_parts": ("_DaskParts", "_Encoding"),
     "_analysis.validation.in_parts": ("_Refits", "_Rescored"),
     "_analysis.validation.scored": ("Census", "Findings", "Scored"),
-    "_inputs.apply": ("Partitions",),
+    "_inputs.apply": ("Partitions", "_in_partition", "_on_aligned"),
     "_model.options": ("Settings",),
 }
 
@@ -30,7 +30,7 @@ _REMOVED = {
 class _Fields(tuple[Any, ...]):
     """Takes the fields of a removed named tuple, or the attributes of another removed class."""
 
-    map = None  # a `_Rescored` refers to this method
+    apply = column = map = None  # methods that a result for Dask collections refers to
 
     def __new__(cls, *fields: Any) -> "_Fields":
         return super().__new__(cls, fields)

@@ -54,11 +54,11 @@ def _moments(
     return classes, np.array(n), np.array(m), np.array(W)
 
 
-def _oracle_amount(off: float, p: int, freedom: float) -> float:
+def _oracle_amount(off: float, p: int, df: float) -> float:
     """Oracle approximating shrinkage. `off` sums the squared correlations between p columns."""
-    if off <= 0 or p <= 1 or freedom <= 1:
+    if off <= 0 or p <= 1 or df <= 1:
         return 1
-    return min(((1 - 2 / p) * (p + off) + p**2) / ((freedom + 1 - 2 / p) * off), 1)
+    return min(((1 - 2 / p) * (p + off) + p**2) / ((df + 1 - 2 / p) * off), 1)
 
 
 def _target(variances: _Floats, shrinkage: float | str, towards: str) -> _Floats:
@@ -66,7 +66,7 @@ def _target(variances: _Floats, shrinkage: float | str, towards: str) -> _Floats
     return variances if own else np.full_like(variances, variances.mean())
 
 
-def _shrunk(C: _Floats, shrinkage: float | str | None, towards: str, freedom: float) -> _Floats:
+def _shrunk(C: _Floats, shrinkage: float | str | None, towards: str, df: float) -> _Floats:
     if shrinkage is None:
         return C
     variances = np.diag(C)
@@ -74,15 +74,17 @@ def _shrunk(C: _Floats, shrinkage: float | str | None, towards: str, freedom: fl
         varies = variances > 0
         sd, p = np.sqrt(variances[varies]), int(varies.sum())
         off = np.sum((C[varies][:, varies] / np.outer(sd, sd) - np.eye(p)) ** 2)
-        a = _oracle_amount(off, p, freedom)
+        a = _oracle_amount(off, p, df)
     else:
         a = shrinkage
     shrunk: _Floats = (1 - a) * C + a * np.diag(_target(variances, shrinkage, towards))
     return shrunk
 
 
-def _freedom(n: _Floats, q: float) -> _Floats:
-    """Of each class's covariance, with the share q of the pooled one."""
+def _degrees_of_freedom(n: _Floats, q: float) -> _Floats:
+    """The effective degrees of freedom of each class's covariance, which has the share q of the
+    pooled one.
+    """
     pooled = max(n.sum() - len(n), 1)
     return 1 / ((1 - q) ** 2 / np.maximum(n - 1, 1) + q * (2 - q) / pooled)
 
@@ -122,13 +124,13 @@ def fit(
     S = W.sum(axis=0) / (n.sum() - ddof * len(n))
     if kind.endswith("lda"):
         covariances = np.broadcast_to(
-            _shrunk(S, shrinkage, shrinkage_target, _freedom(n, 1)[0]), W.shape
+            _shrunk(S, shrinkage, shrinkage_target, _degrees_of_freedom(n, 1)[0]), W.shape
         )
     else:
-        q, freedom = pooling, _freedom(n, pooling)
+        q, df = pooling, _degrees_of_freedom(n, pooling)
         own = [(1 - q) * W[k] / ((n[k] - ddof) or 1) + q * S for k in range(len(n))]
         covariances = np.array(
-            [_shrunk(own[k], shrinkage, shrinkage_target, freedom[k]) for k in range(len(n))]
+            [_shrunk(own[k], shrinkage, shrinkage_target, df[k]) for k in range(len(n))]
         )
     return Gaussians(classes, _priors(priors, n), m, covariances)
 
@@ -171,7 +173,7 @@ def _wide_log_posterior(
             if isinstance(a, str):
                 U = V[:, variances > 0] / np.sqrt(variances[variances > 0])
                 p = U.shape[1]
-                a = _oracle_amount(np.sum((U @ U.T) ** 2) - p, p, _freedom(n, q)[k])
+                a = _oracle_amount(np.sum((U @ U.T) ** 2) - p, p, _degrees_of_freedom(n, q)[k])
             sd = np.sqrt(a * target[kept])
             axes, s, _ = np.linalg.svd((np.sqrt(1 - a) * V[:, kept] / sd).T, full_matrices=False)
         r = (X - m[k])[:, kept] / sd
@@ -189,7 +191,11 @@ def _own_log_posterior(
     kept: NDArray[np.intp],
     options: dict[str, Any],
 ) -> _Floats:
-    """Of the rows that the model is fitted on. Only shrinkage depends on dropped columns."""
+    """The log posteriors of the training rows.
+
+    Dropped columns are removed first, unless there is shrinkage, whose amount and target depend on
+    them.
+    """
     if not options.get("shrinkage"):
         X, kept = X[:, kept], np.arange(len(kept))
     elif len(X) < X.shape[1]:
@@ -254,7 +260,8 @@ def compare(
         **options | {"on_singular": "raise"} | dict.fromkeys(options.keys() & {"reject"})
     )
     model.fit(X, y, sample_weight=sample_weight)
-    in_order = model._model().core.options.fields  # however the user labelled them
+    # There the priors and costs are in the order of the sorted labels.
+    in_order = model._model().core.options.fields
     options |= {name: in_order[name] for name in ("priors", "costs") if in_order[name]}
     weights = _weights(sample_weight, np.shape(X)[0]) * ~getattr(model, "outliers_", np.False_)
     if options["half_life"] is not None:
@@ -267,7 +274,8 @@ def compare(
     weights = weights[weights > 0]
     if np.isnan(rows).any():
         raise ValueError("compare needs complete rows, even with missing='marginalize'")
-    centred = rows - np.median(rows, axis=0)  # moves no posterior, and keeps an offset's digits
+    # Centring changes no posterior, and avoids losing digits to a large offset.
+    centred = rows - np.median(rows, axis=0)
     kept = np.delete(np.arange(rows.shape[1]), model.dropped_features_)
     threshold = options["threshold"] or 0
 

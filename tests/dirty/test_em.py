@@ -1,4 +1,4 @@
-"""Fits on rows with missing cells."""
+"""Fits on rows with missing values."""
 
 import pickle
 
@@ -11,11 +11,11 @@ from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.utils.estimator_checks import check_estimators_pickle
 
 import discriminant as da
-from support import close, clouds, each_gaussian, holed, peak_growth, same
+from support import close, clouds, each_gaussian, peak_growth, same, with_missing_values
 
 X, Y = clouds([90, 70, 80], 4)
 X = X + X[:, :1]
-ROWS = holed(X, 0.25)
+ROWS = with_missing_values(X, 0.25)
 each_full = pytest.mark.parametrize("Model", [da.LDA, da.QDA])
 
 
@@ -97,7 +97,10 @@ def test_weights_offsets_units_and_threads(Model):
         model = Model(missing="marginalize").fit(moved, Y, weights * scale)
         close(model.predict_proba(moved), expected, 1e-6)
     rows, y = clouds([3000] * 5, 6)
-    one, many = (Model(missing="marginalize", n_threads=n).fit(holed(rows, 0.1), y) for n in (1, 2))
+    one, many = (
+        Model(missing="marginalize", n_threads=n).fit(with_missing_values(rows, 0.1), y)
+        for n in (1, 2)
+    )
     same(one.covariance_, many.covariance_)
 
 
@@ -112,7 +115,7 @@ def test_regularisation_acts_on_the_expected_statistics():
 
 @each_full
 def test_collinear_and_constant_columns_are_dropped(Model):
-    rows = holed(np.c_[X, X[:, 0] - 2 * X[:, 2], np.full(len(Y), 0.1)], 0.1)
+    rows = with_missing_values(np.c_[X, X[:, 0] - 2 * X[:, 2], np.full(len(Y), 0.1)], 0.1)
     with pytest.warns(da.CollinearityWarning):
         model = Model(missing="marginalize").fit(rows, Y)
     assert model.rank_ == 4
@@ -126,7 +129,7 @@ def test_collinear_and_constant_columns_are_dropped(Model):
 @pytest.mark.parametrize("features", [40, 3000])
 def test_fewer_rows_than_features_keep_each_columns_moments(features):
     X, y = clouds([12, 14], features, gap=6)
-    rows = holed(X, 0.1)
+    rows = with_missing_values(X, 0.1)
     model = da.LDA(missing="marginalize", shrinkage=1, shrinkage_target="diagonal").fit(rows, y)
     close(model.predict_proba(X), da.NaiveLDA(missing="marginalize").fit(rows, y).predict_proba(X))
     with pytest.warns(da.SingularCovarianceWarning):
@@ -233,7 +236,7 @@ def test_enough_values_in_all_do_not_save_a_sparse_column(model, fault):
 @pytest.mark.filterwarnings("ignore::discriminant.SmallSampleWarning")
 def test_a_table_that_is_sparse_throughout_keeps_its_columns():
     X, y = clouds([40, 40], 12)
-    assert da.LDA(missing="marginalize").fit(holed(X, 0.6), y).rank_ == 12
+    assert da.LDA(missing="marginalize").fit(with_missing_values(X, 0.6), y).rank_ == 12
 
 
 def test_a_nearly_empty_column_can_be_validated_but_not_adapted_to():
@@ -264,7 +267,7 @@ def test_validation_equals_refitting(Model, robust):
         close(own, refits, 1e-7)
 
 
-def test_permutations_and_adaptation_take_holes():
+def test_permutations_and_adaptation_take_missing_values():
     model = da.LDA(missing="marginalize")
     test = da.permutation_test(model, ROWS, Y, n_permutations=19, random_state=0)
     assert (test.accuracy, test.p_value) == (da.cross_validate(model, ROWS, Y).accuracy, 0.05)
@@ -289,7 +292,7 @@ def test_permutations_and_adaptation_take_holes():
         (lambda model: da.reference.compare(model, ROWS, Y), "complete rows"),
     ],
 )
-def test_what_cannot_take_holes_says_so(call, message):
+def test_what_cannot_take_missing_values_says_so(call, message):
     with pytest.raises(ValueError, match=message):
         call(da.LDA(missing="marginalize"))
 
@@ -303,6 +306,6 @@ def test_scikit_learn_may_pass_nan():
 
 def test_memory_does_not_grow_with_the_patterns():
     X, y = clouds([10_000] * 2, 48)
-    rows, model = holed(X, 0.15), da.LDA(missing="marginalize")
+    rows, model = with_missing_values(X, 0.15), da.LDA(missing="marginalize")
     assert peak_growth(lambda: model.fit(rows, y)) < 2 * rows.nbytes
     assert peak_growth(lambda: model.predict(rows)) < rows.nbytes / 4

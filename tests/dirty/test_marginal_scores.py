@@ -1,4 +1,4 @@
-"""Rows with missing cells are scored as the marginal model of their other cells scores them."""
+"""Rows with missing values are scored as the marginal model of their other cells scores them."""
 
 import pickle
 
@@ -9,7 +9,7 @@ import pyarrow as pa
 import pytest
 
 import discriminant as da
-from support import close, clouds, each_gaussian, holed, same
+from support import close, clouds, each_gaussian, same, with_missing_values
 
 X, Y = clouds([60, 50, 70], 7)
 OUTPUTS = ("predict_proba", "predict_log_proba", "mahalanobis", "score_samples")
@@ -34,7 +34,7 @@ def check_against_marginals(model, rows, tolerance=1e-9):
 @pytest.mark.parametrize(("classes", "features"), [(2, 5), (3, 19), (13, 9)])
 def test_every_output_is_the_marginals(Model, classes, features):
     X, y = clouds([90] * classes, features)
-    rows = holed(X[:30], 0.3)
+    rows = with_missing_values(X[:30], 0.3)
     rows[:, 2] = X[:30, 2]
     check_against_marginals(Model(missing="marginalize").fit(X, y), rows)
 
@@ -50,7 +50,7 @@ def test_every_output_is_the_marginals(Model, classes, features):
 )
 def test_the_decision_applies_to_the_marginal(Model, decision):
     model = Model(missing="marginalize").fit(X, Y).with_decision(**decision)
-    check_against_marginals(model, holed(X[:40], 0.25))
+    check_against_marginals(model, with_missing_values(X[:40], 0.25))
 
 
 @pytest.mark.filterwarnings("ignore::discriminant.SingularCovarianceWarning")
@@ -82,11 +82,17 @@ def test_a_row_without_cells_gets_the_priors(Model):
 @each_gaussian
 def test_offsets_units_and_dropped_columns_change_nothing(Model):
     exact = (X * 2**10).round() / 2**10
-    rows, units = holed(exact[:40], 0.3), 2.0 ** np.array([-400, -9, 0, 3, 40, 400, 0])
+    rows, units = (
+        with_missing_values(exact[:40], 0.3),
+        2.0 ** np.array([-400, -9, 0, 3, 40, 400, 0]),
+    )
     expected = Model(missing="marginalize").fit(exact, Y).predict_proba(rows)
     with pytest.warns(da.CollinearityWarning):
         model = Model(missing="marginalize").fit(np.c_[(exact + 2**40) * units, Y * 0], Y)
-    close(model.predict_proba(np.c_[(rows + 2**40) * units, holed(np.zeros(40), 0.5)]), expected)
+    close(
+        model.predict_proba(np.c_[(rows + 2**40) * units, with_missing_values(np.zeros(40), 0.5)]),
+        expected,
+    )
 
 
 @pytest.mark.filterwarnings("ignore::discriminant.SingularCovarianceWarning")
@@ -121,7 +127,7 @@ def test_a_distant_row_keeps_its_linear_score():
 def test_wide_rows(model, rows, share):
     X, y = clouds([rows] * 3, 300, gap=2)
     model.set_params(missing="marginalize").fit(X, y)
-    check_against_marginals(model, holed(X[:3] + 0.5, share), 1e-8)
+    check_against_marginals(model, with_missing_values(X[:3] + 0.5, share), 1e-8)
 
 
 @pytest.mark.kernel
@@ -129,7 +135,7 @@ def test_wide_rows(model, rows, share):
 @pytest.mark.parametrize("share", [0.0005, 0.2])
 def test_a_row_does_not_depend_on_its_batch(Model, share):
     X, y = clouds([900] * 10, 16)
-    model, rows = Model(missing="marginalize", n_threads=3).fit(X, y), holed(X, share)
+    model, rows = Model(missing="marginalize", n_threads=3).fit(X, y), with_missing_values(X, share)
     labels, posteriors = model.predict(rows), model.predict_proba(rows)
     same(labels, posteriors.argmax(axis=1))
     complete, plain = ~np.isnan(rows).any(axis=1), Model().fit(X, y)
@@ -144,7 +150,7 @@ def test_a_row_does_not_depend_on_its_batch(Model, share):
 def test_the_projection_is_the_expected_one(rows, features, shrinkage):
     X, y = clouds([rows] * 3, features)
     model = da.LDA(missing="marginalize", shrinkage=shrinkage).fit(X, y)
-    C, rows = model.covariance_, holed(X[:6], 0.3)
+    C, rows = model.covariance_, with_missing_values(X[:6], 0.3)
     positions = model.with_decision(temperature=5).transform(rows)
     for row, posteriors, position in zip(rows, model.predict_proba(rows), positions, strict=True):
         seen, mean = ~np.isnan(row), posteriors @ model.means_
@@ -154,7 +160,7 @@ def test_the_projection_is_the_expected_one(rows, features, shrinkage):
 
 def test_every_kind_of_missing_cell_counts():
     whole = X[:, :2].round(1) * 10 // 1
-    rows = holed(whole, 0.2)
+    rows = with_missing_values(whole, 0.2)
     lists = [[None if np.isnan(cell) else int(cell) for cell in row] for row in rows]
     columns = {name: [row[j] for row in lists] for j, name in enumerate("ab")}
     expected = da.LDA(missing="marginalize").fit(rows, Y).predict_proba(rows)
@@ -172,8 +178,8 @@ def test_every_kind_of_missing_cell_counts():
 
 
 @each_gaussian
-def test_infinity_is_named_beside_a_hole(Model):
-    model, rows = Model(missing="marginalize").fit(X, Y), holed(X, 0.3)
+def test_infinity_is_named_beside_a_missing_value(Model):
+    model, rows = Model(missing="marginalize").fit(X, Y), with_missing_values(X, 0.3)
     rows[77, :4] = [np.nan, 1, np.nan, -np.inf]
     calls = model.predict, model.score_samples, lambda rows: model.fit(rows, Y)
     for call in (*calls, lambda rows: da.cross_validate(model, rows, Y)):
@@ -185,7 +191,7 @@ def test_infinity_is_named_beside_a_hole(Model):
 
 
 def test_the_option_follows_the_model(tmp_path):
-    model, rows = da.QDA(missing="marginalize").fit(X, Y), holed(X, 0.3)
+    model, rows = da.QDA(missing="marginalize").fit(X, Y), with_missing_values(X, 0.3)
     model.save(tmp_path / "m.dsc", statistics=False)
     for copy in (
         da.load(tmp_path / "m.dsc"),
@@ -197,8 +203,8 @@ def test_the_option_follows_the_model(tmp_path):
         close(copy.predict_proba(rows), model.predict_proba(rows))
 
 
-def test_a_stream_scores_holes_but_learns_none():
-    model, row = da.LDA(missing="marginalize"), holed(X, 0.4)[0]
+def test_a_stream_scores_missing_values_but_learns_none():
+    model, row = da.LDA(missing="marginalize"), with_missing_values(X, 0.4)[0]
     assert model.learn_one(X[0], Y[0]).predict_one(row) == Y[0]
     model.partial_fit(X[1:99], Y[1:99])
     for x, label in zip(X[99:], Y[99:], strict=True):
@@ -219,7 +225,7 @@ def test_a_stream_scores_holes_but_learns_none():
         (lambda model: model.to_onnx(), "meaningless label"),
     ],
 )
-def test_an_export_says_what_it_does_with_a_hole(export, effect):
+def test_an_export_says_what_it_does_with_a_missing_value(export, effect):
     with pytest.warns(UserWarning, match=f"marginalize.*{effect}"):
         export(da.LDA(missing="marginalize").fit(X * 100, Y))
 

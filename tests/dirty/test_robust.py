@@ -12,7 +12,7 @@ from sklearn.datasets import load_breast_cancer
 
 import discriminant as da
 from discriminant import _core
-from support import close, clouds, each_gaussian, holed, public_data, same
+from support import close, clouds, each_gaussian, public_data, same, with_missing_values
 
 X, Y = clouds([400], 5)[0], np.arange(400) // 7 % 3
 X = X + X[:, :1] + np.eye(3, 5)[Y] * 2 + 20
@@ -138,8 +138,8 @@ def test_a_class_that_loses_many_rows_is_named():
 
 
 @each_gaussian
-def test_holes_and_errors_together(Model):
-    rows = np.where(DIRTY == X, holed(X, 0.15), DIRTY)
+def test_missing_values_and_errors_together(Model):
+    rows = np.where(DIRTY == X, with_missing_values(X, 0.15), DIRTY)
     model = Model(robust=True, missing="marginalize").fit(rows, Y)
     kept = ~model.outliers_
     assert not kept[BAD].any()

@@ -245,6 +245,6 @@ def test_a_wide_quadratic_model_is_exported_with_its_triangles():
 @pytest.mark.parametrize("Model", GAUSSIANS.values())
 def test_the_size_limit_counts_the_whole_graph(Model, monkeypatch):
     model = Model().fit(*clouds([250] * 3, 120))
-    monkeypatch.setattr(onnx_graph, "MOST_BYTES", model.to_onnx().ByteSize() - 1)
+    monkeypatch.setattr(onnx_graph, "MAX_BYTES", model.to_onnx().ByteSize() - 1)
     with pytest.raises(ValueError, match="ONNX's limit"):
         model.to_onnx()

@@ -1,4 +1,4 @@
-"""Containers that hide a missing cell, or spell out their byte order."""
+"""Containers that hide a missing value, or spell out their byte order."""
 
 import ctypes
 

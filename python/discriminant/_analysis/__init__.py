@@ -1,1 +1,1 @@
-"""What is done with an estimator: validation and plots."""
+"""Functions that take an estimator or rows: validation, tuning, the report and plots."""

@@ -52,7 +52,8 @@ def leave_one_out(estimator: Gaussian, X: Data, y: Data, sample_weight: Data = N
         if not weighted.any():
             raise nothing_to_fit(table.count)
         classes = classes[weighted]
-        labels.renumber(np.maximum(weighted.cumsum() - 1, 0))  # any class will do without weight
+        # A row whose class has no weight is not read, so it can have any class index.
+        labels.renumber(np.maximum(weighted.cumsum() - 1, 0))
     options = settings.matched(classes).options
     _core.check_limits(table.features, len(classes), options.scatter, table.count)
     values, epsilons = table.convert()

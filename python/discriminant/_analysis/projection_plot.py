@@ -1,4 +1,4 @@
-"""Labelled rows on a model's axes."""
+"""Plots labelled rows on a model's discriminant axes."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from .._inputs.labels import as_labels, check_lengths
 from .._inputs.sources import in_memory
-from .._metrics.plots import MOST_NAMED, axes_or_new, literal
+from .._metrics.plots import MAX_NAMED, axes_or_new, literal
 from .._support.errors import error
 from .._support.optional import import_extra
 from .._support.types import Data, Floats
@@ -66,7 +66,7 @@ def plot_projection(model: Any, X: Data, y: Data, *, ax: Axes | None = None) -> 
         if np.isfinite(cut):
             ax.axvline(cut, color="black", linestyle="--", label="threshold")
         ax.set(xlabel="Position along the discriminant", ylabel="Rows")
-    if len(groups) <= MOST_NAMED:
+    if len(groups) <= MAX_NAMED:
         ax.legend(fontsize="small")
     return ax
 
@@ -77,7 +77,8 @@ def _cut(model: Any) -> float:
         return np.nan
     cut = model._model().core.cut
     with np.errstate(divide="ignore", invalid="ignore"):
-        # Both the score and the position are linear, so the two means fix one by the other.
+        # The score and the position are both linear in x. So the position at which the score equals
+        # the cut follows by interpolating between the two class means.
         z: Floats = np.asarray(model.transform(model.means_))[:, 0]
         score = model.decision_function(model.means_)
         return float(z[0] + (cut - score[0]) * (z[1] - z[0]) / (score[1] - score[0]))

@@ -15,7 +15,7 @@ from .messages import UsageError, described, report, with_flags
 from .output import standard_output
 from .streams import reserve_standard_streams
 
-#: As shells report a process that signal n ended: 128 + n.
+#: A shell reports a process that signal n ended with the status 128 + n.
 _SIGNALLED = 128
 _SIGPIPE = 13
 #: Windows has no SIGHUP, and only Windows has SIGBREAK.
@@ -54,7 +54,8 @@ def _run(words: Sequence[str] | None) -> None:
     with warnings.catch_warnings(record=True) as raised, redirect_stdout(printed):
         warnings.simplefilter("always", UserWarning)
         command.run(options)
-    if sys.stdout or options.command != "fit":  # whose result is its file
+    if sys.stdout or options.command != "fit":
+        # `fit` may run with standard output closed, since its result is a file.
         _print(printed.getvalue())
     for message in dict.fromkeys(with_flags(cast(Warning, each.message)) for each in raised):
         report("warning", message)
@@ -67,7 +68,11 @@ def _print(text: str) -> None:
 
 @contextmanager
 def _stop_signals() -> Iterator[list[int]]:
-    """Make a request to stop unwind the stack, which removes unfinished files."""
+    """Turn the signals that ask a process to stop into `KeyboardInterrupt`, so that the stack
+    unwinds and unfinished files are removed.
+
+    Yields the list of signals received.
+    """
     received: list[int] = []
 
     def stop(number: int, _: object) -> None:

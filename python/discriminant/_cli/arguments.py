@@ -34,7 +34,10 @@ class _Parser(argparse.ArgumentParser):
 
 
 class _Files(argparse.Action):
-    """Windows' shells leave * and ? to the program, and no file there has them in its name."""
+    """Expands * and ? in file names on Windows, whose shells leave that to the program.
+
+    No file name there can hold those characters.
+    """
 
     def __call__(self, _: Any, options: Any, names: Any, __: Any = None) -> None:
         if sys.platform == "win32":
@@ -172,7 +175,7 @@ def _add_scorecard(command: argparse.ArgumentParser) -> None:
 
 
 def parser() -> argparse.ArgumentParser:
-    """Each command is the module of its name."""
+    """Build the parser. Each command is run by the module of the same name in `commands/`."""
     top = _Parser(
         prog="discriminant",
         description="Gaussian discriminant analysis, from a table on disk to an exported model.",

@@ -8,15 +8,19 @@ import numpy as np
 
 from .internals import Array, Part, RowSource, Table, shown, shown_list
 from .messages import CommandError, warn
-from .reading import columns, labels, suspects
-from .reading.batches import Batch, Rows, placing
+from .reading import columns, data_checks, labels
+from .reading.batches import Batch, Rows, with_file_rows
 from .reading.columns import Selection
 
 T = TypeVar("T")
 
 
 def _rows_per_part(features: int) -> int:
-    """32 MB, or up to 1 GB where fewer rows would not pay for solving each fold in each part."""
+    """How many rows make one part: 32 MB of them.
+
+    Each part has to solve the model of each fold again, so wide tables get eight rows for each
+    feature, up to 1 GB.
+    """
     return max(2**22 // features, min(8 * features, 2**27 // features))
 
 
@@ -56,12 +60,16 @@ class FileSource(RowSource):
         whole: bool = False,
         repeated: bool = False,
     ) -> None:
-        """A `whole` source holds all its rows. So does a `repeated` one that has just one part."""
+        """With `whole`, all the rows are held in memory as one part.
+
+        `repeated` says that there will be several passes; the rows are then kept if they fit in one
+        part.
+        """
         self._selections, self._options, self._repeated = selections, options, repeated
         self._names = tuple(selections[0].feature_names)
         self._part_rows = _rows_per_part(len(self._names)) if repeated else 0
         self._passes, self.whole = 0, whole
-        #: Those of the first pass, which numbers the labels and groups.
+        #: The reader of the first pass. Its numbering of the labels and groups is used throughout.
         self.rows = Rows(selections, options, title="pass 1" if repeated else None)
         #: All the rows, once a whole source has read them.
         self.batches: list[Batch] = []
@@ -71,7 +79,7 @@ class FileSource(RowSource):
     def reduce(self, work: Callable[[Part, int], T], merge: Callable[..., T], threads: int) -> T:
         totals: list[T] = []
         for number, batches in enumerate([self.batches] if self.batches else self._read()):
-            with placing(batches):
+            with with_file_rows(batches):
                 totals = [*totals, work(self._part(batches), threads)]
                 totals = [merge(*totals)] if number else totals
         if number == 0 and (self.whole or self._repeated):
@@ -101,14 +109,16 @@ class FileSource(RowSource):
     def _counted(self, batches: Iterable[Batch]) -> Iterator[Batch]:
         for batch in batches:
             if not self._options.features and not self._label_rows.any():
-                suspects.warn_of_row_numbers(batch)
+                data_checks.warn_of_row_numbers(batch)
             counts = np.bincount(batch.codes, minlength=len(self._label_rows))
             counts[: len(self._label_rows)] += self._label_rows
             self._label_rows = counts
             yield batch
 
     def _renumbered(self, rows: Rows) -> Iterator[Batch]:
-        """With the codes of the first pass, since each pass numbers the texts anew."""
+        """Yield the batches of a later pass with the label and group codes of the first, since each
+        reader numbers the texts in the order in which it meets them.
+        """
         first_labels, first_groups = (
             {text: code for code, text in enumerate(texts)}
             for texts in (self.rows.labels, self.rows.groups)
@@ -150,7 +160,7 @@ class FileSource(RowSource):
 
     def _warn_of_classes(self, classes: Array) -> None:
         labels.warn_of_text_order(classes)
-        suspects.warn_of_labels(list(map(str, classes)), self.class_rows)
+        data_checks.warn_of_labels(list(map(str, classes)), self.class_rows)
         first = self._selections[0]
         header = None if first.label is None else first.table.columns[first.label]
         if header in self.rows.labels and not self._options.no_header:
@@ -162,7 +172,7 @@ class FileSource(RowSource):
         all_texts = self.rows.groups
         texts = [all_texts[code] for code in found]
         labels.warn_of_lookalikes(texts, "groups", most=1)
-        suspects.warn_of_missing(texts, "group")
+        data_checks.warn_of_missing(texts, "group")
         return labels.classes_of(texts)
 
 

@@ -1,4 +1,4 @@
-"""The command line's one door to the package's private parts. Elsewhere it is an ordinary user."""
+"""All that the command line uses of the package's private parts. No other module imports them."""
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from .._model.named_model import choose
 from .._model.rejection import outcomes_of, rejected_as
 from .._support.errors import Mention, naming, reworded, warn
 from .._support.optional import import_extra
-from .._support.text import aligned, amount, one_line, shown, shown_list, span
+from .._support.text import aligned, format_interval, format_weight, one_line, shown, shown_list
 from .._support.types import Array, Label
 
 
@@ -31,7 +31,11 @@ def split_of(model: Estimator, source: RowSource, folds: int | None) -> FoldSpli
 
 
 def validated(model: Estimator, split: FoldSplit) -> tuple[Validation, OutOfFold, Array]:
-    """The rest of it, with every row's results in memory, and the labels that it can predict."""
+    """The rest of `cross_validate`.
+
+    Returns its result, every row's predictions and decisions, and the labels that the model can
+    predict.
+    """
     settings = split.matched(model._settings())
     results, warnings = results_of(split, settings.options)
     warn(*warnings)

@@ -17,7 +17,7 @@ class CommandError(Exception):
 
 
 class UsageError(CommandError):
-    """A fault in the command's own words."""
+    """A mistake in the command's arguments."""
 
 
 def warn(message: str) -> None:
@@ -43,14 +43,18 @@ def described(error: BaseException) -> str:
 
 
 def with_flags(problem: BaseException) -> str:
-    """A message of the library, with its options as they are typed here."""
+    """The text of one of the library's messages, with its options written as command-line flags."""
     text = str(reworded(problem, _as_flag))
-    of_weights = getattr(problem, "cause", None) == "weight"  # elsewhere it could be a column
+    # In a message with another cause, 'sample_weight' could be the name of a column.
+    of_weights = getattr(problem, "cause", None) == "weight"
     return text.replace("sample_weight", "--weight") if of_weights else text
 
 
 def _as_flag(mention: Mention) -> Mention:
-    """An option of one word, without a value, reads well as it is."""
+    """Rewrite an option such as `shrinkage="auto"` as `--shrinkage auto`.
+
+    A single word without a value, such as `pooling`, reads well as it is.
+    """
     if (mention.subject, mention.text) == ("option", "cv"):
         return mention._replace(text="--folds")
     if mention.subject != "option" or mention.text.isalpha():
@@ -80,9 +84,13 @@ def progress_bar(total: int | None, unit: str, title: str | None) -> Any:
 
 
 def report(severity: str, message: str, patience: float = math.inf) -> None:
-    """Gives up on a stalled reader after `patience` seconds."""
+    """Write one line to standard error.
+
+    If its reader has stalled, give up after `patience` seconds.
+    """
     printable = "".join(c if c.isprintable() else repr(c)[1:-1] for c in message)
     line = f"discriminant: {severity}: {printable}\n"
     if sys.stderr:
-        with suppress(OSError):  # there is nowhere left to say so
+        with suppress(OSError):
+            # Standard error itself has failed, so this cannot be reported.
             STANDARD_ERROR.write(line.encode(sys.stderr.encoding, "backslashreplace"), patience)

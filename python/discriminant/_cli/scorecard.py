@@ -20,13 +20,13 @@ from .internals import (
     Array,
     Label,
     aligned,
+    format_interval,
     import_extra,
     one_line,
     rejected_as,
     relabelled,
     shown,
     shown_list,
-    span,
 )
 from .messages import CommandError, UsageError, warn
 from .output import print_json, writing
@@ -36,30 +36,33 @@ from .reading.labels import ClassFinder
 _COUNTS = ("tp", "fn", "fp", "tn")
 _AREA_INTERVALS = {"auc_interval": "DeLong", "auc_interval_logit": "logit"}
 _PLOT_FORMATS = ("png", "svg", "pdf", "jpg", "jpeg")
-_WEIGHT_DOUBT = (
+_WEIGHT_WARNING = (
     "each interval counts rows by --weight, which does not seem to hold counts; "
     "leave --weight out, or disregard the intervals"
 )
 
-#: Takes the curves by class, and the classes.
+#: Draws the ROC curves. It takes them by class index, and the classes.
 Plot: TypeAlias = Callable[[dict[int, ROC], Array], None]
 
 
-class Scored(NamedTuple):
+class Predictions(NamedTuple):
     labels: Array  # the model's classes, and then the labels that it lacks
     truth: Array  # positions in `labels`
     predicted: Array
     rejected: Array | None  # if the model can reject a row
-    scores: Array  # of two classes the decision function, or else the log posteriors wanted
+    #: The decision function if there are two classes. Otherwise the log posteriors, of all classes
+    #: or of the positive one.
+    scores: Array
     weights: Array | None
 
 
 def by_label(
     outcomes: Array, classes: int, chosen: Array
 ) -> tuple[list[Label], Array, Array | None]:
-    """The distinct outcomes, and the `predicted` and `rejected` of rows by those.
+    """Resolve the rejected rows, whose label may be that of a class.
 
-    In `chosen`, any position but a class's is a rejected row.
+    `chosen` holds class indices, and any other number marks a rejected row. Returns the distinct
+    labels, each row's position in those, and a mask of the rejected rows if there can be any.
     """
     if len(outcomes) == classes:
         return outcomes.tolist(), chosen, None
@@ -90,17 +93,22 @@ def plotting(name: str | None, inputs: Sequence[str]) -> Iterator[Plot]:
 
 
 def present(
-    scored: Scored, classes: Array, rows: Rows, plot: Plot, options: Namespace, **more: Any
+    predictions: Predictions,
+    classes: Array,
+    rows: Rows,
+    plot: Plot,
+    options: Namespace,
+    **more: Any,
 ) -> None:
-    """`more` joins the JSON."""
+    """Print the scorecard, and draw the plot. With `--json`, the entries of `more` are added."""
     positive = positive_class(classes, options.pos_label)
-    matrix, curves = _confusion(scored, positive), _curves(scored, len(classes), positive)
+    matrix, curves = _confusion(predictions, positive), _curves(predictions, len(classes), positive)
     plot(curves, classes)
     areas, flat = _areas(curves, classes)
     mean = float(np.mean([area["auc"] for area in areas])) if areas else math.nan
-    label = None if positive is None else scored.labels[positive]
-    if scored.rejected is not None:
-        more["rejected"] = float(np.average(scored.rejected, weights=scored.weights))
+    label = None if positive is None else predictions.labels[positive]
+    if predictions.rejected is not None:
+        more["rejected"] = float(np.average(predictions.rejected, weights=predictions.weights))
     if not options.json:
         print(
             matrix,
@@ -122,12 +130,12 @@ def present(
         report["auc_by_class"] = areas
     else:
         report |= {"pos_label": label, **{rate: getattr(matrix, rate) for rate in _COUNTS + BINARY}}
-    with warnings.catch_warnings(record=True) as doubts:
+    with warnings.catch_warnings(record=True) as caught:
         report["intervals"] = {
             rate: matrix.interval(rate) for rate in PROPORTIONS if rate in report
         }
-    if doubts:
-        warn(_WEIGHT_DOUBT)
+    if caught:
+        warn(_WEIGHT_WARNING)
     print_json(report | more)
 
 
@@ -149,18 +157,22 @@ def _plot_format(name: str) -> str:
     return suffix
 
 
-def _confusion(scored: Scored, positive: int | None) -> Confusion:
-    """With every class of the model, whether or not it occurs."""
-    every = np.arange(len(scored.labels))
-    counts = confusion(scored.truth, scored.predicted, sample_weight=scored.weights, labels=every)
-    return relabelled(counts, scored.labels, None if positive is None else scored.labels[positive])
+def _confusion(predictions: Predictions, positive: int | None) -> Confusion:
+    """The confusion matrix, with a row for each of the model's classes even if it has no rows."""
+    every = np.arange(len(predictions.labels))
+    counts = confusion(
+        predictions.truth, predictions.predicted, sample_weight=predictions.weights, labels=every
+    )
+    return relabelled(
+        counts, predictions.labels, None if positive is None else predictions.labels[positive]
+    )
 
 
-def _curves(scored: Scored, classes: int, positive: int | None) -> dict[int, ROC]:
+def _curves(predictions: Predictions, classes: int, positive: int | None) -> dict[int, ROC]:
     """The positive class against the rest, or each class in turn if there is none."""
-    known: Any = slice(None) if len(scored.labels) == classes else scored.truth < classes
-    truth, scores = scored.truth[known], scored.scores[known]
-    weights = None if scored.weights is None else scored.weights[known]
+    known: Any = slice(None) if len(predictions.labels) == classes else predictions.truth < classes
+    truth, scores = predictions.truth[known], predictions.scores[known]
+    weights = None if predictions.weights is None else predictions.weights[known]
     present = np.bincount(truth, weights, minlength=classes) > 0
     curves = {}
     for k in range(classes) if positive is None else [positive]:
@@ -169,7 +181,7 @@ def _curves(scored: Scored, classes: int, positive: int | None) -> dict[int, ROC
             towards = -towards if classes == 2 and k == 0 else towards
             curves[k] = roc(truth == k, towards, sample_weight=weights)
     if not curves or (positive is None and len(curves) < classes):
-        absent = shown_list(scored.labels[:classes][~present])
+        absent = shown_list(predictions.labels[:classes][~present])
         warn(f"the data have no rows of class {absent}, which therefore has no AUC")
     return curves
 
@@ -178,27 +190,30 @@ def _draw(curves: dict[int, ROC], classes: Array, axes: Any) -> None:
     if not curves:
         raise CommandError("a ROC curve needs rows of two classes; add some, or leave --plot out")
     for k, curve in curves.items():
-        # Only then is the marked threshold one that `fit --threshold` takes.
+        # Only for the second of two classes is the threshold one that `fit --threshold` takes.
         marked = len(classes) == 2 and k == 1
         curve.plot(axes, label=classes[k], point="youden" if marked else None)
 
 
 def _areas(curves: dict[int, ROC], classes: Array) -> tuple[list[dict[str, Any]], list[Label]]:
-    """Also the classes whose interval has no width. The library's doubts are put in our words."""
+    """Each curve's area and intervals, and the classes whose DeLong interval has no width.
+
+    The library's warnings are reworded for the command line.
+    """
     areas, flat = [], []
     for k, curve in curves.items():
-        with warnings.catch_warnings(record=True) as doubts:
+        with warnings.catch_warnings(record=True) as caught:
             intervals = curve.auc_interval(), curve.auc_interval(method="logit")
         areas.append(
             {"label": classes[k], "auc": curve.auc}
             | dict(zip(_AREA_INTERVALS, intervals, strict=True))
         )
-        for doubt in doubts:
-            cause = getattr(doubt.message, "cause", None)
+        for warning in caught:
+            cause = getattr(warning.message, "cause", None)
             if cause == "certainty":
                 flat.append(classes[k])
             else:
-                warn(_WEIGHT_DOUBT if cause == "weight" else str(doubt.message))
+                warn(_WEIGHT_WARNING if cause == "weight" else str(warning.message))
     if flat:
         warn(
             f"the AUC of class {shown_list(flat)} has no interval by DeLong, as the scores "
@@ -216,7 +231,8 @@ def _area_table(areas: list[dict[str, Any]], mean: float, flat: list[Label]) -> 
     ]
     for area in areas:
         spans = [
-            "undefined" if math.isnan(area[key][0]) else span(*area[key]) for key in _AREA_INTERVALS
+            "undefined" if math.isnan(area[key][0]) else format_interval(*area[key])
+            for key in _AREA_INTERVALS
         ]
         if area["label"] in flat:
             spans[0] = "undefined"

@@ -1,4 +1,4 @@
-"""Bytes in and out. Nothing is buffered, so stopping never has to wait for a stalled reader."""
+"""Unbuffered reading and writing, so that stopping never has to wait for a stalled reader."""
 
 import errno
 import math
@@ -17,7 +17,10 @@ _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class Sink(NamedTuple):
-    """An open file that takes all of each write, or raises an error with its name."""
+    """An open file descriptor.
+
+    A write is completed in full, or raises an error that names the file.
+    """
 
     descriptor: int
     name: str
@@ -32,11 +35,12 @@ class Sink(NamedTuple):
             # Unlike `os.write`, this gives a Windows console characters and not bytes.
             with open(self.descriptor, "wb", buffering=0, closefd=False) as stream:
                 while rest:
-                    if (written := stream.write(rest)) is None:  # it has been set not to block
+                    if (written := stream.write(rest)) is None:
+                        # The descriptor is non-blocking and full.
                         select.select([], [self.descriptor], [])
                     rest = rest[written:]
         except OSError as error:
-            # Windows calls a pipe without a reader an invalid argument.
+            # Windows reports a write to a pipe without a reader as an invalid argument.
             if error.errno == errno.EINVAL and stat.S_ISFIFO(os.fstat(self.descriptor).st_mode):
                 raise BrokenPipeError from None
             raise
@@ -50,7 +54,11 @@ STANDARD_ERROR = Sink(2, "standard error")
 
 
 def _interruptibly(descriptor: int, work: Callable[[], None], patience: float = math.inf) -> None:
-    """Ctrl-C ends no wait for a pipe on Windows, so a thread waits, and can be left behind."""
+    """Run `work`, which may block on a pipe, so that Ctrl-C still ends the command.
+
+    Windows does not interrupt such a wait, so a daemon thread does the work and is abandoned if
+    need be.
+    """
     if stat.S_ISREG(os.fstat(descriptor).st_mode):
         return work()
     raised: list[Exception] = []
@@ -73,14 +81,17 @@ def _interruptibly(descriptor: int, work: Callable[[], None], patience: float = 
 
 
 def reserve_standard_streams() -> None:
-    """A closed stream's descriptor would go to the next file that is opened."""
+    """Open the null device on any standard stream that is closed.
+
+    Otherwise the next file that is opened would get that descriptor, and receive what is printed.
+    """
     while (descriptor := os.open(os.devnull, os.O_RDONLY)) <= STANDARD_ERROR.descriptor:
         pass
     os.close(descriptor)
 
 
 def copy_to_end(descriptor: int, path: Path) -> None:
-    """`shutil` would take a pause in a pipe that does not block for its end."""
+    """Copy a pipe to a file. `shutil` would mistake a pause in a non-blocking pipe for its end."""
 
     def pour() -> None:
         while True:

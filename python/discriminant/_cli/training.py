@@ -13,7 +13,10 @@ from .reading import labels
 
 
 def given_options(options: Namespace) -> dict[str, Any]:
-    """All but --reject, whose label has the type of classes that are not known yet."""
+    """The model options that were given as flags, except --reject.
+
+    Its label must have the type of the classes, which are not known until the data have been read.
+    """
     given = {name: value for name in OPTIONS if (value := getattr(options, name)) is not None}
     return {name: value for name, value in given.items() if name != "reject"}
 

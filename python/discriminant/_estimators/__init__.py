@@ -1,6 +1,6 @@
 """The classes that users hold."""
 
-# Where the first release's pickles look for these.
+# Pickles of release 0.1.0 look for these names in this module.
 from .base import Discriminant as Discriminant
 from .gaussian import Gaussian as Gaussian
 from .models import load as load

@@ -118,7 +118,8 @@ class Discriminant(Classifier):
         if state is None:
             settings.options.check_stream(len(chunk.schema.classes), scatter)
             first = State(chunk.schema, settings, chunk.core, None, chunk.rows)
-            state = vars(self).setdefault("_state", first)  # another thread may have been quicker
+            # Another thread may have stored its first chunk meanwhile.
+            state = vars(self).setdefault("_state", first)
             if state is first:
                 return self
         state.add(chunk, elapsed, settings)
@@ -149,7 +150,8 @@ class Discriminant(Classifier):
             if state.learn_row(x, label, weight):
                 return self
             x = in_column_order(x, state.schema.features, state.schema.names)
-            # Only the batch path records a precision as coarse as float16.
+            # The rank checks need to know that the input was float16, which only the batch path
+            # records.
             coarse = getattr(getattr(x, "dtype", None), "char", None) == "e"
             if (
                 state.has_class(label)
@@ -223,8 +225,8 @@ class Discriminant(Classifier):
         kept = {name: self._options[name].from_core(name, fields, schema.classes) for name in given}
         decision = settings_with(type(self), **kept | changes).matched(schema.classes)
         fitted = fitted.with_decision(decision.options)
-        twin = self._twin(fitted, settings, statistics)
-        return twin.set_params(**{k: v for k, v in changes.items() if k in twin.get_params()})
+        copy = self._fitted_copy(fitted, settings, statistics)
+        return copy.set_params(**{k: v for k, v in changes.items() if k in copy.get_params()})
 
     def save(self, path: str | os.PathLike[str], *, statistics: bool = True) -> None:
         """Write a model file, for `load` and the C library.
@@ -280,7 +282,8 @@ class Discriminant(Classifier):
             label = None if state.fitted else state.predict_row(row)
             if label is None:
                 label = self._predictor().predict_row(row)
-            if label is None:  # the batch path scores or explains what the core declines
+            if label is None:
+                # The one-row path declined. The batch path scores the row, or raises the error.
                 label = self.predict(row[None])[0]
         return label
 
@@ -388,12 +391,12 @@ class Discriminant(Classifier):
         self._state = state
         return self
 
-    def _twin(
+    def _fitted_copy(
         self, fitted: NamedModel, settings: Settings, statistics: _core.Statistics | None = None
     ) -> Self:
-        twin = self.__sklearn_clone__()
-        twin._state = State(fitted.schema, settings, statistics, fitted)
-        return twin
+        copy = self.__sklearn_clone__()
+        copy._state = State(fitted.schema, settings, statistics, fitted)
+        return copy
 
     def _learned(self) -> State:
         if self._state is None:

@@ -39,7 +39,7 @@ def values_of(cls: type) -> Callable[[Any], tuple[Any, ...]]:
 class Conventions:
     """Parameters, cloning and metadata routing. `__init__` stores its arguments unchecked."""
 
-    #: What each method can be routed.
+    #: For each method, the metadata that scikit-learn can route to it.
     _metadata: ClassVar[dict[str, tuple[str, ...]]]
     _requests: dict[tuple[str, str], bool | str | None] | None = None
     _output: str | None = None

@@ -34,7 +34,11 @@ _TYPES = {
 
 @dataclass_transform(kw_only_default=True, eq_default=False)
 def declared(kind: _core.Kind, options: dict[str, Option]) -> Callable[[Class], Class]:
-    """The class is no dataclass, as Dask would take two fits with equal fields for one."""
+    """A class decorator that builds `__init__` and the Parameters and Attributes of the docstring.
+
+    The class itself does not become a dataclass: Dask identifies dataclasses by their fields, and
+    would confuse two models with equal options that were fitted on different rows.
+    """
 
     def complete(cls: Class) -> Class:
         fields = [(n, hint, getattr(cls, n)) for n, hint in inspect.get_annotations(cls).items()]

@@ -71,7 +71,7 @@ class Gaussian(Discriminant):
             with labels, such as a Series, is matched to the columns by name.
         """
         fitted = derived.marginal(self._model(), features, thread_count(self.n_threads))
-        return self._twin(fitted, self._learned().settings)
+        return self._fitted_copy(fitted, self._learned().settings)
 
     def adapt(
         self, X: Data, y: Data = None, keep_means: float = 0.0, keep_covariance: float = 1.0
@@ -92,7 +92,7 @@ class Gaussian(Discriminant):
             Likewise, with labels. At 1, one row of a class is enough.
         """
         fitted = derived.adapted(self._model(), self._settings(), X, y, keep_means, keep_covariance)
-        return self._twin(fitted, self._learned().settings)
+        return self._fitted_copy(fitted, self._learned().settings)
 
     @property
     def priors_(self) -> Floats:
@@ -108,7 +108,8 @@ class Gaussian(Discriminant):
         model = self._model().core
         if len(model.shrinkages):
             return model.shrinkages
-        # An older file. Its statistics give the amounts, if its options are still those of the fit.
+        # A file of release 0.1.0 does not store the amounts. Solving its statistics again gives
+        # them, provided that the result is the stored model.
         _, settings, statistics, _ = self._learned().snapshot()
         if statistics is not None:
             again, _ = Learner(statistics, settings.options).solve(settings.threads)

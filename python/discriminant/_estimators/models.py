@@ -101,9 +101,9 @@ OPTIONS = {
     "missing": Option(
         "choice",
         ("raise", "marginalize"),
-        "'marginalize' scores a row by the cells that it has, and `fit` maximises the likelihood "
+        "'marginalize' scores a row by the values that it has, and `fit` maximises the likelihood "
         "of those by EM. Streams and Dask still learn only from complete rows.",
-        (None, "marginalize: use the cells that a row has; the fit holds the rows in memory"),
+        (None, "marginalize: use the values that a row has; the fit holds the rows in memory"),
         switch=("marginalize", "marginalize"),
     ),
     "robust": Option(

@@ -16,7 +16,7 @@ class Projecting(Discriminant, Transformer):
     def transform(self, X: Data) -> Any:
         """X on the discriminant axes: an array, or the frame that `set_output` chose.
 
-        Under `missing='marginalize'`, a row with missing cells gets its expected position.
+        Under `missing='marginalize'`, a row with missing values gets its expected position.
         """
         values = self._model().apply(transform, None, X, thread_count(self.n_threads))
         return self._as_output(values, X)

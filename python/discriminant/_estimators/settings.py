@@ -10,7 +10,8 @@ from .._inputs.arguments import thread_count
 from .._model.settings import Settings
 from .conventions import Conventions, values_of
 
-# Checking takes a sixth of a small fit, which a permutation test repeats thousands of times.
+# The settings of recent estimators, by their options. Checking the options takes a sixth of the
+# time of a small fit, which users may repeat thousands of times.
 _remembered: dict[object, Settings] = {}
 _IMMUTABLE = frozenset({type(None), bool, int, float, str})
 

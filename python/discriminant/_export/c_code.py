@@ -1,4 +1,4 @@
-"""What an arithmetic contributes to a C header. In its texts, ${n} is the model's name."""
+"""The parts of a C header that depend on the number type. In them, ${n} is the model's name."""
 
 from typing import Any, NamedTuple
 
@@ -11,13 +11,14 @@ class Code(NamedTuple):
     #: Lines of the opening comment.
     usage: str
     includes: str
-    #: By the ends of their names. The functions read an entry through `${n}_READ`.
+    #: The constant arrays, by the part of their name after the model's. The functions read an entry
+    #: through `${n}_READ`.
     tables: dict[str, Array]
     functions: str
 
 
 def literal(value: Any) -> str:
-    """Of a finite NumPy scalar, in its own type."""
+    """The C literal for a finite NumPy scalar, in that scalar's type."""
     if value.dtype.kind != "f":
         return f"{value}{'u' if value.dtype.kind == 'u' else ''}"
     return np.format_float_scientific(value[()], trim="0") + ("f" if value.itemsize == 4 else "")

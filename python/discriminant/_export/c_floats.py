@@ -162,7 +162,8 @@ _TOO_FAR = """\
 def _choice(formula: Formula) -> str:
     if np.isfinite(formula.threshold):
         text = _CHOICES[formula.choice]
-    else:  # no row changes the outcome
+    else:
+        # The threshold is infinite, so every row gets the same class.
         text = "  best = 1;\n" * bool(formula.threshold < 0 and np.isfinite(formula.constants[1]))
     if formula.min_posterior > 0:
         text += _NORMALIZE * (formula.choice != "cheapest")
@@ -191,7 +192,8 @@ def _functions(formula: Formula, features: int) -> str:
     parts = [_BITS]
     if len(formula.matrices):
         parts.append(_LENGTH % (_DIAGONAL if formula.diagonal else c_triangle.length(features)))
-    # The lowest number stands in for the constant of a class that cannot occur.
+    # A class that cannot occur has the constant -infinity. The table holds the lowest finite number
+    # instead, and the code passes that on unchanged.
     impossible = "constant <= $lowest ? constant : " * bool(np.isinf(formula.constants).any())
     parts.append(_SCORES % (_LINEAR if formula.is_linear else _QUADRATIC, impossible))
     parts.append(_POSTERIORS if formula.has_density else _FISHER_SCORE)

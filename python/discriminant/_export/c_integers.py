@@ -1,4 +1,4 @@
-"""The C of a linear model in integers. cpp/src/score/integer_formula.hpp explains the numbers."""
+"""C code for a linear model in integers. `IntegerFormula` in formula.hpp explains the numbers."""
 
 from .. import _core
 from .._model.named_model import NamedModel
@@ -10,8 +10,9 @@ _USAGE = """\
  *
  * ${n}_predict(x)             the class index, for x in the units of the fit"""
 
-# Unsigned sums may wrap on the way, and end in range. The weights are stored with 2^15 added, and
-# the features go two at a time: on a Cortex-M0 that loads quickest, and still fits the registers.
+# The sums are unsigned, so they may wrap around on the way; the final values are in range. The
+# weights are stored with 2^15 added, which `excess` takes out again. The loop takes two features at
+# a time, which on a Cortex-M0 loads quickest and still fits in the registers.
 _PREDICT = """
 static inline int ${n}_predict(const int16_t *x) {
   const int16_t *cell;

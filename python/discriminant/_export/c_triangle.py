@@ -28,12 +28,12 @@ _LENGTH = """\
 
 
 def _corner(height: int) -> list[tuple[int, int]]:
-    """Rows and columns, from the band's second diagonal entry on."""
+    """The (row, column) of each entry in a band's triangular corner, after its first column."""
     return [(row, column) for column in range(1, height) for row in range(column & ~1, height)]
 
 
 def in_bands(triangles: Array, features: int) -> Array:
-    """From triangles that are stored row after row."""
+    """Reorder lower triangles, stored row after row, into the banded order described above."""
     parts = []
     for top in range(0, features, _BAND):
         height = min(_BAND, features - top)

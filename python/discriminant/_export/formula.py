@@ -10,8 +10,8 @@ from .._model.named_model import NamedModel
 from .._support.errors import error, warn
 from .._support.types import Array
 
-#: Past this, the rounding of a posterior decides whether it is rejected.
-_SUREST_FLOAT32 = 1 - 5e-7
+#: Above this `min_posterior`, float32 rounding decides whether a row is rejected.
+_MAX_FLOAT32_POSTERIOR = 1 - 5e-7
 
 
 class Formula(NamedTuple):
@@ -56,7 +56,7 @@ def warn_of_column(text: str, model: NamedModel, j: int | None, **values: str) -
 
 
 def warn_of_missing_values(model: NamedModel, effect: str) -> None:
-    """`effect` is the wording of what the export does with a missing cell."""
+    """Warn that an export cannot marginalize. `effect` says what it does with a missing value."""
     if model.core.options.fields["marginalize"]:
         name = 'missing="marginalize"'
         warn(
@@ -102,7 +102,7 @@ def formula_of(model: NamedModel, dtype: object) -> Formula:
         coarse,
     )
     formula = Formula(choice, has_density, diagonal, *arrays)
-    if precision == "float32" and formula.min_posterior > _SUREST_FLOAT32:
+    if precision == "float32" and formula.min_posterior > _MAX_FLOAT32_POSTERIOR:
         warn(
             error(
                 "magnitude",

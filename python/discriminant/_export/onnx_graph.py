@@ -16,7 +16,7 @@ from .._support.versions import __version__
 from .formula import Formula, formula_of, type_name, warn_of_missing_values
 
 OPSET, IR_VERSION = 17, 8
-MOST_BYTES = 2**31 - 2**24  # what one protocol buffer can hold, less room for the rest
+MAX_BYTES = 2**31 - 2**24  # what one protocol buffer can hold, less room for the rest
 
 
 class Builder:
@@ -48,7 +48,7 @@ class Builder:
 
 
 def _whitening(formula: Formula) -> tuple[str, Array]:
-    """The operator that applies an M to rows, and its operand for each M."""
+    """The ONNX operator that whitens rows, and its operand for each of the formula's matrices."""
     if formula.diagonal:
         return "Mul", formula.matrices[:, None]
     d = formula.centres.shape[1]
@@ -58,7 +58,7 @@ def _whitening(formula: Formula) -> tuple[str, Array]:
 
 
 def _lengths(build: Builder, formula: Formula) -> str:
-    """L, rows by classes."""
+    """Add the nodes for the squared distance L of each row to each class (see `Formula`)."""
     (classes, d), (whiten, matrices) = formula.centres.shape, _whitening(formula)
     shared = build.constant(matrices) if len(matrices) == 1 else None
     # Classes go in groups, so that no tensor is larger than the input or the result.
@@ -72,7 +72,7 @@ def _lengths(build: Builder, formula: Formula) -> str:
 
 
 def _shared_length(build: Builder, formula: Formula, chosen: str) -> str:
-    """The L of each row's chosen class, where there is one M."""
+    """Add the nodes for each row's L to its chosen class, where the classes share a covariance."""
     whiten, matrices = _whitening(formula)
     centred = build.node("Sub", "X", build.node("Gather", formula.centres, chosen))
     offsets = build.node("Gather", formula.offsets, chosen)
@@ -134,7 +134,7 @@ def graph_labels(classes: Array) -> Array:
 
 
 def _graph_bytes(fitted: NamedModel, precision: str) -> int:
-    """An upper bound. A triangle is stored as a square."""
+    """An upper bound on the graph's size, in which each triangle is stored as a square."""
     in_vectors, in_triangles = _core.formula_size(fitted.core, precision == "float32")
     tables = (in_vectors + 2 * in_triangles) * np.dtype(precision).itemsize
     texts = [*map(str, fitted.outcomes), *map(str, fitted.schema.names or ())]
@@ -142,7 +142,7 @@ def _graph_bytes(fitted: NamedModel, precision: str) -> int:
 
 
 def checked_formula(fitted: NamedModel, dtype: object) -> Formula:
-    if _graph_bytes(fitted, type_name(dtype, "float64", "float32")) > MOST_BYTES:
+    if _graph_bytes(fitted, type_name(dtype, "float64", "float32")) > MAX_BYTES:
         raise error("limit", "the model is past ONNX's limit of 2 GiB; use save and the C library")
     formula = formula_of(fitted, dtype)
     warn_of_missing_values(

@@ -20,7 +20,7 @@ OPTIONS = {
 
 
 def _labels(fitted: NamedModel) -> Any:
-    """As skl2onnx has them: int64 or text."""
+    """The labels in the types that skl2onnx uses: int64 or text."""
     labels = graph_labels(fitted.outcomes)
     return labels if labels.dtype == object else labels.astype(np.int64)
 
@@ -105,7 +105,10 @@ class Converter:
 
 
 def _copy(build: Builder, names: dict[str, str], scope: Any, container: Any) -> None:
-    """Values without an entry in `names` get one that is unique in the container."""
+    """Copy the nodes and constants into skl2onnx's container.
+
+    A value that has no entry in `names` gets a name that is unique there.
+    """
     for own in [*(c.name for c in build.constants), *(node.output[0] for node in build.nodes)]:
         if own not in names:
             names[own] = scope.get_unique_variable_name(own)

@@ -25,10 +25,10 @@ def is_lazy(values: object) -> bool:
 
 
 def blocks_of(values: Data, name: str = "X") -> tuple[list[Any], list[int] | None]:
-    """Delayed runs of whole rows, and their lengths if those are known.
+    """A collection's delayed blocks of whole rows, and their lengths if those are known.
 
-    The graphs are not optimised one by one: X and y would then each repeat the work that they
-    share, and two runs of a shuffle need not give the same order.
+    The graphs are not optimised separately. X and y would then each repeat the work that they
+    share, and if that work is a shuffle, its two runs need not give the same order.
     """
     import dask
 
@@ -55,7 +55,7 @@ def blocks_of(values: Data, name: str = "X") -> tuple[list[Any], list[int] | Non
 
 
 def concatenated(parts: Sequence[Data], axis: int = 0) -> Data:
-    """Keeps column names, and masks, so that missing values are still refused."""
+    """Join blocks. Column names are kept, and so are masks, so that masked values stay missing."""
     if is_instance(parts[0], "pandas", "DataFrame"):
         return sys.modules["pandas"].concat(parts, ignore_index=True)
     join: Any = np.ma.concatenate if any(map(np.ma.is_masked, parts)) else np.concatenate
@@ -68,7 +68,7 @@ def _joined(*pieces: tuple[Data, int, int]) -> Data:
 
 
 def _recut(blocks: list[Any], lengths: list[int], wanted: list[int], name: str) -> list[Any]:
-    """The same rows, in runs of the wanted lengths."""
+    """Cut blocks of these `lengths` again, into blocks of the `wanted` lengths."""
     import dask
 
     if sum(lengths) != sum(wanted):
@@ -93,9 +93,11 @@ def _recut(blocks: list[Any], lengths: list[int], wanted: list[int], name: str) 
 
 
 def cut_alike(inputs: dict[str, Data], trusting: bool) -> list[tuple[Any, ...]]:
-    """X, any y and further columns by name, cut alike. One that is a scalar or None is repeated.
+    """Cut X and the columns that go with it at the same rows. Returns their blocks, by partition.
 
-    Counting rows costs a pass, so if `trusting`, inputs with as many partitions are paired as is.
+    An input that is a scalar or None is repeated for each partition. Counting the rows of
+    partitions costs a pass, so if `trusting` is set, inputs with equally many partitions are paired
+    without counting.
     """
     import dask
 

@@ -51,7 +51,10 @@ def are_text(names: Names | None) -> bool:
 
 
 def frame_values(X: Data, names: Names) -> tuple[Array, list[float]]:
-    """The cells as floats, and each column's machine epsilon if the array's type overstates it."""
+    """A frame's values as floats, and the machine epsilon of each column's own type.
+
+    That list is empty if all the columns have the type of the array.
+    """
     if is_instance(X, "pandas", "DataFrame"):
         types = set(X.dtypes.tolist())
         if len(types) == 1 and any(t is known for t in types for known in READ_IN_PLACE):
@@ -83,7 +86,8 @@ def _columns(X: Data) -> Iterator[Array]:
                 TypeError,
                 name=name,
             )
-        stored = getattr(column.dtype, "numpy_dtype", None)  # of a nullable type
+        # A nullable pandas type has this.
+        stored = getattr(column.dtype, "numpy_dtype", None)
         if stored is not None and stored.kind in "biuf":
             yield column.to_numpy(stored if stored.kind == "f" else np.float64, na_value=np.nan)
         else:
@@ -91,10 +95,14 @@ def _columns(X: Data) -> Iterator[Array]:
 
 
 def check_names(given: Names | None, fitted: Names | None) -> None:
-    """Refuse columns that differ from the fit's. Columns numbered from 0 have only an order."""
+    """Refuse column names that differ from those of the fit.
+
+    Columns that are merely numbered from 0 are matched by position.
+    """
     if given is None or fitted is None or given == fitted:
         return
-    if repr(given) == repr(fitted):  # NaN as a name
+    if repr(given) == repr(fitted):
+        # The names are the same, but one is NaN, which is unequal to itself.
         return
     unseen, missing = set(given) - set(fitted), set(fitted) - set(given)
     if (unseen or missing) and any(names == tuple(range(len(names))) for names in (given, fitted)):

@@ -47,7 +47,10 @@ def as_labels(y: Data, name: str = "y", threads: int = 0) -> Labels:
 
 
 class Keys(NamedTuple):
-    """A column of groups or fold numbers. Unlike labels, they may be fractions, and many."""
+    """A column of groups or fold numbers, coded by its distinct values.
+
+    Unlike labels, these may be fractions, and there is no limit on how many there are.
+    """
 
     values: Array  # distinct and sorted
     codes: Array  # each row's position in them
@@ -81,7 +84,9 @@ def as_keys(column: Data, name: str, rows: int, threads: int = 0) -> Keys:
 
 
 def _are_ordered_values(keys: Array) -> bool:
-    """Whether they are dates, periods, intervals or the like, which can be only groups."""
+    """Whether the values are dates, periods, intervals or similar sortable objects, which are
+    allowed as groups but not as labels.
+    """
     types = set(map(type, keys)) if keys.dtype == object else ()
     if len(types) != 1 or family(keys[0]):
         return False
@@ -109,7 +114,10 @@ def _sorted(keys: Array, values: Array | None, name: str, threads: int, listed: 
 
 
 def _keyed(y: Data, name: str) -> tuple[Array, Array | None]:
-    """Keys that the core can compare by their bytes, and the labels that they index, if any."""
+    """Return an array whose items the core can compare by their bytes.
+
+    If that is an array of codes, also return the labels that the codes stand for.
+    """
     if type(y) is np.ndarray:
         if y.ndim == 1 and y.dtype.kind in "biuUS":
             return y, None
@@ -207,7 +215,10 @@ def _checked(distinct: Array, rows: Sequence[int], name: str) -> Array:
 
 
 def family(label: Any) -> str | None:
-    """Labels of one family can be classes together."""
+    """'text', 'bytes', 'times' or 'numbers', or None for what cannot be a label.
+
+    The classes of one model must all be of one family.
+    """
     if isinstance(label, str):
         return "text"
     if isinstance(label, bytes):
@@ -218,7 +229,10 @@ def family(label: Any) -> str | None:
 
 
 def _checked_objects(labels: Array, rows: Sequence[int], name: str) -> Array:
-    """Strings stay objects, and numbers get their natural type."""
+    """Check labels of dtype object.
+
+    Strings are returned as they are, and numbers in the NumPy type that holds them exactly.
+    """
     for label, row in zip(labels, rows, strict=True):
         if is_missing(label):
             raise _missing(name, row)
@@ -271,7 +285,9 @@ def union_of(classes: Array, others: Array, name: str, other_name: str) -> Array
 
 
 def positions_in(known: Array, classes: Array) -> Array:
-    """Where each of `classes` last stands in `known`, or -1."""
+    """The position of each of `classes` in `known`, or -1. If a label occurs twice, the last
+    counts.
+    """
     lookup = {label: k for k, label in enumerate(known.tolist())}
     return np.array([lookup.get(label, -1) for label in classes.tolist()], dtype=np.intp)
 

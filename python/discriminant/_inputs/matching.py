@@ -22,7 +22,10 @@ def index_of(values: Data) -> Any:
 
 
 def row_names(*arguments: Data) -> Any:
-    """The index that says most of these rows: one that numbers them from 0 comes last."""
+    """The pandas index that best identifies these rows, or None.
+
+    Any other is preferred to a default index of 0, 1, 2 and so on.
+    """
     indexes = [index for index in map(index_of, arguments) if index is not None]
     return min(indexes, key=_counts_from_zero, default=None)
 
@@ -32,7 +35,10 @@ def _counts_from_zero(index: Any) -> bool:
 
 
 def axis_labels(values: Data) -> list[list[Label]]:
-    """The labels along each axis, or no axes if there are none. An axis without is numbered."""
+    """The labels along each axis of a dict, Series or frame, or an empty list for other values.
+
+    The rows of a frame without an index are numbered from 0.
+    """
     if isinstance(values, Mapping):
         return [list(values)]
     if index_of(values := framed(values)) is not None:
@@ -42,7 +48,10 @@ def axis_labels(values: Data) -> list[list[Label]]:
 
 
 def permutation(labels: Sequence[Label], wanted: Sequence[Label]) -> list[int] | None:
-    """Where each wanted label stands, if the two hold the same ones, be it as text."""
+    """The position in `labels` of each wanted label, or None unless the two hold the same labels.
+
+    If they do not match as they are, they are compared as text.
+    """
     for spelled, sought in ((labels, wanted), (map(str, labels), map(str, wanted))):
         places = {label: place for place, label in enumerate(spelled)}
         order = [places.get(label, -1) for label in sought]
@@ -56,14 +65,18 @@ def permutation(labels: Sequence[Label], wanted: Sequence[Label]) -> list[int] |
 
 
 def _order(labels: list[Label], wanted: list[Label], name: str, ordered: bool) -> list[int] | None:
-    """None if the labels say nothing of the order, and the values are `ordered` by position."""
+    """The order that takes `labels` to `wanted`, or None to take the values by position.
+
+    That is allowed only for `ordered` values, and not for a dict.
+    """
     order = permutation(labels, wanted)
     if order is not None or (
         ordered and list(map(str, labels)) == list(map(str, range(len(labels))))
     ):
         return order
     if ordered and set(labels).isdisjoint(wanted):
-        # Names such as "p0" and "true ill" bear the order out.
+        # No warning is needed if each name ends in its position or class, as "p0" or "true ill"
+        # does.
         pairs = enumerate(zip(labels, wanted, strict=False))
         if not all(str(own).endswith((str(k), str(label))) for k, (own, label) in pairs):
             warn(
@@ -89,9 +102,10 @@ def _order(labels: list[Label], wanted: list[Label], name: str, ordered: bool) -
 
 
 def by_label(values: Data, name: str, *wanted: list[Label] | None) -> Data:
-    """The values, with each axis in the order of its wanted labels, unless that is None.
+    """Reorder a dict, Series or frame so that each axis follows its list in `wanted`.
 
-    Where two axes want one list, an axis without labels follows the other.
+    An axis whose list is None stays as it is. If both axes want the same list, as a cost matrix
+    does, and only one has labels, the other is put in the same order.
     """
     axes = axis_labels(values := framed(values))
     if len(axes) != len(wanted):
@@ -136,7 +150,8 @@ def check_row_order(names: Sequence[str], *arguments: Data) -> None:
 def _is_reordering(index: Any, other: Any) -> bool:
     if len(index) != len(other) or index.equals(other):
         return False
-    if any(own.dtype.kind in "iu" for own in (index, other)):  # spares most the hashing
+    if any(own.dtype.kind in "iu" for own in (index, other)):
+        # Integer indexes can be compared without hashing their labels.
         if not all(own.dtype.kind in "iuf" for own in (index, other)):
             return False
         return (
@@ -146,7 +161,9 @@ def _is_reordering(index: Any, other: Any) -> bool:
 
 
 def are_other_rows(first: Any, second: Any, outcomes: Array) -> bool:
-    """Whether two indexes name different rows, whose outcomes agree by position."""
+    """Whether two pandas indexes show that two curves are of different rows, although their
+    `outcomes` agree position by position.
+    """
     if first is None or second is None:
         return False
     first, second = np.asarray(first), np.asarray(second)
@@ -159,7 +176,9 @@ def are_other_rows(first: Any, second: Any, outcomes: Array) -> bool:
         return False
     for reset, other in ((first, second), (second, first)):
         if _counts_from_zero(reset):
-            # Numbers from 0 may be a reset. They are if they do not fit the other's as names.
+            # An index of 0, 1, 2, ... may be the result of `reset_index`, and then says nothing. It
+            # counts as real row labels only if the rows that it shares with the other index have
+            # the same outcomes under those labels.
             if not numbers:
                 return False
             shared = (other >= 0) & (other < len(reset))

@@ -16,7 +16,10 @@ READ_IN_PLACE = (np.dtype(np.float64), np.dtype(np.float32))
 
 
 def has_mask(values: object) -> bool:
-    """Spares a first call the import of `numpy.ma`, which takes longer than most fits."""
+    """Whether this is a masked array.
+
+    It avoids importing `numpy.ma`, which takes longer than most fits.
+    """
     return type(values) is not np.ndarray and is_instance(values, "numpy.ma", "MaskedArray")
 
 
@@ -57,7 +60,10 @@ def as_array(values: Data, name: str) -> Array:
 
 
 def _without_dictionaries(values: Data) -> Data:
-    """On the way to NumPy, Arrow takes the nulls of a dictionary column for one of its values."""
+    """Decode Arrow's dictionary columns.
+
+    Converted to NumPy directly, their nulls would silently become one of the dictionary's values.
+    """
     if is_instance(getattr(values, "type", None), "pyarrow", "DictionaryType"):
         return values.cast(values.type.value_type)
     if is_instance(getattr(values, "schema", None), "pyarrow", "Schema"):
@@ -142,7 +148,7 @@ def _as_float(cell: Any, name: str, place: tuple[Any, ...]) -> float:
 
 
 def nothing_to_fit(rows: int) -> Exception:
-    """For this many rows, none of which has weight."""
+    """The error for data of this many rows, of which none has a positive weight."""
     if rows:
         return error("weight", "every sample_weight is zero; give some rows a positive weight")
     return error("shape", "{name} has no rows; at least one is needed", name="X")

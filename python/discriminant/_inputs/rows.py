@@ -52,7 +52,7 @@ def row_as_table(x: Data) -> Data:
 
 
 def one_row(x: Data, features: int, names: Names | None, owner: str) -> Array:
-    """A dense float row."""
+    """Convert one row to a contiguous float array, in the order of the fit's columns."""
     if type(x) not in (np.ndarray, list, tuple):
         check_names(column_names(x), names)
         x = in_column_order(x, features, names)

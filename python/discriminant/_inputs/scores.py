@@ -25,7 +25,10 @@ class Outcomes(NamedTuple):
 def binary_outcomes(
     labels: Labels, scores: Array, pos_label: Label, sample_weight: Data
 ) -> tuple[Outcomes, int]:
-    """Also returns the position of the positive class."""
+    """Check labels, scores and weights for a ROC curve.
+
+    Returns them as the core takes them, and the position of the positive class.
+    """
     if scores.shape[1:] == (1,):
         scores = scores[:, 0]
     if scores.ndim != 1:
@@ -47,10 +50,10 @@ def binary_outcomes(
     return Outcomes(lookup, scores, as_weights(sample_weight, len(scores))), positive
 
 
-def scored_rows(
+def labels_and_scores(
     y: Data, scores: Data, weights: Data, levels: Data, per_class: bool = False
 ) -> tuple[Labels, Array, Data]:
-    """Labels, float scores and weights, in memory and in one order."""
+    """The labels, float scores and weights, all in memory and in the same row order."""
     scores = framed(scores)
     if levels is None:
         levels = _own_levels(scores)

@@ -49,7 +49,7 @@ class RowSource:
     whole = False
     #: Whether every pass runs the parts in this process, one after another and in the same order.
     ordered: ClassVar[bool] = True
-    #: Is told how many cells of a grid search are done, and of how many.
+    #: If set, a grid search calls this with the number of cells that are done, and their total.
     progress: Callable[[int, int], object] | None = None
 
     def reduce(self, work: Callable[[Part, int], T], merge: Callable[..., T], threads: int) -> T:
@@ -96,7 +96,9 @@ class DaskSource(RowSource):
 
 
 def row_source(X: Data, *columns: Data) -> RowSource:
-    """`columns` are as many as needed of y, the weights, the groups and the fold numbers."""
+    """The source for X. `columns` are y, the weights, the groups and the fold numbers, in that
+    order; later ones may be left out.
+    """
     if isinstance(X, RowSource):
         return X
     return (DaskSource if is_lazy(X) else ArraySource)(X, *columns)
@@ -133,7 +135,11 @@ def in_memory(
     threads: int = 0,
     names: tuple[str, ...] = _NAMES[:3],
 ) -> tuple[Data, Data, Data]:
-    """The values or `evaluate(values, weights, threads)`, with y and the weights in that order."""
+    """Bring the values, y and the weights into memory, with their rows in the same order.
+
+    If `evaluate` is given, `evaluate(values, weights, threads)` is returned in place of the values.
+    For Dask it runs on each partition, so that the values themselves are never collected.
+    """
     if not is_lazy(values):
         check_row_order(names, values, y, weights)
         return evaluate(values, weights, threads) if evaluate else values, y, weights

@@ -1,4 +1,4 @@
-"""The feature matrix X: its shape first, so that a refusal costs nothing, and then its values."""
+"""The feature matrix X. Its shape is read first, so that a refusal needs no conversion."""
 
 import numpy as np
 
@@ -46,7 +46,10 @@ class Table:
             )
 
     def convert(self) -> tuple[Array, list[float]]:
-        """Float cells, and each column's machine epsilon if the array's type overstates it."""
+        """The values as floats, and the machine epsilon of each column's original type.
+
+        That list is empty if the array's own type gives it.
+        """
         if self.names is not None:
             return frame_values(self._source, self.names)
         half = self._source.dtype.char == "e"

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from .. import _core
 from .._inputs import arguments
 from .._support.errors import core_warnings, warn
-from .._support.text import aligned, chance, span
+from .._support.text import aligned, format_interval, format_p_value
 
 
 class _Test(NamedTuple):
@@ -35,7 +35,10 @@ class AUCComparison(_Test):
         return ends
 
     def _interval(self, level: float) -> tuple[tuple[float, float], Any]:
-        """A pickle of release 0.1.0 has only the tuple, from which the variance follows."""
+        """The interval and the core's warnings.
+
+        A pickle of release 0.1.0 lacks the variance, which then follows from the difference and z.
+        """
         implied = (self.difference / self.z) ** 2 if self.z else math.nan
         return _core.difference_interval((*self, getattr(self, "_variance", implied)), level)
 
@@ -46,9 +49,9 @@ class AUCComparison(_Test):
                 ["difference of AUCs", f"{self.difference:.4f}"],
                 [
                     "95% interval (DeLong)",
-                    "none" if no_width or math.isnan(ends[0]) else span(*ends),
+                    "none" if no_width or math.isnan(ends[0]) else format_interval(*ends),
                 ],
                 ["z", f"{self.z:.3f}"],
-                ["p_value", chance(self.p_value)],
+                ["p_value", format_p_value(self.p_value)],
             ]
         )

@@ -21,14 +21,14 @@ from .._inputs.labels import (
 from .._inputs.numbers import as_weights
 from .._inputs.sources import in_memory
 from .._support.errors import core_warnings, error, warn
-from .._support.text import aligned, amount, one_line, span
+from .._support.text import aligned, format_interval, format_weight, one_line
 from .._support.types import Array, Data, Label, frozen
 from .plots import plot_confusion
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-MOST_PRINTED = 12
+MAX_PRINTED = 12
 #: The rates of all classes and those of the positive one, as they are printed.
 OVERALL = ("accuracy", "error_rate", "balanced_accuracy", "kappa", "mcc")
 BINARY = (
@@ -55,7 +55,7 @@ class Confusion:
     `confusion` makes one. The binary counts and rates set the positive class against all others.
     """
 
-    #: False if the rows' weights were seen not to be counts.
+    #: False if the rows had weights that are not counts, which makes the intervals meaningless.
     _counts_rows = True
 
     def __init__(self, labels: Array, matrix: Array, pos_label: Label = None) -> None:
@@ -110,7 +110,7 @@ class Confusion:
         return float(found.value if name in PROPORTIONS else found)
 
     def _count(self, name: str) -> float:
-        """An integer, if the matrix holds integers."""
+        """One of the four binary counts, as an integer unless the rows had weights."""
         count: float = self._matrix.dtype.type(self._from_core(name)).item()
         return count
 
@@ -201,12 +201,12 @@ class Confusion:
         return plot_confusion(self._labels, self._matrix, ax)
 
     def __repr__(self) -> str:
-        names = [one_line(label) for label in self._labels[:MOST_PRINTED]]
-        counts = self._matrix[:MOST_PRINTED, :MOST_PRINTED].tolist()
-        rows = [[name, *map(amount, row)] for name, row in zip(names, counts, strict=True)]
+        names = [one_line(label) for label in self._labels[:MAX_PRINTED]]
+        counts = self._matrix[:MAX_PRINTED, :MAX_PRINTED].tolist()
+        rows = [[name, *map(format_weight, row)] for name, row in zip(names, counts, strict=True)]
         lines = [aligned([["true \\ predicted", *names], *rows])]
-        if len(self._labels) > MOST_PRINTED:
-            lines.append(f"(the first {MOST_PRINTED} of {len(self._labels)} classes)")
+        if len(self._labels) > MAX_PRINTED:
+            lines.append(f"(the first {MAX_PRINTED} of {len(self._labels)} classes)")
         counted = self._is_counted()
         summary = [["", "", "95% interval (Wilson)"]] * counted + self._rates(OVERALL, counted)
         if (positive := self._positive()) is not None:
@@ -219,7 +219,9 @@ class Confusion:
         for name in names:
             rate = getattr(self, name)
             has_interval = counted and name in PROPORTIONS and not math.isnan(rate)
-            rows.append([name, f"{rate:.4f}", span(*self.interval(name)) if has_interval else ""])
+            rows.append(
+                [name, f"{rate:.4f}", format_interval(*self.interval(name)) if has_interval else ""]
+            )
         return rows
 
     def _positive(self) -> Label:

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._support.optional import import_extra
-from .._support.text import amount, one_line
+from .._support.text import format_weight, one_line
 from .._support.types import Array, Label
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 #: Past this many classes, their names and counts would overlap.
-MOST_NAMED = 20
+MAX_NAMED = 20
 
 
 def axes_or_new(ax: Axes | None) -> Axes:
@@ -25,7 +25,9 @@ def axes_or_new(ax: Axes | None) -> Axes:
 
 
 def literal(label: Label) -> str:
-    """matplotlib reads $...$ as mathematics, and hides a legend entry that starts with _."""
+    """Escape a label for matplotlib, which reads $...$ as mathematics and hides a legend entry that
+    starts with an underscore.
+    """
     text = one_line(label).replace("$", r"\$")
     return f"\N{ZERO WIDTH SPACE}{text}" if text.startswith("_") else text
 
@@ -33,7 +35,7 @@ def literal(label: Label) -> str:
 def plot_roc(
     curve: Any, interval: str | None, ax: Axes | None, x: str, label: str | None, point: Any
 ) -> Axes:
-    """For a `ROC`, and an `OperatingPoint` or None."""
+    """Draw a `ROC`, and mark `point`, which is an `OperatingPoint` or None."""
     ax = axes_or_new(ax)
     start, end = (0, 1) if x == "fpr" else (1, 0)
     name = "" if label is None else f"{literal(label)}: "
@@ -63,7 +65,7 @@ def plot_confusion(labels: Array, matrix: Array, ax: Axes | None) -> Axes:
     ax = axes_or_new(ax)
     image = ax.imshow(matrix, cmap="Blues", vmin=0)
     ax.set(xlabel="Predicted class", ylabel="True class")
-    step = -(-len(matrix) // MOST_NAMED)
+    step = -(-len(matrix) // MAX_NAMED)
     names = [literal(label) for label in labels[::step]]
     tilted = len(names) * max(map(len, names)) > 40
     ticks = range(0, len(matrix), step)
@@ -74,7 +76,7 @@ def plot_confusion(labels: Array, matrix: Array, ax: Axes | None) -> Axes:
         return ax
     for (row, column), count in np.ndenumerate(matrix):
         colour = "white" if count > matrix.max() / 2 else "black"
-        text = amount(count if count == int(count) else float(f"{count:.3g}"))
+        text = format_weight(count if count == int(count) else float(f"{count:.3g}"))
         size = "medium" if len(matrix) <= 6 else "x-small"
         ax.text(column, row, text, ha="center", va="center", color=colour, fontsize=size)
     return ax
@@ -83,7 +85,7 @@ def plot_confusion(labels: Array, matrix: Array, ax: Axes | None) -> Axes:
 def plot_grid(
     results: dict[str, Array], criterion: str, best: dict[str, float], ax: Axes | None
 ) -> Axes:
-    """For the `cv_results_` and `best_params_` of a `DiscriminantCV`."""
+    """Draw the `cv_results_` of a `DiscriminantCV` as a heat map, and mark its `best_params_`."""
     ax = axes_or_new(ax)
     poolings, rows = np.unique(results["pooling"], return_inverse=True)
     shrinkages, columns = np.unique(results["shrinkage"], return_inverse=True)

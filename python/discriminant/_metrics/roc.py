@@ -12,9 +12,9 @@ from .._inputs import arguments
 from .._inputs.labels import as_labels, check_lengths
 from .._inputs.matching import are_other_rows, by_label, row_names
 from .._inputs.numbers import as_weights
-from .._inputs.scores import Outcomes, binary_outcomes, scored_rows
+from .._inputs.scores import Outcomes, binary_outcomes, labels_and_scores
 from .._support.errors import core_warnings, error, naming, refuse, warn
-from .._support.text import aligned, amount, one_line, span
+from .._support.text import aligned, format_interval, format_weight, one_line
 from .._support.types import Array, Data, Floats, Label
 from .comparison import AUCComparison
 from .confusion import Confusion
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 
 class OperatingPoint(NamedTuple):
-    """A threshold, and what it makes of the curve's rows."""
+    """A threshold, and the confusion matrix that it gives on the curve's rows."""
 
     threshold: float
     confusion: Confusion
@@ -118,7 +118,11 @@ class ROC:
     def _interval_text(self, digits: int) -> str | None:
         """The 95% interval, unless it is undefined or would mislead."""
         low, high = self._curve.auc_interval(0.95)
-        return None if np.isnan(low) or self._variance_warnings() else span(low, high, digits)
+        return (
+            None
+            if np.isnan(low) or self._variance_warnings()
+            else format_interval(low, high, digits)
+        )
 
     def compare(self, other: ROC, *, paired: bool = True) -> AUCComparison:
         """DeLong's test of this area against another.
@@ -242,7 +246,7 @@ class ROC:
         return self._curve.cheapest_point(self._reordered(matrix).ravel().tolist(), share)
 
     def confusion_at(self, threshold: float) -> Confusion:
-        """What any threshold makes of the curve's rows."""
+        """The confusion matrix that a threshold gives on the curve's rows."""
         return self._confusion(self._curve.point_at(arguments.number("threshold", threshold)))
 
     def _confusion(self, point: int) -> Confusion:
@@ -261,7 +265,9 @@ class ROC:
         return not self._weight_warnings()
 
     def _reordered(self, matrix: Array) -> Array:
-        """Between the order negative, positive and that of the sorted labels."""
+        """Convert a 2 by 2 matrix between the order (negative, positive) and that of the sorted
+        labels.
+        """
         return matrix if self._positive == 1 else matrix[::-1, ::-1].copy()
 
     def plot(
@@ -291,15 +297,15 @@ class ROC:
 
     def __repr__(self) -> str:
         low, high = _core.logit_interval(self._curve, 0.95)
-        logit = span(low, high) if self._is_counted and not np.isnan(low) else None
+        logit = format_interval(low, high) if self._is_counted and not np.isnan(low) else None
         return aligned(
             [
                 ["AUC", f"{self.auc:.4f}"],
                 ["95% interval (DeLong)", self._interval_text(4) or "none: see auc_interval"],
                 ["95% interval (logit)", logit or "none: see auc_interval"],
                 ["positive class", one_line(self._classes[self._positive])],
-                ["positives", amount(self._curve.true_positives[-1])],
-                ["negatives", amount(self._curve.false_positives[-1])],
+                ["positives", format_weight(self._curve.true_positives[-1])],
+                ["negatives", format_weight(self._curve.false_positives[-1])],
                 ["thresholds", str(len(self.thresholds))],
             ]
         )
@@ -350,7 +356,7 @@ def roc(
     >>> curve.best().threshold, curve.best().confusion.sensitivity
     (2.5, 1.0)
     """
-    labels, values, sample_weight = scored_rows(y_true, scores, sample_weight, levels)
+    labels, values, sample_weight = labels_and_scores(y_true, scores, sample_weight, levels)
     outcomes, positive = binary_outcomes(labels, values, pos_label, sample_weight)
     return ROC(outcomes, labels.classes, positive, index=row_names(scores, y_true))
 
@@ -383,7 +389,7 @@ def roc_auc(
     >>> roc_auc([0, 1, 0, 1], [0.1, 0.4, 0.6, 0.9])
     0.75
     """
-    labels, values, sample_weight = scored_rows(
+    labels, values, sample_weight = labels_and_scores(
         y_true, scores, sample_weight, levels, multi_class is not None
     )
     if multi_class is not None:

@@ -28,11 +28,14 @@ def marginal(model: NamedModel, features: Data, threads: int) -> NamedModel:
     with schema.naming():
         core = _core.marginal(model.core, kept, threads)
     narrow = Schema(classes, len(kept), names and tuple(names[j] for j in kept))
-    return NamedModel(core, narrow, min(model.most_axes, len(kept)), model.owner)
+    return NamedModel(core, narrow, min(model.max_axes, len(kept)), model.owner)
 
 
 def _positions(features: Data, schema: Schema) -> list[int]:
-    """Where the columns have integers for names, those come before positions."""
+    """Resolve a list of names or positions, or a mask, to column positions.
+
+    If the columns have integers for names, integers are read as names first.
+    """
     if (
         isinstance(features, str | bytes | Set | Mapping)
         or not isinstance(features, Iterable)
@@ -60,7 +63,10 @@ def _positions(features: Data, schema: Schema) -> list[int]:
 
 
 def _mask_in_column_order(mask: Data, listed: list[Any], schema: Schema) -> Data:
-    """A model without column names can match only labels that are its positions."""
+    """Match a mask that has labels to the columns.
+
+    If the model has no column names, the labels are used only if they are the column positions.
+    """
     axes, columns = axis_labels(mask), list(schema.names or range(schema.features))
     if not axes or axes[0] == columns or not (schema.names or permutation(axes[0], columns)):
         return listed
@@ -115,7 +121,7 @@ def adapted(
                     name="keep_covariance",
                 )
             )
-        return NamedModel(core, schema, model.most_axes, model.owner)
+        return NamedModel(core, schema, model.max_axes, model.owner)
 
     needed = _for_new_rows(options, means_only=covariance == 1)
     gathered = gather(row_source(X, y), needed, threads)
@@ -127,11 +133,14 @@ def adapted(
         fresh = rows.over(schema.classes, reuse=True)
         core, warnings = _core.adapt(model.core, fresh, options, means, covariance, threads)
     warn(*gathered.warnings, *names.warnings(warnings))
-    return NamedModel(core, schema, model.most_axes, model.owner)
+    return NamedModel(core, schema, model.max_axes, model.owner)
 
 
 def _for_new_rows(options: _core.Options, means_only: bool) -> _core.Options:
-    """The new rows do not age. For their means alone, the naive model is enough."""
+    """The options for gathering the new rows, which are not aged.
+
+    If only their means are needed, the diagonal statistics of a naive model are enough.
+    """
     if not means_only:
         return _core.Options(options.kind, options.fields | {"half_life": None})
     linear = options.kind in (_core.Kind.lda, _core.Kind.naive_lda)

@@ -29,7 +29,11 @@ from .named_model import Computation, NamedModel, choose, score
 def _apply(
     model: NamedModel, compute: Computation, argument: Any, X: Data, weights: Data, threads: int
 ) -> Array:
-    """A row of weight 0 need not be finite. If one is not, a class mean stands in for them all."""
+    """`model.apply`, except that a row of weight 0 need not be finite.
+
+    If the rows are refused, those of weight 0 are replaced by a class mean, and all are scored
+    again.
+    """
     try:
         return model.apply(compute, argument, X, threads)
     except ValueError as raised:
@@ -47,7 +51,8 @@ def accuracy(model: NamedModel, X: Data, y: Data, weights: Data, threads: int) -
     predicted, truth = as_labels(chosen, "X", threads), as_labels(y, "y", threads)
     check_lengths(predicted.lookup.rows, "X", truth)
     check_comparable(truth.classes, model.classes, "y", "the model")
-    # A label that is both a class and that of a rejected row gets one position on both sides.
+    # The label of rejected rows may also be a class. Both the true and the predicted labels are
+    # looked up in the same list, so that such a row can count as right.
     outcomes = model.outcomes
     return _core.accuracy(
         truth.renumber(positions_in(outcomes, truth.classes)),
@@ -90,6 +95,9 @@ def decision_curve(
     threads: int,
     index: Any,
 ) -> ROC:
-    """Of `decision_function`, which grows towards the second class whichever is positive."""
+    """The ROC curve of `decision_function`.
+
+    That grows towards the second class, so the curve is reversed if the first is the positive one.
+    """
     outcomes, _ = binary_outcomes(labels, decisions, classes[positive], weights)
     return ROC(outcomes._replace(reversed=positive == 0), classes, positive, threads, index)

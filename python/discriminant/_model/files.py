@@ -1,4 +1,4 @@
-"""Between a state and the core's model file, which pickles hold too."""
+"""Converts an estimator's state to and from the core's model file, which pickles hold too."""
 
 import json
 import os
@@ -32,9 +32,10 @@ def file_of(
         "label_type": label_type,
         "n_components": settings.n_components,
         "n_threads": settings.threads or None,
-        "axes": fitted and fitted.most_axes,
+        "axes": fitted and fitted.max_axes,
     }
-    if not are_text(names):  # such names only have an order, and are of no use to C
+    if not are_text(names):
+        # Only names that are text are stored as feature names. Integers go into the metadata.
         metadata["column_numbers"] = names if all(type(name) is int for name in names) else None
         names = ()
     model, texts = fitted.core if fitted else None, list(map(label_text.encoded, names))

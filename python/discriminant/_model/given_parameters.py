@@ -18,13 +18,18 @@ from .schema import Schema
 
 
 class GivenMeans(NamedTuple):
-    """Other parameters come in the order of these rows and columns, or are matched to them."""
+    """The means that were passed to `from_parameters`.
+
+    The other parameters are taken in the order of their rows and columns, or are matched to those
+    by label.
+    """
 
     means: Array
     schema: Schema
-    #: The row of each sorted class.
+    #: For each class in sorted order, its row in `means`.
     order: list[int]
-    #: What the rows are called: by the classes, and by a frame's index.
+    #: The lists of names that the rows go by: their class labels, and the index if `means` was a
+    #: frame.
     row_names: list[list[Label]]
 
     @classmethod
@@ -52,7 +57,8 @@ class GivenMeans(NamedTuple):
     def by_class(self, values: Data, name: str, *columns: list[Label] | None) -> Data:
         own = next(iter(axis_labels(values)), [])
         if columns and own == list(range(len(own))) and not isinstance(values, Mapping):
-            return by_label(values, name, None, *columns)  # numbered rows, as in `means`
+            # The rows are only numbered, so they are in the order of `means`.
+            return by_label(values, name, None, *columns)
         wanted = next((n for n in self.row_names if permutation(own, n)), self.row_names[0])
         return by_label(values, name, wanted, *columns)
 

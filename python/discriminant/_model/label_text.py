@@ -12,7 +12,7 @@ from .._support.types import Array
 _NUMBER_TYPE = re.compile(r"u?int(8|16|32|64)|float(16|32|64|96|128)|(datetime|timedelta)64\[\w+\]")
 #: NumPy names a long double by its size, which differs between systems.
 _LOCAL_TYPES = {"int": "object", "float96": "longdouble", "float128": "longdouble"}
-_MOST_PADDED_CHARACTERS = 2**26
+_MAX_PADDED_CHARACTERS = 2**26
 
 
 def encoded(text: str) -> bytes:
@@ -47,7 +47,7 @@ def to_texts(labels: Array) -> tuple[list[bytes], str]:
 def from_texts(texts: Sequence[bytes], type_name: str) -> Array:
     """Raises `ValueError` or `OverflowError` if the texts are not of that type."""
     padded = len(texts) * max(map(len, texts))
-    as_objects = type_name.startswith("object ") or padded > _MOST_PADDED_CHARACTERS
+    as_objects = type_name.startswith("object ") or padded > _MAX_PADDED_CHARACTERS
     base = type_name.removeprefix("object ")
     values: Sequence[object]
     if base in ("str", "bytes"):

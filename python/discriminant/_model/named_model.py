@@ -22,31 +22,36 @@ Computation: TypeAlias = Callable[["NamedModel", Array, Any, int], Array]
 
 
 class NamedModel:
-    """Immutable, apart from caches. A call that holds one cannot see a refit half done."""
+    """A solved model of the core, with the user's labels and column names.
+
+    It is immutable, apart from caches, so a call that holds one is not disturbed by a refit.
+    """
 
     def __init__(
         self,
         core: _core.Model,
         schema: Schema,
-        most_axes: int,
+        max_axes: int,
         owner: str,
         outliers: Outliers | None = None,
     ) -> None:
         self.outliers = outliers
-        self.core, self.schema, self.most_axes, self.owner = core, schema, most_axes, owner
+        self.core, self.schema, self.max_axes, self.owner = core, schema, max_axes, owner
         self.classes, self._row_shape = schema.classes, (schema.features,)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """For the journey to a Dask worker, without the caches."""
-        return NamedModel, (self.core, self.schema, self.most_axes, self.owner)
+        """Pickle without the caches. Only Dask pickles this class, to send it to its workers."""
+        return NamedModel, (self.core, self.schema, self.max_axes, self.owner)
 
     def with_decision(self, options: _core.Options) -> "NamedModel":
         with self.schema.naming():
             core = self.core.with_decision(options)
-        return NamedModel(core, self.schema, self.most_axes, self.owner, self.outliers)
+        return NamedModel(core, self.schema, self.max_axes, self.owner, self.outliers)
 
     def apply(self, compute: Computation, argument: Any, X: Data, threads: int) -> Array:
-        """`choose`, `score` or `transform`, on any input with the columns of the fit."""
+        """Run `compute`, which is `choose`, `score` or `transform`, on any input that has the
+        columns of the fit.
+        """
         if (
             type(X) is not np.ndarray
             or X.shape[1:] != self._row_shape
@@ -71,10 +76,11 @@ class NamedModel:
         return outcomes_of(self.core.options, self.classes) if self.core.rejects else self.classes
 
     def predict_row(self, x: Data) -> Label:
-        """A dense float row's label, and None for anything else.
+        """The label of a contiguous float row, or None for any other input.
 
-        The core's function then takes this method's place. Without the GIL, threads would contend
-        for the reference count of a `cached`, and do not for a method's.
+        The first call replaces this method by the core's own function, which is quicker to call.
+        That is not done with `cached`, whose reference count threads would contend for without the
+        GIL.
         """
         predict = self.core.row_predictor(tuple(self.outcomes))
         self.predict_row = predict  # type: ignore[method-assign,assignment]
@@ -111,7 +117,7 @@ class NamedModel:
 
     @cached
     def projection(self) -> _core.Projection:
-        return _core.Projection(self.core, self.most_axes)
+        return _core.Projection(self.core, self.max_axes)
 
 
 def choose(model: NamedModel, rows: Array, labels: Array, threads: int) -> Array:

@@ -19,7 +19,9 @@ NO_OPTIONS = _core.Options(_core.Kind.lda, {})
 
 
 class Elapsed(NamedTuple):
-    """The rows, with weight or without, by which earlier ones have aged."""
+    """The number of rows in a chunk, including those of weight 0. Under `half_life`, earlier rows
+    age by that much.
+    """
 
     rows: int = 0
     #: By label, if each class ages by its own rows.
@@ -30,7 +32,10 @@ class Elapsed(NamedTuple):
         return Elapsed(self.rows + later.rows, by_class)
 
     def of_classes(self, classes: Array) -> list[int]:
-        """For the core, which has a class even while there are no labels."""
+        """The counts in the order of these classes.
+
+        The core always has at least one class, even before there are labels.
+        """
         return [] if self.by_class is None else [self.by_class[k] for k in classes.tolist()] or [0]
 
 
@@ -38,20 +43,31 @@ _NO_TIME = Elapsed()
 
 
 class NamedStatistics(NamedTuple):
-    """Never changed once it is shared, so models and threads may hold the same one."""
+    """The core's statistics with the user's labels and column names.
 
-    core: _core.Statistics  # it needs a class, so it has an empty one while the schema has none
+    They are never changed once shared, so several models and threads may hold the same ones.
+    """
+
+    #: The core needs at least one class, so it has an empty one while the schema has none.
+    core: _core.Statistics
     schema: Schema
-    rows: int = 0  # with positive weight, as far as that is known
+    #: The number of rows with positive weight, or 0 for statistics from a file.
+    rows: int = 0
 
     def over(self, classes: Array, reuse: bool = False) -> _core.Statistics:
-        """For these classes, which include its own. A copy, unless `reuse` allows otherwise."""
+        """The core's statistics, laid out for a sorted superset of these classes.
+
+        The result is a copy, unless `reuse` is set and the classes are the same.
+        """
         if reuse and len(classes) == len(self.schema.classes):
             return self.core
         return self.core.select(self.schema.sources(classes))
 
     def declaring(self, declared: Data) -> "NamedStatistics":
-        """With these classes, whether or not they have rows."""
+        """Add the declared classes that have no rows yet.
+
+        A class that is not declared is refused.
+        """
         listed = sorted(declared) if isinstance(declared, set | frozenset) else declared
         classes, own = as_labels(listed, "classes").classes, self.schema.classes
         for label in own[positions_in(classes, own) < 0]:
@@ -75,9 +91,10 @@ class NamedStatistics(NamedTuple):
         options: _core.Options = NO_OPTIONS,
         elapsed: Elapsed = _NO_TIME,
     ) -> "NamedStatistics":
-        """The rows of both, where these have aged as the options say.
+        """Merge with the statistics of later rows.
 
-        `reuse` allows `later` to be overwritten.
+        Under `half_life` in the options, these rows first age by `elapsed`. `reuse` allows `later`
+        to be overwritten.
         """
         schema = self.schema.joined(later.schema, owner)
         if later.core.scatter != self.core.scatter:
@@ -117,7 +134,7 @@ class Outliers(NamedTuple):
 
 
 class Gathered(NamedTuple):
-    #: Of the classes that have weight.
+    #: They include only the classes that have weight.
     statistics: NamedStatistics
     elapsed: Elapsed = _NO_TIME
     warnings: tuple[Exception, ...] = ()
@@ -137,7 +154,11 @@ def gather(
     scatter: _core.Scatter | None = None,
     check_counts: bool = False,
 ) -> Gathered:
-    """The first step of a fit. With a `scatter`, the rows are only a part of some larger whole."""
+    """The first step of a fit: the statistics of a source's rows.
+
+    With a `scatter`, the rows are one chunk of a stream, so there is no EM or robust fit.
+    `check_counts` also checks whether the weights are counts of rows.
+    """
     if scatter is not None or not source.whole:
         options.check_parts()
         scatter = options.scatter if scatter is None else scatter

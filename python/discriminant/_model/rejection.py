@@ -73,7 +73,10 @@ def _as_class(label: Label) -> Array:
 
 
 def _with_label(classes: Array, label: Label) -> Array:
-    """The classes' type grows only if it cannot hold the label."""
+    """The classes followed by the label of rejected rows.
+
+    The array keeps the classes' dtype, unless that cannot hold the label.
+    """
     own = _as_class(label)
     if len(classes) == 0:
         return own
@@ -98,7 +101,10 @@ def _with_label(classes: Array, label: Label) -> Array:
 
 
 def to_fields(reject: Reject, classes: Array) -> dict[str, Any]:
-    """Of the core's `Options`, where the label is spelled as the classes are in a file."""
+    """The fields of the core's `Options` for a `Reject`.
+
+    Its label is written as text, as the classes are in a model file.
+    """
     texts, _ = label_text.to_texts(_with_label(classes[:1], reject.label))
     return _limits_of(reject) | {"reject_label": texts[-1]}
 
@@ -111,7 +117,11 @@ def from_fields(fields: Mapping[str, Any], classes: Array) -> Reject | None:
 
 
 def _label_in(text: bytes | None, classes: Array) -> Label:
-    """A file from C may have no label, or one that is not of the classes' type."""
+    """Read the label of rejected rows from its text.
+
+    A file written from C may have none, or one that is not of the classes' type, and then a default
+    is used.
+    """
     if len(classes) == 0 or family(classes[0]) != "numbers":
         _, type_name = label_text.to_texts(classes[:1])
         label = label_text.from_texts([b"rejected" if text is None else text], type_name)[0]
@@ -127,7 +137,10 @@ def _label_in(text: bytes | None, classes: Array) -> Label:
 
 
 def check_file_label(options: _core.Options, classes: Array) -> None:
-    """Raises `ValueError` if it cannot be read, and warns if another stands in for it."""
+    """Check a file's label for rejected rows.
+
+    It raises `ValueError` if that cannot be read, and warns if -2 has to replace it.
+    """
     text = options.fields["reject_label"] if options.rejects else None
     if (
         text is not None
@@ -152,6 +165,9 @@ def outcomes_of(options: _core.Options, classes: Array) -> Array:
 
 
 def rejected_as(outcomes: Array, classes: int) -> int:
-    """The position in `outcomes` that a rejected row counts as: its label's first."""
+    """The position in `outcomes` that a rejected row counts as.
+
+    If its label is also a class, that is the position of the class.
+    """
     labels = outcomes.tolist()
     return labels.index(labels[-1]) if len(labels) > classes else classes

@@ -20,7 +20,7 @@ class Schema(NamedTuple):
         return naming(self.classes, self.names)
 
     def text_names(self) -> Array:
-        """For `feature_names_in_`."""
+        """The value of `feature_names_in_`, which exists only if all the names are text."""
         if not are_text(self.names):
             raise error(
                 "unsupported",
@@ -30,7 +30,7 @@ class Schema(NamedTuple):
         return frozen(np.array(self.names, dtype=object))
 
     def check_input_features(self, given: Sequence[str] | None) -> None:
-        """For `get_feature_names_out`."""
+        """Check the argument of `get_feature_names_out` against the columns of the fit."""
         if given is not None and are_text(self.names) and tuple(given) != self.names:
             raise error("shape", "input_features is not equal to feature_names_in_")
         if given is not None and len(given) != self.features:
@@ -54,7 +54,7 @@ class Schema(NamedTuple):
             )
 
     def joined(self, later: "Schema", owner: str) -> "Schema":
-        """With the classes of both."""
+        """The schema with the classes of both. The columns must agree."""
         self.check_columns(later.features, later.names, owner)
         classes = self.classes if len(self.classes) else later.classes
         same = classes.dtype == later.classes.dtype and classes.tolist() == later.classes.tolist()
@@ -63,6 +63,8 @@ class Schema(NamedTuple):
         return Schema(classes, self.features, later.names if self.names is None else self.names)
 
     def sources(self, classes: Array) -> list[int]:
-        """For `Statistics.select`: where each of `classes` stands here, or -1."""
+        """For each of `classes`, its position in this schema or -1, as `Statistics.select` takes
+        them.
+        """
         sources: list[int] = positions_in(self.classes, classes).tolist()
         return sources or [-1]

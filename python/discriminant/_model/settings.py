@@ -23,16 +23,20 @@ class Option(NamedTuple):
     form: Literal[
         "number", "or_none", "bit", "vector", "matrix", "choice", "count", "flag", "reject"
     ]
-    #: For an error, what the value must be. For a choice, the words.
+    #: What a value must be, as an error puts it. For a choice, the tuple of allowed words.
     allowed: Any
     doc: str
-    #: On the command line, the name of its value and its help.
+    #: The metavar and the help text of the command-line flag.
     flag: tuple[str | None, str]
-    #: The core's flag, and the word that sets it: one of a choice, or one in place of a value.
+    #: A boolean field of the core, and the word that makes it true. An example is
+    #: ('auto_shrinkage', 'auto').
     switch: tuple[str, str] = ("", "")
 
     def to_core(self, name: str, value: Any) -> dict[str, Any]:
-        """The fields of the core's `Options`. A count is not among them."""
+        """Check a value, and convert it to fields of the core's `Options`.
+
+        A count, such as `n_threads`, is not one of those.
+        """
         form, allowed = self.form, self.allowed
         if form == "choice":
             return {self.switch[0]: arguments.choice(name, value, *allowed) == self.switch[1]}
@@ -40,7 +44,8 @@ class Option(NamedTuple):
             return {name: arguments.flag(name, value)}
         if form == "count" or (value is None and form not in ("number", "bit")):
             return {}
-        if form == "reject":  # a `Reject` waits until it is `matched`
+        if form == "reject":
+            # A real `Reject` never gets here, since `Settings.matched` converts it.
             raise refuse(name, value, allowed)
         if self.switch[0] and isinstance(value, str) and value == self.switch[1]:
             return {self.switch[0]: True}
@@ -75,15 +80,23 @@ class Option(NamedTuple):
 
 
 def _plain(classes: Array) -> list[Label]:
-    """Times stay NumPy's, which equal those of pandas in any unit."""
+    """The labels as a list.
+
+    Times stay NumPy scalars, which compare equal to pandas' in any unit.
+    """
     return list(classes) if classes.dtype.kind in "mM" else classes.tolist()
 
 
 def _with_later_classes(known: list[Label], listed: list[Label]) -> list[Label]:
-    """The listed labels, sorted as classes will be, if they include the known ones."""
+    """If the `listed` labels of an option include the `known` classes and more, return them all in
+    the order that the classes will have.
+
+    Otherwise return the known ones.
+    """
     if set(known) < set(listed):
         return _plain(as_labels(listed).classes)
-    if known and set(map(str, known)) < set(listed):  # as keys are after JSON
+    if known and set(map(str, known)) < set(listed):
+        # The keys of a dict become text when it passes through JSON.
         with suppress(ValueError):
             return sorted(map(type(known[0]), listed))
     return known
@@ -96,11 +109,15 @@ class Settings(NamedTuple):
     n_components: int | None = None
     threads: int = 0
     owner: str = ""
-    #: Options with labels of their own. They are not in `options` until they are `matched`.
+    #: Options that refer to classes by label, such as a dict of priors. They join `options` only in
+    #: `matched`, once the classes are known.
     labelled: tuple[tuple[str, Option, Any], ...] = ()
 
     def matched(self, *classes: Array, growing: bool = False) -> "Settings":
-        """For the classes in these arrays. If `growing`, labels may be of others to come."""
+        """Convert the labelled options for the classes in these arrays.
+
+        In a stream (`growing`), they may also name classes that are yet to come.
+        """
         if not self.labelled:
             return self
         fields, known = self.options.fields, {k for part in classes for k in _plain(part)}
@@ -115,7 +132,7 @@ class Settings(NamedTuple):
             fields |= option.to_core(name, by_label(value, name, *axes))
         return self._replace(options=_core.Options(self.options.kind, fields), labelled=())
 
-    def most_axes(self, classes: int, features: int) -> int:
+    def max_axes(self, classes: int, features: int) -> int:
         most = min(classes - 1, features)
         if self.n_components is not None and self.n_components > most:
             allowed = f"at most {most} for {classes} classes and {features} features"

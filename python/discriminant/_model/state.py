@@ -16,12 +16,14 @@ from .settings import Settings
 
 
 class State:
-    """`fit` makes a new one, and streaming changes it under its lock.
+    """What an estimator has learned. `fit` makes a new state, and streaming changes it under its
+    lock.
 
-    `fitted` is None while the rows are ahead of the last solve. Whoever holds it needs no lock.
+    `fitted` is the solved model, or None if rows have been added since the last solve. It is
+    immutable, so it can be used without the lock.
     """
 
-    #: While rows come one at a time, the estimator's options that the learner was made with.
+    #: While `learn_one` is in use, the estimator's options that the learner was made with.
     row_params: dict[str, Any] | None = None
     #: The causes of the last solve's warnings.
     _causes: frozenset[str] = frozenset()
@@ -65,14 +67,17 @@ class State:
         return (self.fitted, []) if self.fitted else self.solve()
 
     def solve(self, outliers: Outliers | None = None) -> tuple[NamedModel, list[Exception]]:
-        """Also returns the warnings to give."""
+        """Solve the model from the statistics.
+
+        Returns it, and the warnings for the caller to give.
+        """
         schema, settings = self.schema, self.settings
         try:
             core, found = self._resumable().solve(settings.threads)
         except ValueError as raised:
             raise reworded(raised, schema.naming()) from None
-        most_axes = settings.most_axes(len(schema.classes), schema.features)
-        fitted = self.fitted = NamedModel(core, schema, most_axes, settings.owner, outliers)
+        max_axes = settings.max_axes(len(schema.classes), schema.features)
+        fitted = self.fitted = NamedModel(core, schema, max_axes, settings.owner, outliers)
         found += settings.options.weight_scale_warnings(core, self.rows)
         warnings: list[Any] = schema.naming().warnings(found) if found else []
         if warnings or self._causes:
@@ -85,7 +90,9 @@ class State:
     def snapshot(
         self, solve: bool = False
     ) -> tuple[Schema, Settings, _core.Statistics | None, NamedModel | None]:
-        """The arguments for an equal state, all of one moment."""
+        """The schema, settings, statistics and model, read together under the lock so that they
+        agree.
+        """
         with self._lock:
             fitted, warnings = self._solved() if solve else (self.fitted, [])
             statistics = self._learner.statistics() if self._learner else None
@@ -104,12 +111,12 @@ class State:
         return self._learner
 
     def scatter(self) -> _core.Scatter:
-        """What further rows must be gathered with."""
+        """The kind of scatter that further rows must be gathered with."""
         with self._lock:
             return self._resumable().statistics().scatter
 
     def add(self, chunk: NamedStatistics, elapsed: Elapsed, settings: Settings) -> None:
-        """Takes the chunk over."""
+        """Add a chunk's rows. The chunk's statistics are overwritten."""
         with self._lock:
             schema = self.schema.joined(chunk.schema, settings.owner)
             options, earlier = settings.options, self._resumable().statistics()
@@ -128,7 +135,8 @@ class State:
             statistics, labels = self._resumable().statistics(), tuple(self.schema.classes)
             settings.options.check_stream(len(labels), statistics.scatter)
             self._indices = {label: k for k, label in enumerate(labels)}
-            # The learner gives -2 for a rejected row, and -1 for one that it declines.
+            # The learner gives -2 for a rejected row and -1 for one that it declines. As indices,
+            # those pick the label of rejected rows and None.
             self._answers = (*outcomes_of(settings.options, self.schema.classes), None)
             self._learner = _core.Learner(statistics, settings.options)
             self.settings, self.row_params = settings, params
@@ -151,7 +159,9 @@ class State:
                 k = self._indices[label]
             except (KeyError, TypeError):
                 return False
-            fitted, self.fitted = self.fitted, None  # first, as Ctrl-C may follow the learning
+            # The model is marked out of date first, since Ctrl-C may arrive just after the row is
+            # learned.
+            fitted, self.fitted = self.fitted, None
             try:
                 if learner.learn_one(x, k, weight):
                     return True

@@ -44,7 +44,10 @@ class NotFittedError(ValueError, AttributeError):
 
 
 class UnavailableError(ValueError, AttributeError):
-    """A fitted attribute is too large to build. Tools that list attributes skip it."""
+    """A fitted attribute is too large to build.
+
+    As it is an `AttributeError`, tools that list an object's attributes skip it.
+    """
 
 
 class Mention(NamedTuple):
@@ -53,7 +56,8 @@ class Mention(NamedTuple):
     subject: str
     value: Any
     text: str
-    by_position: bool = False  # as the core gives it, until `naming` puts the name in
+    #: True while `value` is the core's index, before `naming` replaces it.
+    by_position: bool = False
 
 
 Parts: TypeAlias = list[str | Mention]
@@ -113,7 +117,9 @@ def refuse(name: str, value: object, allowed: str) -> Exception:
 
 
 def as_in_sklearn(name: str, stand_in: type[Exception]) -> Any:
-    """scikit-learn's category of this name, if the program has imported it."""
+    """scikit-learn's exception or warning class of this name if the program has imported that
+    package, and otherwise the stand-in.
+    """
     return getattr(sys.modules.get("sklearn.exceptions"), name, stand_in)
 
 
@@ -139,7 +145,10 @@ _core.make_errors_with(_from_core)
 
 
 def reworded(problem: Problem, change: Callable[[Mention], Mention]) -> Problem:
-    """The same error or warning, with each mention changed. One from elsewhere has none."""
+    """Apply `change` to each mention in an error or warning.
+
+    One that this library did not make has no mentions, and is returned as it is.
+    """
     fields = vars(problem)
     if "_parts" not in fields:
         return problem
@@ -148,7 +157,10 @@ def reworded(problem: Problem, change: Callable[[Mention], Mention]) -> Problem:
 
 
 class naming:
-    """The user's names for the core's classes and columns. As a block, it gives them to errors."""
+    """Replaces the core's indices of classes, columns and groups by the user's names.
+
+    Used in a `with` statement, it does so in any error that the block raises.
+    """
 
     def __init__(
         self,
@@ -181,7 +193,10 @@ class naming:
 
 
 def warn(*found: Any) -> None:
-    """Warn at the first caller outside this package. Hold no lock: a handler may wait for one."""
+    """Give these warnings, attributed to the first caller outside this package.
+
+    The caller must hold no lock, since a user's warning handler may need the same one.
+    """
     frame: FrameType | None = sys._getframe()
     level = 1
     while frame and str(frame.f_globals.get("__package__")).partition(".")[0] == "discriminant":

@@ -13,7 +13,10 @@ _forking = threading.local()
 
 
 def new_lock() -> "threading.RLock":
-    """A fork waits for this lock, so the child finds it free and what it guards whole."""
+    """A lock that every fork acquires first.
+
+    The child therefore finds it free, and never finds what it guards half changed.
+    """
     lock = threading.RLock()
     _locks.add(weakref.ref(lock, _locks.discard))
     return lock

@@ -20,7 +20,7 @@ def shown_list(values: Sequence[object] | Array, most: int = 10) -> str:
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> str:
-    """The first column to the left, and the others to the right."""
+    """Format rows as a text table, with the first column aligned left and the others right."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join(
         "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip()
@@ -28,7 +28,7 @@ def aligned(rows: Sequence[Sequence[str]]) -> str:
     )
 
 
-def amount(weight: float) -> str:
+def format_weight(weight: float) -> str:
     return str(int(weight)) if float(weight).is_integer() and weight < 1e15 else f"{weight:.6g}"
 
 
@@ -36,10 +36,10 @@ def one_line(label: Label) -> str:
     return str(label) if str(label).isprintable() else shown(label)
 
 
-def span(low: float, high: float, digits: int = 4) -> str:
+def format_interval(low: float, high: float, digits: int = 4) -> str:
     return f"{low:.{digits}f} to {high:.{digits}f}"
 
 
-def chance(p_value: float) -> str:
-    """Past the range of a float, a p-value is not 0."""
+def format_p_value(p_value: float) -> str:
+    """Format a p-value. One that has underflowed is shown as a bound, and not as 0."""
     return "<1e-300" if p_value < 1e-300 else f"{p_value:.{'1e' if p_value < 1e-3 else '3f'}}"

@@ -11,7 +11,8 @@ from ..._support.types import Data
 def gather_complete(X: Data, y: Data, weights: Data, scatter: _core.Scatter) -> Gathered:
     try:
         gathered = gather(row_source(X, y, weights), NO_OPTIONS, 0, scatter, check_counts=True)
-    except ValueError as raised:  # the models' remedy for a missing value does not serve here
+    except ValueError as raised:
+        # The core's message advises `missing='marginalize'`, which the tests do not have.
         fields = vars(raised)
         if fields.get("cause") != "not_finite" or fields["column"] is None or is_lazy(X):
             raise

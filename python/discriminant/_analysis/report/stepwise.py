@@ -16,17 +16,19 @@ from ..._inputs.sources import map_rows
 from ..._inputs.table import Table
 from ..._model.schema import Schema
 from ..._support.errors import not_fitted, warn
-from ..._support.tables import Sheet, as_html, as_text
+from ..._support.tables import TitledTable, as_html, as_text
 from ..._support.types import Array, Data
 from .complete_rows import gather_complete, incomplete_cell
-from .tables import MOST_ROWS, cut_note, feature_name, number, small
+from .tables import MAX_ROWS, cut_note, feature_name, number, small
 
 if TYPE_CHECKING:
     from typing_extensions import Self
 
 
 class Step(NamedTuple):
-    """A feature, by its position, came or went with this F, and left this Wilks' lambda."""
+    """One step: the feature at this position entered or left with the partial F `f`, and `wilks` is
+    Wilks' lambda after the step.
+    """
 
     feature: int
     entered: bool
@@ -153,12 +155,12 @@ class Stepwise(Transformer):
         )
 
     def __str__(self) -> str:
-        return as_text([self._sheet()]) if self._fitted else repr(self)
+        return as_text([self._table()]) if self._fitted else repr(self)
 
     def _repr_html_(self) -> str | None:
-        return as_html([self._sheet()]) if self._fitted else None
+        return as_html([self._table()]) if self._fitted else None
 
-    def _sheet(self) -> Sheet:
+    def _table(self) -> TitledTable:
         schema, steps = self._learned()
         rows = [
             [
@@ -168,9 +170,9 @@ class Stepwise(Transformer):
                 number(f),
                 small(wilks),
             ]
-            for i, (j, entered, wilks, f) in enumerate(steps[:MOST_ROWS], 1)
+            for i, (j, entered, wilks, f) in enumerate(steps[:MAX_ROWS], 1)
         ]
-        return Sheet(
+        return TitledTable(
             f"Stepwise selected {self.get_support().sum()} of {schema.features} features",
             [["feature", "step", "", "F", "Wilks' lambda"], *rows] if rows else [],
             cut_note(len(rows), len(steps), "steps"),

@@ -12,7 +12,7 @@ from ..._support.errors import error, warn
 from ..._support.tables import as_html, as_text
 from ..._support.types import Data, Floats, frozen
 from .complete_rows import gather_complete
-from .tables import Figures, sheets_of
+from .tables import Figures, tables_of
 
 
 class Significance(NamedTuple):
@@ -71,7 +71,7 @@ class Summary:
     def univariate(self) -> Significance:
         """Each feature's one-way F and p-value, which are NaN if it is constant. `df` is a pair."""
         figures = self._figures
-        return Significance(frozen(figures.f), figures.f_freedoms, frozen(figures.f_p_values))
+        return Significance(frozen(figures.f), figures.f_df, frozen(figures.f_p_values))
 
     @property
     def box_m(self) -> Significance | None:
@@ -85,10 +85,10 @@ class Summary:
         return None if box is None else Significance(box[0], *box[2:])
 
     def __repr__(self) -> str:
-        return as_text(list(sheets_of(self._figures)))
+        return as_text(list(tables_of(self._figures)))
 
     def _repr_html_(self) -> str:
-        return as_html(list(sheets_of(self._figures)))
+        return as_html(list(tables_of(self._figures)))
 
 
 def summary(X: Data, y: Data = None, sample_weight: Data = None) -> Summary:

@@ -7,18 +7,18 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from ..._model.schema import Schema
-from ..._support.tables import Sheet
-from ..._support.text import amount, chance, one_line
+from ..._support.tables import TitledTable
+from ..._support.text import format_p_value, format_weight, one_line
 from ..._support.types import Array, Floats
 
-MOST_ROWS, MOST_AXES = 60, 6
+MAX_ROWS, MAX_AXES = 60, 6
 
 #: A statistic, its chi-squared, the degrees of freedom, and the p-value.
 ChiSquared: TypeAlias = tuple[float, float, float, float]
 
 
 class Figures(NamedTuple):
-    """As the core gives them. Its matrices have a row for each axis."""
+    """The numbers of a summary, as the core gives them. Each matrix has a row for each axis."""
 
     schema: Schema
     counts: Floats
@@ -36,7 +36,7 @@ class Figures(NamedTuple):
     dropped: list[int]
 
     @property
-    def f_freedoms(self) -> tuple[float, float]:
+    def f_df(self) -> tuple[float, float]:
         return len(self.counts) - 1, float(self.counts.sum()) - len(self.counts)
 
 
@@ -54,17 +54,17 @@ def small(value: float) -> str:
     return f"{value:.{'2e' if 0 < value < 1e-3 else '4f'}}"
 
 
-def sheets_of(figures: Figures) -> Iterator[Sheet]:
+def tables_of(figures: Figures) -> Iterator[TitledTable]:
     schema, counts = figures.schema, figures.counts
-    yield Sheet(
-        f"Discriminant analysis of {amount(counts.sum())} rows, {schema.features} "
+    yield TitledTable(
+        f"Discriminant analysis of {format_weight(counts.sum())} rows, {schema.features} "
         f"feature{'s' * (schema.features > 1)} and {len(counts)} classes",
         notes=[*_dropped_note(figures), *(note[0].upper() + note[1:] for note in figures.notes)],
     )
-    yield from _axis_sheets(figures)
-    yield from _feature_sheets(figures)
-    shown = range(min(len(counts), MOST_ROWS))
-    rows = [[one_line(schema.classes[k]), amount(counts[k])] for k in shown]
+    yield from _axis_tables(figures)
+    yield from _feature_tables(figures)
+    shown = range(min(len(counts), MAX_ROWS))
+    rows = [[one_line(schema.classes[k]), format_weight(counts[k])] for k in shown]
     yield _by_axis(
         "Centroids",
         ["class", "rows"],
@@ -77,7 +77,7 @@ def sheets_of(figures: Figures) -> Iterator[Sheet]:
         if figures.box
         else []
     )
-    yield Sheet(
+    yield TitledTable(
         "Box's test of equal covariances" + ": none" * (not box),
         box,
         list(map(str, figures.box_notes)),
@@ -88,8 +88,8 @@ _TEST = ("chi-squared", "df", "p")
 
 
 def _test(test: ChiSquared) -> list[str]:
-    _, chi_squared, freedom, p_value = test
-    return [number(chi_squared), amount(freedom), chance(p_value)]
+    _, chi_squared, df, p_value = test
+    return [number(chi_squared), format_weight(df), format_p_value(p_value)]
 
 
 def cut_note(shown: int, whole: int, which: str) -> list[str]:
@@ -98,14 +98,14 @@ def cut_note(shown: int, whole: int, which: str) -> list[str]:
 
 def _dropped_note(figures: Figures) -> Iterator[str]:
     if dropped := figures.dropped:
-        names = ", ".join(feature_name(figures.schema, j) for j in dropped[:MOST_ROWS])
-        more = f" and {len(dropped) - MOST_ROWS} more" * (len(dropped) > MOST_ROWS)
+        names = ", ".join(feature_name(figures.schema, j) for j in dropped[:MAX_ROWS])
+        more = f" and {len(dropped) - MAX_ROWS} more" * (len(dropped) > MAX_ROWS)
         yield f"Dropped as constant or collinear, from the axes and their tests: {names}{more}."
 
 
-def _axis_sheets(figures: Figures) -> Iterator[Sheet]:
+def _axis_tables(figures: Figures) -> Iterator[TitledTable]:
     values, count = figures.eigenvalues, len(figures.eigenvalues)
-    shown, total = range(min(count, MOST_ROWS)), values.sum() or math.nan
+    shown, total = range(min(count, MAX_ROWS)), values.sum() or math.nan
     notes = cut_note(len(shown), count, "axes")
     shares = [
         [f"{share:.1%}" if share >= 0 else "-" for share in own / total]
@@ -116,7 +116,7 @@ def _axis_sheets(figures: Figures) -> Iterator[Sheet]:
         for a in shown
     ]
     header = ["axis", "eigenvalue", "share", "cumulative", "canonical correlation"]
-    yield Sheet("Eigenvalues", [header, *rows], notes)
+    yield TitledTable("Eigenvalues", [header, *rows], notes)
     rows = [
         [
             f"{a + 1} to {count}" if a + 1 < count else str(count),
@@ -125,39 +125,42 @@ def _axis_sheets(figures: Figures) -> Iterator[Sheet]:
         ]
         for a in shown
     ]
-    yield Sheet("Wilks' lambda", [["axes", "lambda", *_TEST], *rows], notes)
+    yield TitledTable("Wilks' lambda", [["axes", "lambda", *_TEST], *rows], notes)
 
 
 def _strongest(
     schema: Schema, sizes: Floats, measure: str
 ) -> tuple[Array, list[list[str]], list[str]]:
-    """The features to show, the starts of their rows, and the note if there are more."""
-    shown = np.sort(np.argsort(-sizes, kind="stable")[:MOST_ROWS])
+    """Choose the features with the largest `sizes`, if there are too many to print.
+
+    Returns their positions, the first cell of each one's row, and a note if any were left out.
+    """
+    shown = np.sort(np.argsort(-sizes, kind="stable")[:MAX_ROWS])
     notes = cut_note(len(shown), len(sizes), f"features, those with the largest {measure}")
     return shown, [[feature_name(schema, j)] for j in shown], notes
 
 
-def _feature_sheets(figures: Figures) -> Iterator[Sheet]:
+def _feature_tables(figures: Figures) -> Iterator[TitledTable]:
     shown, names, notes = _strongest(figures.schema, figures.f, "F")
     rows = [
-        [*name, number(f), "-" if math.isnan(p) else chance(p)]
+        [*name, number(f), "-" if math.isnan(p) else format_p_value(p)]
         for name, f, p in zip(names, figures.f[shown], figures.f_p_values[shown], strict=True)
     ]
-    title = f"Univariate F, on {' and '.join(map(amount, figures.f_freedoms))} df"
-    yield Sheet(title, [["feature", "F", "p"], *rows], notes)
+    title = f"Univariate F, on {' and '.join(map(format_weight, figures.f_df))} df"
+    yield TitledTable(title, [["feature", "F", "p"], *rows], notes)
     for title, values in (
         ("Standardised coefficients", figures.coefficients),
         ("Structure matrix", figures.structure),
     ):
-        sizes = np.abs(values[:MOST_AXES]).max(axis=0)
+        sizes = np.abs(values[:MAX_AXES]).max(axis=0)
         shown, names, notes = _strongest(figures.schema, sizes, "entries")
         yield _by_axis(title, ["feature"], names, values[:, shown], notes)
 
 
 def _by_axis(
     title: str, header: list[str], starts: Sequence[list[str]], values: Array, notes: list[str]
-) -> Sheet:
-    shown = values[:MOST_AXES]
+) -> TitledTable:
+    shown = values[:MAX_AXES]
     rows = [[*start, *map(number, own)] for start, own in zip(starts, shown.T, strict=True)]
     header = [*header, *(f"axis {a + 1}" for a in range(len(shown)))]
-    return Sheet(title, [header, *rows], notes + cut_note(len(shown), len(values), "axes"))
+    return TitledTable(title, [header, *rows], notes + cut_note(len(shown), len(values), "axes"))

@@ -12,14 +12,14 @@ from ... import _core
 from ..._estimators.base import Discriminant
 from ..._inputs.labels import as_labels, positive_position
 from ..._inputs.matching import row_names
-from ..._metrics.confusion import MOST_PRINTED, Confusion
+from ..._metrics.confusion import MAX_PRINTED, Confusion
 from ..._metrics.roc import ROC
 from ..._model.evaluation import decision_curve, positive_of
 from ..._model.rejection import outcomes_of
 from ..._model.settings import Settings
 from ..._support.errors import error, warn
 from ..._support.forks import cached
-from ..._support.text import aligned, amount, one_line
+from ..._support.text import aligned, format_weight, one_line
 from ..._support.types import Array, Data, Floats, Label, frozen
 from .fold_split import FoldSplit, Totals
 from .out_of_fold import OutOfFold, Results, results_of
@@ -28,8 +28,9 @@ from .out_of_fold import OutOfFold, Results, results_of
 class Validation:
     """Each row's result under a model fitted on the other folds. `cross_validate` makes one.
 
-    Means are weighted by `sample_weight`. For Dask collections the results by row are lazy arrays,
-    and each of the others but the accuracies takes further passes when first asked for.
+    Means are weighted by `sample_weight`. For Dask collections, `predictions`, `posteriors` and
+    `folds` are lazy arrays. The accuracies are computed at once, and each other figure takes
+    further passes over the data when it is first read.
     """
 
     def __init__(self, results: Results, totals: Totals, settings: Settings, index: Any) -> None:
@@ -73,7 +74,8 @@ class Validation:
     @property
     def fold_accuracy(self) -> Floats:
         """The same within each fold."""
-        with np.errstate(invalid="ignore"):  # an older pickle may have a fold without weight
+        with np.errstate(invalid="ignore"):
+            # A pickle of release 0.2.0 may have a fold without weight.
             shares: Floats = (self._weights - self._wrong) / self._weights
         return shares
 
@@ -109,7 +111,9 @@ class Validation:
         labels = self._outcomes if self._rejected_as == len(classes) else classes
         matrix = self._results.reduce(partial(_confusion_matrix, len(labels)), _summed)
         if pos_label is None and len(labels) > len(classes):
-            with suppress(ValueError):  # the classes' default, which a further label would hide
+            with suppress(ValueError):
+                # Labels such as 0 and 1 have a default positive class. It is found here, because
+                # with the label of rejected rows added, `Confusion` would not recognise them.
                 pos_label = classes[positive_position(classes, None)]
         order = labels.argsort()
         return Confusion(labels[order], matrix[np.ix_(order, order)], pos_label)
@@ -185,7 +189,9 @@ class Validation:
 
 
 def _from_release_0_2(state: dict[str, Any]) -> tuple[Results, Totals, Settings]:
-    """Converts the fields of that release's private classes."""
+    """Build today's state from that of a pickle of release 0.2.0. One of Dask collections is
+    computed again from those.
+    """
     options, _, components, threads, owner, *_ = state["_settings"]
     settings, totals = Settings(options, components, threads, owner), Totals(*state["_census"])
     if state["_scores"]:
@@ -249,10 +255,10 @@ def _summed(*parts: Any) -> Any:
 
 def _accuracy_table(title: str, names: Array, wrong: Floats, weights: Floats) -> str:
     lines = [
-        [one_line(name), amount(weight), f"{1 - lost / weight:.4f}" if weight else "nan"]
-        for name, lost, weight in zip(names[:MOST_PRINTED], wrong, weights, strict=False)
+        [one_line(name), format_weight(weight), f"{1 - lost / weight:.4f}" if weight else "nan"]
+        for name, lost, weight in zip(names[:MAX_PRINTED], wrong, weights, strict=False)
     ]
-    more = f"\n(the first {MOST_PRINTED} of {len(names)})" if len(names) > MOST_PRINTED else ""
+    more = f"\n(the first {MAX_PRINTED} of {len(names)})" if len(names) > MAX_PRINTED else ""
     return aligned([[title, "rows", "accuracy"], *lines]) + more
 
 
@@ -266,7 +272,7 @@ def cross_validate(
 ) -> Validation:
     """Score each row as a refit on the other folds would, from one gathering of the statistics.
 
-    A robust fit, or one with missing cells, is instead repeated for each fold.
+    A robust fit, or one with missing values, is instead repeated for each fold.
 
     Parameters
     ----------
@@ -305,7 +311,10 @@ def cross_validate(
 
 
 def settings_of(estimator: Any, caller: str, instead: str) -> Settings:
-    """`instead` is scikit-learn's function for other estimators."""
+    """Check the estimator's type, and return its settings.
+
+    For any other estimator, the error recommends the scikit-learn function named by `instead`.
+    """
     if not isinstance(estimator, Discriminant):
         given = f"the class {estimator.__name__}" if isinstance(estimator, type) else None
         given = given or type(estimator).__name__

@@ -23,21 +23,25 @@ T = TypeVar("T")
 
 
 class Totals(NamedTuple):
-    """What the first pass finds of all the rows."""
+    """What the first pass learns about the data as a whole."""
 
     schema: Schema
     folds: int
     #: If each group is a fold, their names.
     fold_names: Array | None
     weight: float
-    #: The rows that have weight.
+    #: The number of rows with positive weight.
     rows: int
 
     def naming(self) -> naming:
         return naming(self.schema.classes, self.schema.names, self.fold_names)
 
     def rejected_as(self, options: _core.Options) -> int:
-        """The position among the classes, or after them, that a rejected row counts as."""
+        """The class index that a rejected row counts as.
+
+        It is one past the last class if the label of rejected rows is not itself a class, and
+        `REJECTED` if no row can be rejected.
+        """
         classes = self.schema.classes
         return (
             rejected_as(outcomes_of(options, classes), len(classes))
@@ -47,7 +51,7 @@ class Totals(NamedTuple):
 
 
 class SplitPart(NamedTuple):
-    """One part's rows, with positions in the classes and folds of all the rows."""
+    """One part's rows. `truth` and `folds` index the classes and the folds of the whole data."""
 
     totals: Totals
     table: Table
@@ -75,7 +79,7 @@ class SplitPart(NamedTuple):
 
 
 class _Encoded(NamedTuple):
-    """One part's columns, as positions in its own distinct values."""
+    """One part's labels, groups and fold numbers, each coded by that part's own distinct values."""
 
     table: Table
     labels: Keys
@@ -158,15 +162,19 @@ def _count_part(part: Part, threads: int) -> list[_Counts]:
 
 
 class _Assignment(NamedTuple):
-    """Gives any part its classes and folds. It travels to Dask's workers."""
+    """The plan from the first pass, which gives the rows of any part their class and fold indices.
+
+    It is pickled and sent to Dask's workers.
+    """
 
     totals: Totals
-    #: The values of `y` for the classes, and their rows.
+    #: The value that `y` has for each class, and that class's number of rows.
     classes: _Tally
     #: The groups or fold numbers, and the fold of each. Without them the folds are stratified.
     keys: Array | None
     key_folds: Array | None
-    #: The rows of each class in this pass's earlier parts. Only ordered sources update it.
+    #: Each class's rows in the earlier parts of the current pass, which tell where its runs of
+    #: stratified folds stand. Only sources whose parts come in order use this.
     earlier_rows: Array
 
     def restarted(self) -> "_Assignment":
@@ -216,7 +224,10 @@ def _changed_rows() -> Exception:
 
 
 class FoldSplit:
-    """Making one takes a first pass over the rows, which finds the classes and plans the folds."""
+    """The rows of a source, split into folds.
+
+    The constructor takes a first pass over the rows, which finds the classes and plans the folds.
+    """
 
     def __init__(
         self,
@@ -285,25 +296,34 @@ class FoldSplit:
         return _Assignment(totals, classes, keys and keys.values, key_folds, classes.rows)
 
     def reduce(self, work: Callable[[SplitPart, int], T], merge: Callable[..., T] = _only) -> T:
-        """A pass, in which errors get the user's names."""
+        """Take a pass: call `work` on each part, and merge the results.
+
+        The core's errors get the user's names for classes, columns and groups.
+        """
         apply = partial(self._assignment.restarted().apply, work)
         if (encoded := self._encoded) is None:
             return self.source.reduce(apply, merge, self.threads)
         return self.source.reduce(lambda _, threads: apply(encoded, threads), merge, self.threads)
 
     def map(self, work: Callable[[SplitPart, int], Array], sample: Array) -> Array:
-        """A result like `sample` for each row, which stays lazy if the rows are."""
+        """Take a pass that gives a result for each row, with the type and columns of `sample`.
+
+        For Dask the array is lazy.
+        """
         return self.source.map(
             partial(self._assignment.restarted().apply, work), sample, self.threads
         )
 
     def matched(self, settings: Settings) -> Settings:
-        """For these classes. It refuses what a fit would, so that no fold is blamed for that."""
+        """Match the settings' labelled options to these classes, and check them.
+
+        An option that any fit would refuse is refused here, so that its error does not name a fold.
+        """
         classes, features, _ = self.totals.schema
         settings = settings.matched(classes)
         with self.totals.naming():
             settings.options.check(len(classes))
-        settings.most_axes(len(classes), features)
+        settings.max_axes(len(classes), features)
         return settings
 
     def fold_totals(self, scatter: _core.Scatter) -> tuple[_core.Statistics, ...]:

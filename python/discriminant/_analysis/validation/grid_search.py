@@ -31,7 +31,7 @@ def grid_of(poolings: Data, shrinkages: Data, criterion: str, calibrate: bool) -
 
 
 def _axis(name: str, values: Data) -> list[float] | None:
-    """Without repeated values."""
+    """Convert one axis of the grid to a list without repeated values. None means the default."""
     if values is None:
         return None
     allowed = "None or a list of numbers from 0 to 1"

@@ -67,7 +67,10 @@ Results: TypeAlias = OutOfFold | Recomputed
 
 
 def results_of(split: FoldSplit, options: _core.Options) -> tuple[Results, list[Exception]]:
-    """Also returns the warnings to give."""
+    """Predict each row out of fold.
+
+    Returns the results, and the warnings for the caller to give.
+    """
     results: Results
     if split.source.whole:
         results, warnings = split.reduce(partial(_predicted, options, ()))

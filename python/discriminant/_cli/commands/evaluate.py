@@ -12,7 +12,7 @@ from ..messages import CommandError, counted, warn
 from ..reading import columns, sources
 from ..reading.batches import Rows
 from ..reading.labels import ClassFinder
-from ..scorecard import Scored, by_label, plotting, positive_class, present
+from ..scorecard import Predictions, by_label, plotting, positive_class, present
 
 
 def run(options: Namespace) -> None:
@@ -23,13 +23,13 @@ def run(options: Namespace) -> None:
         sources.opened(options, model.n_threads) as tables,
     ):
         rows = Rows(columns.for_model(tables, model, options), options, model=model)
-        present(_scored(model, rows, positive), model.classes_, rows, plot, options)
+        present(_predictions(model, rows, positive), model.classes_, rows, plot, options)
 
 
-def _scored(model: Estimator, rows: Rows, positive: int | None) -> Scored:
+def _predictions(model: Estimator, rows: Rows, positive: int | None) -> Predictions:
     classes, outcomes = model.classes_, internals.outcomes(model)
     known = outcomes[: len(set(outcomes.tolist()))]
-    finder = ClassFinder(known, truths=classes.dtype.kind == "b")
+    finder = ClassFinder(known, booleans=classes.dtype.kind == "b")
     score = model.decision_function
     if len(classes) > 2 and not isinstance(model, FisherDiscriminant):
         score = model.predict_log_proba
@@ -42,11 +42,11 @@ def _scored(model: Estimator, rows: Rows, positive: int | None) -> Scored:
         for code in np.flatnonzero(np.bincount(batch.codes)):
             position = finder.position(texts[code])
             if position is None:
-                first_unknown = first_unknown or batch.place(int((batch.codes == code).argmax()))
+                first_unknown = first_unknown or batch.location(int((batch.codes == code).argmax()))
                 position = unknown.setdefault(texts[code], len(known) + len(unknown))
             positions[code] = position
         truth.append(positions[batch.codes])
-        with batch.explaining():
+        with batch.with_file_locations():
             predicted.append(internals.predicted_positions(model, batch.features))
             found = score(batch.features)
         one_of_many = len(classes) > 2 and positive is not None
@@ -55,7 +55,7 @@ def _scored(model: Estimator, rows: Rows, positive: int | None) -> Scored:
             weights.append(batch.weights.copy())
 
     labels, chosen, rejected = by_label(outcomes, len(classes), np.concatenate(predicted))
-    scored = Scored(
+    predictions = Predictions(
         np.array([*labels, *unknown], dtype=object),
         np.concatenate(truth),
         chosen,
@@ -63,15 +63,15 @@ def _scored(model: Estimator, rows: Rows, positive: int | None) -> Scored:
         np.concatenate(scores),
         np.concatenate(weights) if weights else None,
     )
-    if scored.weights is not None and not scored.weights.any():
+    if predictions.weights is not None and not predictions.weights.any():
         raise CommandError("every weight is 0; give some rows a positive weight")
     if unknown:
-        strangers = int((scored.truth >= len(known)).sum())
+        unknown_rows = int((predictions.truth >= len(known)).sum())
         fault = (
             f"{first_unknown}: the model has no class {shown_list(list(unknown))}, only "
             f"{shown_list(classes)}"
         )
-        if strangers == rows.used:
+        if unknown_rows == rows.used:
             raise CommandError(f"{fault}; check --label, or write the labels as the model does")
-        warn(f"{fault}; counted as wrong and left out of the AUC: {counted(strangers, 'row')}")
-    return scored
+        warn(f"{fault}; counted as wrong and left out of the AUC: {counted(unknown_rows, 'row')}")
+    return predictions

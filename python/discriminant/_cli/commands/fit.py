@@ -11,7 +11,7 @@ from discriminant import DiscriminantCV
 from .. import training
 from ..arguments import MODELS
 from ..file_source import FileSource
-from ..internals import Array, Estimator, aligned, amount, one_line
+from ..internals import Array, Estimator, aligned, format_weight, one_line
 from ..messages import UsageError, counted, flag, progress_bar
 from ..output import writing
 from ..reading import columns, sources
@@ -45,7 +45,7 @@ def run(options: Namespace) -> None:
     table = [["class", "rows"]]
     table += [[one_line(c), str(n)] for c, n in zip(model.classes_, source.class_rows, strict=True)]
     if options.weight or options.half_life:
-        weights = ["weight", *map(amount, model.statistics_.counts)]
+        weights = ["weight", *map(format_weight, model.statistics_.counts)]
         table = [[*line, weight] for line, weight in zip(table, weights, strict=True)]
     print("", aligned(table), "", *feature_lines(model), *notes, sep="\n")
 

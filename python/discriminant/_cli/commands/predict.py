@@ -19,9 +19,9 @@ from ..reading import columns, sources
 from ..reading.batches import Batch, Rows
 from ..reading.labels import text_of
 
-#: What a spreadsheet would compute. A signed number and a lone sign are harmless.
+#: Text that a spreadsheet would run as a formula. A signed number and a lone sign are harmless.
 _FORMULA = re.compile(r"[=@]|[-+](?!\d*\.?\d*$)")
-#: As text, each takes about a hundred bytes on its way out.
+#: Limits memory: each cell takes about a hundred bytes while it is turned into text.
 _CELLS_PER_WRITE = 2**18
 
 
@@ -63,7 +63,7 @@ def run(options: Namespace) -> None:
 def _cell(text: str) -> str:
     if _FORMULA.match(text):
         text = f"'{text}"
-    # Quoted also for separators that other locales' spreadsheets split at.
+    # A semicolon or tab is quoted too, since spreadsheets in other locales split at those.
     return '"{}"'.format(text.replace('"', '""')) if re.search(r'[",;\t\r\n]', text) else text
 
 
@@ -72,7 +72,7 @@ def _lines(
 ) -> pa.Buffer:
     """An incomplete row gets empty cells, so that the lines stay in step with the input."""
     classes = len(model.classes_)
-    with batch.explaining():
+    with batch.with_file_locations():
         fields = [cells.take(predicted_positions(model, batch.features))]
         if proba:
             assert not isinstance(model, FisherDiscriminant)

@@ -8,11 +8,11 @@ import numpy as np
 from discriminant import load
 
 from ..arguments import MODELS
-from ..internals import Estimator, aligned, amount, one_line
+from ..internals import Estimator, aligned, format_weight, one_line
 from ..messages import flag
 from ..output import print_json
 
-#: A model has those that apply to its kind, as attributes that end in "_".
+#: `--json` prints those of these that the model has as a fitted attribute, such as `priors_`.
 _PARAMETERS = (
     "priors",
     "means",
@@ -23,7 +23,7 @@ _PARAMETERS = (
     "criterion",
     "threshold",
 )
-_MOST_LISTED = 256
+_MAX_LISTED = 256
 
 
 def run(options: Namespace) -> None:
@@ -48,7 +48,7 @@ def run(options: Namespace) -> None:
     classes = [one_line(label) for label in model.classes_]
     by_class = [["class", *classes]]
     if report["counts"] is not None:
-        by_class.append(["count", *map(amount, report["counts"])])
+        by_class.append(["count", *map(format_weight, report["counts"])])
     if hasattr(model, "priors_"):
         by_class.append(["prior", *(f"{prior:.4f}" for prior in model.priors_)])
     if np.any(amounts := getattr(model, "shrinkage_", 0)):
@@ -64,7 +64,7 @@ def run(options: Namespace) -> None:
 
 
 def _options(model: Estimator) -> dict[str, Any]:
-    """As the flags have them."""
+    """The model's options, with a `Reject` split into its three command-line flags."""
     options = model.get_params()
     if reject := options.get("reject"):
         limits = {"min_posterior": reject.min_posterior, "max_distance": reject.max_distance}
@@ -73,7 +73,7 @@ def _options(model: Estimator) -> dict[str, Any]:
 
 
 def flags_of(model: Estimator) -> list[str]:
-    """Its options that are not the defaults."""
+    """The flags that would give this model's options, leaving out the defaults."""
     defaults, options = type(model)().get_params(), _options(model).items()
     return [
         flag(name) if value is True else f"{flag(name)} {_as_typed(value)}"
@@ -93,7 +93,7 @@ def feature_lines(model: Estimator) -> list[str]:
 
 
 def _listed(names: list[str]) -> str:
-    if len(names) <= _MOST_LISTED:
+    if len(names) <= _MAX_LISTED:
         return ", ".join(names)
     return f"{', '.join(names[:10])} and {len(names) - 10} more"
 

@@ -8,7 +8,7 @@ from .. import internals, training
 from ..file_source import FileSource
 from ..internals import aligned
 from ..reading import columns, sources
-from ..scorecard import Scored, by_label, plotting, positive_class, present
+from ..scorecard import Predictions, by_label, plotting, positive_class, present
 
 _CALIBRATION = ("log_loss", "brier", "temperature")
 
@@ -33,12 +33,12 @@ def run(options: Namespace) -> None:
             scores = internals.posteriors_of(held, True, split.threads)
             scores = scores if positive is None else scores[:, positive]
         labels, predicted, rejected = by_label(outcomes, len(classes), held.predictions)
-        scored = Scored(
+        predictions = Predictions(
             np.array(labels, dtype=object), held.truth, predicted, rejected, scores, held.weights
         )
         figures = {name: getattr(result, name) for name in _CALIBRATION if hasattr(result, name)}
         by_fold = {"folds": folds, "fold_accuracy": result.fold_accuracy}
-        present(scored, classes, source.rows, plot, options, **by_fold, **figures)
+        present(predictions, classes, source.rows, plot, options, **by_fold, **figures)
     if not options.json:
         lines = [[name, f"{value:.4f}"] for name, value in figures.items()]
         print("", aligned([["folds", str(folds)], *lines]), sep="\n")

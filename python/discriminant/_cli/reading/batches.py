@@ -28,19 +28,19 @@ class Batch(NamedTuple):
     indices: range | Array  # of the rows in the table
     complete: Array | None  # which rows of the chunk were kept, if --drop-incomplete left any out
 
-    def place(self, position: int) -> str:
+    def location(self, position: int) -> str:
         table = self.selection.table
         return f"{table.name}, row {table.cell(int(self.indices[position]), 0).row}"
 
     @contextmanager
-    def explaining(self) -> Iterator[None]:
+    def with_file_locations(self) -> Iterator[None]:
         """Make the library's errors name the file's rows and columns instead of the batch's."""
-        with placing([self]), naming(None, self.selection.feature_names):
+        with with_file_rows([self]), naming(None, self.selection.feature_names):
             yield
 
 
 @contextmanager
-def placing(batches: Sequence[Batch]) -> Iterator[None]:
+def with_file_rows(batches: Sequence[Batch]) -> Iterator[None]:
     """Make the library's errors name the file's row, where it was given these batches joined."""
     starts = np.cumsum([0, *(len(batch.features) for batch in batches)])
 
@@ -48,7 +48,7 @@ def placing(batches: Sequence[Batch]) -> Iterator[None]:
         if mention.subject != "row":
             return mention
         number = int(starts.searchsorted(mention.value, "right")) - 1
-        return mention._replace(text=batches[number].place(mention.value - starts[number]))
+        return mention._replace(text=batches[number].location(mention.value - starts[number]))
 
     try:
         yield
@@ -186,7 +186,7 @@ class Rows:
         if weights is not None and (weights < 0).any():
             first = int((weights < 0).argmax())
             raise CommandError(
-                f"{batch.place(first)}, column {shown(selection.table.columns[numbers[-1]])}: "
+                f"{batch.location(first)}, column {shown(selection.table.columns[numbers[-1]])}: "
                 f"{weights[first]:g} is negative; weights must be 0 or more"
             )
         return batch

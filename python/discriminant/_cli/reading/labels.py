@@ -63,12 +63,12 @@ def warn_of_text_order(classes: Array) -> None:
 class ClassFinder:
     """Finds the class that a text stands for."""
 
-    def __init__(self, classes: Array, truths: bool = False) -> None:
-        """`truths` says that 0 and 1 stand for booleans."""
+    def __init__(self, classes: Array, booleans: bool = False) -> None:
+        """`booleans` says that 0 and 1 stand for booleans."""
         self._by_text = {text_of(label): k for k, label in enumerate(classes)}
         numeric = classes.dtype.kind in "biuf"
         self._by_value = {label: k for k, label in enumerate(classes.tolist())} if numeric else {}
-        self._booleans = _BOOLEANS if truths or classes.dtype.kind == "b" else {}
+        self._booleans = _BOOLEANS if booleans or classes.dtype.kind == "b" else {}
 
     def position(self, text: str) -> int | None:
         if text in self._by_text:
