@@ -30,7 +30,8 @@ _REMOVED = {
 class _Fields(tuple[Any, ...]):
     """Takes the fields of a removed named tuple, or the attributes of another removed class."""
 
-    apply = column = map = None  # methods that a result for Dask collections refers to
+    # A result for Dask collections refers to methods of these names, which are never called.
+    apply = column = map = tuple
 
     def __new__(cls, *fields: Any) -> "_Fields":
         return super().__new__(cls, fields)
