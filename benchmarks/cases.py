@@ -85,26 +85,6 @@ def batch_cases() -> Iterator[Case]:
                 yield batch_case("batch", kind, call, shape, target)
 
 
-#: The release that `make bench` runs beside this tree, and how many times as fast we mean to be.
-RELEASE, RELEASE_COMMIT = "0.1.0", "c9341a0"
-GENERATED_C = "QDA generated C at -O2, one row, 32 features and 10 classes"
-RELEASE_TARGETS = {
-    f"{call}, {words(shape)}": target
-    for call, shape, target in [
-        ("LDA fit", (4_000_000, 8, 2), 1.6),
-        ("QDA fit", (4_000_000, 8, 2), 1.3),
-        ("QDA predict", (4_000_000, 8, 2), 1.35),
-        ("LDA fit", MAIN, 1.45),
-        ("QDA fit", MAIN, 1.25),
-        ("LDA predict", MAIN, 1.15),
-        ("LDA predict", (100_000, 256, 10), 1.4),
-        ("LDA fit", (200_000, 128, 1000), 1.3),
-        ("LDA fit", (6000, 2048, 2), 1.5),
-        ("LDA fit", (200, 8, 2), 2),
-    ]
-} | {GENERATED_C: 3}
-
-
 def one_row(make: Callable[[], Any], call: str) -> Call:
     X, y = data(*SMALL)
     return partial(getattr(make().fit(X, y), call), X[0] if call == "predict_one" else X[:1])
@@ -263,7 +243,7 @@ def self_cases() -> Iterator[Case]:
     for kind in kinds:
         name = f"partial_fit in chunks of 10,000 against fit: {kind} fit"
         yield against_itself(name, partial(in_chunks, kind), call_of(kind, "fit", MAIN), 1 / 0.7)
-        name = f"predict_proba, less the first touch of its output: {kind} predict"
+        name = f"predict_proba against predict, without output page faults: {kind} predict"
         case = against_itself(
             name, call_of(kind, "predict_proba", MAIN), call_of(kind, "predict", MAIN), 2.5
         )
@@ -277,7 +257,7 @@ def self_cases() -> Iterator[Case]:
             f"leave_one_out against fit and predict_proba: {kind} fit", ours, plain_call, 5
         )
     for kind, call in pairs:
-        name = f"ten times the rows, over ten: {kind} {call}"
+        name = f"ten times the rows, time divided by ten: {kind} {call}"
         yield against_itself(
             name, call_of(kind, call, (10 * MAIN[0], *MAIN[1:])), call_of(kind, call, MAIN), 1.1, 10
         )

@@ -72,23 +72,19 @@ def serve_timings() -> None:
         print(timeit.timeit(call, number=calls) / calls, flush=True)
 
 
-def slowdowns(
-    builds: list[Environment], names: Container[str] | None = None, shrink: int = 4
-) -> Iterator[tuple[str, float, float]]:
+def slowdowns(builds: list[Environment]) -> Iterator[tuple[str, float, float]]:
     """Each case's ratio of new to old time, and the factor of noise in it."""
     from cases import CASES
 
     skipped = sections_to_skip(builds[0])
     logs: dict[int, list[float]] = {
-        i: []
-        for i, case in enumerate(CASES)
-        if (case.section not in skipped if names is None else case.name in names)
+        i: [] for i, case in enumerate(CASES) if case.section not in skipped
     }
     for _ in range(PROCESS_PAIRS):  # where memory happens to lie differs from process to process
         old, new = (
             subprocess.Popen(
                 [sys.executable, __file__, "serve"],
-                env={**build, "BENCHMARK_SHRINK": str(shrink)},
+                env={**build, "BENCHMARK_SHRINK": "4"},
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 text=True,

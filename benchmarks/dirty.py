@@ -1,4 +1,4 @@
-"""Prints accuracy on public data with holes and typing errors, beside the usual remedies."""
+"""Prints accuracy on public data with missing values and typos, beside the usual remedies."""
 
 import warnings
 from collections import defaultdict
@@ -10,7 +10,7 @@ from sklearn.covariance import MinCovDet
 from sklearn.model_selection import train_test_split
 
 import discriminant as da
-from dirty_cases import imputing, slipped
+from dirty_cases import imputing, with_typos
 from peers import Array
 from shrinkage import data_sets
 from tuning import more_data_sets
@@ -30,28 +30,31 @@ def after_mcd(Model: Any, X: Array, y: Array) -> Any:
 def accuracies(Model: Any, X: Array, y: Array, seed: int) -> Iterator[tuple[str, float]]:
     rng = np.random.default_rng(seed)
     train, test, y_train, y_test = train_test_split(X, y, stratify=y, random_state=seed)
-    holed_train, holed_test = (
+    incomplete_train, incomplete_test = (
         np.where(rng.random(a.shape) < 0.2, np.nan, a) for a in (train, test)
     )
     yield "Clean | The ordinary fit", Model().fit(train, y_train).score(test, y_test)
     yield "Clean | `robust=True`", Model(robust=True).fit(train, y_train).score(test, y_test)
-    for place, rows, later in (("test", train, holed_test), ("training", holed_train, test)):
+    for place, rows, later in (
+        ("test", train, incomplete_test),
+        ("training", incomplete_train, test),
+    ):
         for name, model in (
             ("`SimpleImputer`", imputing(Model(), False)),
             ("`IterativeImputer`", imputing(Model(), True)),
             ('`missing="marginalize"`', Model(missing="marginalize")),
         ):
             yield (
-                f"20% of {place} cells missing | {name}",
+                f"20% of {place} values missing | {name}",
                 model.fit(rows, y_train).score(later, y_test),
             )
-    dirty = slipped(train, rng)
+    dirty = with_typos(train, rng)
     for name, model in (
         ("The ordinary fit", Model().fit(dirty, y_train)),
-        ("`MinCovDet`'s rows", after_mcd(Model, dirty, y_train)),
+        ("Rows kept by `MinCovDet`", after_mcd(Model, dirty, y_train)),
         ("`robust=True`", Model(robust=True).fit(dirty, y_train)),
     ):
-        yield f"A slipped point in 5% of training rows | {name}", model.score(test, y_test)
+        yield f"Decimal-point errors in 5% of training rows | {name}", model.score(test, y_test)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Missing cells and outliers, against imputation and the minimum covariance determinant."""
+"""Missing values and outliers, against imputation and the minimum covariance determinant."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -14,13 +14,13 @@ from peers import Array
 MEANS, ITERATIVE, MCD = "SimpleImputer and LDA", "IterativeImputer and LDA", "MinCovDet"
 
 
-def holed(shape: Shape) -> tuple[Array, Array]:
+def incomplete(shape: Shape) -> tuple[Array, Array]:
     X, y = data(*shape)
     return np.where(np.random.default_rng(1).random(X.shape) < 0.1, np.nan, X), y
 
 
-def slipped(X: Array, rng: np.random.Generator) -> Array:
-    """A decimal point slips in one cell of 5% of the rows."""
+def with_typos(X: Array, rng: np.random.Generator) -> Array:
+    """Misplaces the decimal point of one value in 5% of the rows."""
     rows, X = rng.choice(len(X), len(X) // 20, replace=False), X.copy()
     X[rows, rng.integers(X.shape[1], size=len(rows))] *= 10
     return X
@@ -34,18 +34,18 @@ def imputing(model: Any, iterative: bool) -> Any:
     return make_pipeline(IterativeImputer() if iterative else SimpleImputer(), model)
 
 
-def with_holes(shape: Shape, peer: str, call: str) -> Call:
+def with_missing_values(shape: Shape, peer: str, call: str) -> Call:
     model = da.LDA(missing="marginalize")
     if peer != US:
         model = imputing(peers.scikit_learn("LDA", "lsqr"), peer == ITERATIVE)
-    X, y = holed(shape)
+    X, y = incomplete(shape)
     return partial(model.fit, X, y) if call == "fit" else partial(model.fit(X, y).predict, X)
 
 
 def with_errors(shape: Shape, peer: str) -> Call:
     """The peer gets each class's residuals, so that one call of it gives the pooled covariance."""
     X, y = data(*shape)
-    X = slipped(X + 5, np.random.default_rng(1))
+    X = with_typos(X + 5, np.random.default_rng(1))
     if peer == US:
         return partial(da.LDA(robust=True).fit, X, y)
     from sklearn.covariance import MinCovDet
@@ -57,7 +57,7 @@ def with_errors(shape: Shape, peer: str) -> Call:
 def dirty_cases() -> Iterator[Case]:
     shape = (100_000, 32, 10)
     for call, peer, target in (("predict", MEANS, 3), ("fit", ITERATIVE, 20)):
-        contenders = {who: partial(with_holes, shape, who, call) for who in (US, peer)}
+        contenders = {who: partial(with_missing_values, shape, who, call) for who in (US, peer)}
         name = f"LDA {call} with 10% missing, {words(shape)}"
         yield Case("dirty", name, contenders, {peer: target}, None)
     contenders = {who: partial(with_errors, shape, who) for who in (US, MCD)}

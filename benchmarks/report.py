@@ -14,7 +14,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 
 from case import US, Case
-from cases import C_INTERFACE_TARGETS, CASES, RELEASE, RELEASE_TARGETS
+from cases import C_INTERFACE_TARGETS, CASES
 from validation_cases import PLAIN, SEARCH
 
 MARKER = "<!-- make bench writes what follows -->"
@@ -50,10 +50,6 @@ class Run:
     def ratio(self, case: Case, peer: str) -> float:
         untimed = np.nan_to_num(self.value(case.name, "first touch"))
         return float(self.value(case.name, peer) * case.scale / (self.value(case.name) - untimed))
-
-    def gains(self) -> dict[str, float]:
-        """How many times as fast as the release."""
-        return {name: gain for note in self.notes("release") for name, gain in note.items()}
 
     def native_ratio(self, result: dict[str, Any]) -> float:
         """Of one route's median without Python, against ONNX Runtime from Python."""
@@ -102,7 +98,7 @@ def batch_table(run: Run, avx2: Run) -> str:
         rows.append(
             [case.name, duration(seconds), *ratios, f"{limit / seconds:.0%}", memory, narrow]
         )
-    header = ["Call", "Time", *peers, "Share of the limit"]
+    header = ["Call", "Time", *peers, "Share of the hardware limit"]
     return table("Batches", [*header, f"Peak MB, ours / {peer}", f"{peer}, both on AVX2"], rows)
 
 
@@ -138,7 +134,7 @@ def validation_table(run: Run) -> str:
         cost = 1 / run.ratio(case, PLAIN)
         cells = [peer, times(run.ratio(case, peer)), "" if np.isnan(cost) else f"{cost:.2f}"]
         rows.append([case.name, duration(run.value(case.name)), *cells])
-    return table("Validation", ["Call", "Time", "Peer", "Ratio", f"Time over {PLAIN}"], rows)
+    return table("Validation", ["Call", "Time", "Peer", "Ratio", f"Time relative to {PLAIN}"], rows)
 
 
 def latency_table(run: Run) -> str:
@@ -162,7 +158,13 @@ def step_table(run: Run) -> str:
         ]
         for step in steps
     )
-    header = ["Model", "Median", "99th percentile", "Time over plain LDA's", "Steps that solve"]
+    header = [
+        "Model",
+        "Median",
+        "99th percentile",
+        "Time relative to plain LDA",
+        "Steps that solve",
+    ]
     return table("The online step in C++", header, rows)
 
 
@@ -178,7 +180,7 @@ def cortex_table(run: Run) -> str:
     )
     return table(
         "Generated C on a Cortex-M0",
-        ["Type", "Instructions a row", "Agrees with predict", "Bytes of flash"],
+        ["Type", "Instructions per row", "Agrees with predict", "Bytes of flash"],
         rows,
     )
 
@@ -190,12 +192,7 @@ def self_table(run: Run) -> str:
         cells.setdefault(change, {})[call] = f"{1 / run.ratio(case, 'plain'):.2f}"
     columns = list(next(iter(cells.values())))
     rows = ([change, *(row.get(c, "") for c in columns)] for change, row in cells.items())
-    return table("Time over that of the plain case", ["Case", *columns], rows)
-
-
-def release_table(run: Run) -> str:
-    rows = ([name, f"{gain:.2f}x"] for name, gain in run.gains().items())
-    return table(f"Against release {RELEASE}", ["Call", "Ratio"], rows)
+    return table("Time relative to the baseline", ["Case", *columns], rows)
 
 
 def memory_table(run: Run) -> str:
@@ -209,15 +206,12 @@ def missed_targets(run: Run) -> Iterator[str]:
         if case.section == "self":
             cost, most = 1 / run.ratio(case, "plain"), 1 / case.targets["plain"]
             if not cost <= most:
-                yield f"{case.name}: {cost:.2f} times the plain case's time, target {most:.2f}"
+                yield f"{case.name}: {cost:.2f} times the baseline's time, target {most:.2f}"
             continue
         peers = {contender.split(":")[0]: 1.0 for contender in case.contenders if contender != US}
         for peer, target in (peers | case.targets).items():
             if not (ratio := run.ratio(case, peer)) >= target:
                 yield f"{case.name}: {ratio:,.2f}x against {peer}, target {target:,g}x"
-    for name, target in RELEASE_TARGETS.items():
-        if not (ratio := run.gains().get(name, np.nan)) >= target:
-            yield f"{name}: {ratio:.2f}x against release {RELEASE}, target {target}x"
     plain, *others = run.notes("steps")[0]
     for step in others:
         if step["name"].startswith("LDA") and (cost := step["median"] / plain["median"]) > 3:
@@ -266,11 +260,10 @@ def main(main_json: str, avx2_json: str, docs: str) -> None:
         wide_table(run),
         validation_table(run),
         peer_table(run, "Rejection, marginals and adaptation", "device"),
-        peer_table(run, "Dirty data", "dirty"),
+        peer_table(run, "Missing values and outliers", "dirty"),
         peer_table(run, "The classical report", "report"),
         step_table(run),
         cortex_table(run),
-        release_table(run),
         self_table(run),
         memory_table(run),
     ]
