@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(discriminant VERSION 0.1.0 LANGUAGES CXX)
+project(discriminant VERSION 0.3.0 LANGUAGES CXX)
 
 option(DISCRIMINANT_PYTHON "Build the Python module" OFF)
 option(DISCRIMINANT_TESTS "Build the C++ tests" OFF)

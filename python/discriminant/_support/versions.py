@@ -7,7 +7,7 @@ import numpy as np
 
 from .. import _core
 
-__version__ = "0.1.0"
+__version__ = "0.3.0"
 
 
 def get_cmake_dir() -> str:
