@@ -1,17 +1,21 @@
 """The examples in the README, the docs and examples/ run, and print what the pages quote.
 
 A `text` block straight after a `python` block is all that it prints. So are the lines under a
-command in a `console` block, if there are any. A page's C program is saved as main.c.
+command in a `console` block, if there are any. A page's C program is saved as main.c. Each page
+starts in an empty folder, and so must write the files that it reads.
 """
 
+import ast
 import os
 import re
 import subprocess
 import sys
 from pathlib import Path
 
+import dask.array
+import numpy as np
 import pytest
-from sklearn.datasets import load_iris
+from sklearn.base import clone
 
 import discriminant as da
 from support import ROOT
@@ -79,9 +83,6 @@ def check_with_the_library(folder):
     "page", [p for p in PAGES if blocks(p, "(?:python|console|c)")], ids=lambda page: page.name
 )
 def test_a_page_runs_from_top_to_bottom(page, tmp_path):
-    iris = load_iris(as_frame=True)
-    table = iris.data.rename(columns=lambda name: name.removesuffix(" (cm)").replace(" ", "_"))
-    table.assign(species=iris.target_names[iris.target]).to_csv(tmp_path / "iris.csv", index=False)
     programs = blocks(page, "c")
     assert len(programs) <= 1, "there is only one main.c"
     (tmp_path / "main.c").write_text("".join(programs))
@@ -110,6 +111,69 @@ def test_links_lead_somewhere():
         target = page.parent / name if name else page
         assert target.exists(), f"{page.name}: {link}"
         assert not anchor or anchor in anchors(target), f"{page.name}: {link}"
+
+
+def reference_table(heading):
+    """The body of the table under a heading of the reference, as a list of texts for each row."""
+    section = prose(ROOT / "docs/api.md").split(f"\n## {heading}\n")[1].split("\n## ")[0]
+    return [row.split(" | ") for row in re.findall(r"^\| (.*) \|$", section, re.M)[1:]]
+
+
+def test_the_table_of_options_is_that_of_the_estimators():
+    gaussian = ["LDA", "QDA", "NaiveLDA", "NaiveQDA"]
+    groups = {"Gaussian": gaussian, "all": [*gaussian, "FisherDiscriminant"]}
+    listed = {name: {} for name in groups["all"]}
+    for option, default, models, _, flags, *_ in reference_table("Options"):
+        assert flags.startswith("`--" + option[1:].replace("_", "-"))
+        for name in groups.get(models) or re.findall(r"\w+", models):
+            listed[name][option.strip("`")] = ast.literal_eval(default.strip("`"))
+    assert listed == {name: getattr(da, name)().get_params() for name in listed}
+
+
+y = np.arange(60) % 2
+X = 50 * (np.random.default_rng(0).normal(size=(60, 3)) + y[:, None])
+INCOMPLETE = np.where(np.eye(60, 3), np.nan, X)
+# The keys are the table's words. Those that it does not list must work with every operation.
+SUBJECTS = {
+    "`costs`": da.LDA(costs=[[0, 1], [2, 0]]),
+    "`reject`": da.LDA(reject=da.Reject(-1, min_posterior=0.9)),
+    "`half_life`": da.LDA(half_life=50),
+    "`robust=True`": da.LDA(robust=True),
+    "Missing values": da.LDA(missing="marginalize"),
+    "`QDA`": da.QDA(pooling=0.5),
+    "`NaiveQDA`": da.NaiveQDA(),
+    "`FisherDiscriminant`": da.FisherDiscriminant(),
+    "`DiscriminantCV`": da.DiscriminantCV(poolings=[1], shrinkages=[0.1], cv=np.arange(60) // 20),
+    "other options": da.LDA(priors="uniform", threshold=1, temperature=2, ddof=1, shrinkage="auto"),
+}
+OPERATIONS = {
+    "`partial_fit`": lambda model, rows: model.partial_fit(rows, y),
+    "`learn_one`": lambda model, rows: model.learn_one(rows[0], 0),
+    "`fit_statistics`": lambda model, _: model.fit_statistics(da.ClassStatistics().update(X, y)),
+    "Dask": lambda model, rows: model.fit(dask.array.from_array(rows, 30), y),
+    "`cross_validate`": lambda model, rows: da.cross_validate(model, rows, y),
+    "`permutation_test`": lambda model, rows: da.permutation_test(model, rows, y, n_permutations=3),
+    "`leave_one_out`": lambda model, rows: da.leave_one_out(model, rows, y),
+    "`marginal`": lambda model, rows: model.fit(rows, y).marginal([0, 1]),
+    "`adapt`": lambda model, rows: model.fit(X, y).adapt(rows, y),
+    '`to_c(dtype="int16")`': lambda model, rows: model.fit(rows, y).to_c("m", dtype="int16"),
+    "weights": lambda model, rows: model.fit(rows, y, sample_weight=1 + y),
+}
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("subject", SUBJECTS)
+def test_the_table_of_unsupported_combinations_is_right_and_complete(subject):
+    listed, refused = set(), set()
+    for subjects, operations, _ in reference_table("Unsupported combinations"):
+        if subject in subjects.split(", "):
+            listed.update(operations.split(", "))
+    for name, operation in OPERATIONS.items():
+        try:
+            operation(clone(SUBJECTS[subject]), INCOMPLETE if subject == "Missing values" else X)
+        except (ValueError, TypeError, AttributeError):
+            refused.add(name)
+    assert refused == listed & OPERATIONS.keys()
 
 
 @pytest.mark.parametrize(

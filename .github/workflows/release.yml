@@ -1,4 +1,4 @@
-# Builds and tests the wheels and the sdist. It publishes nothing; docs/platforms.md has that step.
+# Builds and tests the wheels and the sdist. It publishes nothing; docs/development.md has that step.
 name: Release
 
 on:

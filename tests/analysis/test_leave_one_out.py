@@ -118,7 +118,7 @@ def test_fisher_is_refused():
 
 
 def test_the_pooled_area_is_biased_low_on_noise():
-    """The figure in docs/evaluation.md."""
+    """The figure in docs/validation.md."""
     rng, y = np.random.default_rng(0), np.arange(30) % 2
     areas = [
         da.roc_auc(y, da.leave_one_out(da.LDA(), rng.normal(size=(30, 5)), y)[:, 1])
