@@ -1,11 +1,8 @@
 // Model files.
 
-#include "files.hpp"
-
 #include <pybind11/stl/filesystem.h>
 
-#include "arrays.hpp"
-#include "gil.hpp"
+#include "common.hpp"
 
 namespace discriminant::python {
 namespace {
@@ -18,7 +15,7 @@ auto texts_in(std::vector<std::string> ModelFile::* member) {
   };
 }
 
-/// They stay in the file, which they keep alive.
+/// The file's statistics, without a copy. The pointer keeps the file alive.
 std::shared_ptr<Statistics> statistics_in(const std::shared_ptr<ModelFile>& file) {
   return file->statistics ? std::shared_ptr<Statistics>(file, &*file->statistics) : nullptr;
 }

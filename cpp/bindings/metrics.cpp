@@ -1,8 +1,6 @@
 // ROC curves and confusion matrices.
 
-#include "arrays.hpp"
-#include "gil.hpp"
-#include "messages.hpp"
+#include "common.hpp"
 
 namespace discriminant::python {
 namespace {
@@ -111,7 +109,7 @@ void bind_rates(py::module_& module) {
 }
 
 void bind_intervals(py::module_& module) {
-  using Test = std::array<double, 4>;  // as `test_fields` gives it
+  using Test = std::array<double, 4>;  // the fields of an `AucComparison`
   const auto test_of = [](const Test& test) {
     return AucComparison{test[0], test[1], test[2], test[3]};
   };

@@ -1,8 +1,6 @@
 // The classical report and stepwise selection.
 
-#include "arrays.hpp"
-#include "gil.hpp"
-#include "messages.hpp"
+#include "common.hpp"
 
 namespace discriminant::python {
 namespace {
@@ -41,8 +39,8 @@ void bind_report(py::module_& module) {
   module.def("summarize", &summary_of);
   module.def("select_stepwise", &selection_of);
   py::class_<StepLimits>(module, "StepLimits")
-      .def(py::init([](double enter, double remove, std::optional<std::size_t> most) {
-        const StepLimits limits{enter, remove, most.value_or(StepLimits().max_features)};
+      .def(py::init([](double enter, double remove, std::optional<std::size_t> max_features) {
+        const StepLimits limits{enter, remove, max_features.value_or(StepLimits().max_features)};
         check_step_limits(limits);
         return limits;
       }));

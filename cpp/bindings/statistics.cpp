@@ -2,10 +2,7 @@
 
 #include <cstring>
 
-#include "arrays.hpp"
-#include "files.hpp"
-#include "gil.hpp"
-#include "messages.hpp"
+#include "common.hpp"
 
 namespace discriminant::python {
 namespace {
@@ -17,8 +14,8 @@ IndexedLabels indexed(const py::array& labels, std::size_t threads) {
   return {labels, without_gil(threads, [&](const auto& run) { return LabelIndex(view, run); })};
 }
 
-/// The sorted classes of int64 labels, and their index. NumPy takes longer over this than a small
-/// fit does over the rest.
+/// Returns the sorted distinct values of int64 labels, and their `LabelIndex`. Doing this in NumPy
+/// would take longer than all the rest of a small fit.
 py::tuple indexed_integers(const py::array& labels, std::size_t threads) {
   require(labels.itemsize() == sizeof(std::int64_t), "expected int64");
   IndexedLabels own = indexed(labels, threads);

@@ -5,9 +5,7 @@
 #include <array>
 #include <tuple>
 
-#include "arrays.hpp"
-#include "gil.hpp"
-#include "messages.hpp"
+#include "common.hpp"
 
 namespace discriminant::python {
 namespace {
@@ -87,7 +85,8 @@ py::tuple predict_split(const OwnedSplit& self, const Options& options, std::siz
 
 using TrialPairs = std::vector<std::pair<Options, double>>;
 
-/// The best cell's position and kind, a row of figures for each cell, and the warnings.
+/// Returns the best grid point's index and model kind, a matrix with the six fields of each
+/// `GridCell` as a row, and the warnings.
 py::tuple fields_of(const Tuning& tuning) {
   std::vector<double> cells;
   for (const GridCell& cell : tuning.cells) {

@@ -1,12 +1,13 @@
-// A libFuzzer harness: `make fuzz`. Each input is loaded as it is, and again with its header and
-// checksum put right, so that the body's reader and all that uses its result are reached.
+// A libFuzzer harness, run by `make fuzz`. Each input is loaded as it is, and again with a valid
+// header and checksum, so that the fuzzer reaches the parser of the body and the code that uses its
+// result.
 
 #include <cstdlib>
 #include <string>
 #include <vector>
 
 #include "discriminant/discriminant.hpp"
-#include "file/envelope.hpp"
+#include "file/encoding.hpp"
 
 using namespace discriminant;
 
@@ -66,7 +67,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   bytes.resize(size - detail::checksum_bytes);
   const Execution execution;
   detail::TaskRunner runner(execution);
-  detail::seal(bytes, bytes[8] == 1 ? 1 : format_version, runner);
+  detail::add_header_and_checksum(bytes, bytes[8] == 1 ? 1 : format_version, runner);
   try_loading(bytes);
   return 0;
 }

@@ -5,7 +5,7 @@
 #include "check.hpp"
 #include "discriminant/execution.hpp"
 
-/// An argument names the kernel that this CPU should get.
+/// The optional argument is the kernel that this CPU is expected to select.
 int main(int argc, char** argv) {
   const std::string kernel = discriminant::active_kernel();
   if (argc > 1 && kernel != argv[1]) {

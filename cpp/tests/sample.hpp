@@ -1,6 +1,6 @@
 #pragma once
 
-// Seeded data, and the models' formulas in long double.
+// Reproducible test data, and a reference implementation of the models in long double.
 
 #include <cmath>
 #include <cstdint>
@@ -28,13 +28,13 @@ struct Sample {
       for (std::size_t j = 0; j < features; ++j) {
         noise = (0.5 * noise) + normal(random);
         const auto phase = static_cast<double>((k + 1) * (j + 1));
-        cells.push_back((noise * (1.2 + (0.2 * std::cos(phase)))) + (0.5 * std::sin(phase)));
+        values.push_back((noise * (1.2 + (0.2 * std::cos(phase)))) + (0.5 * std::sin(phase)));
       }
     }
   }
 
-  [[nodiscard]] const double* row(std::size_t i) const { return &cells[i * features]; }
-  [[nodiscard]] Table table() const { return row_major(cells.data(), rows, features); }
+  [[nodiscard]] const double* row(std::size_t i) const { return &values[i * features]; }
+  [[nodiscard]] Table table() const { return row_major(values.data(), rows, features); }
   [[nodiscard]] Batch batch(std::size_t first, std::size_t end) const {
     return {row_major(row(first), end - first, features), class_indices(&labels[first])};
   }
@@ -59,8 +59,8 @@ struct Sample {
     std::vector<long double> counts(classes);
     std::vector<long double> means(classes * d);
     for (const std::int32_t k : labels) ++counts[static_cast<std::size_t>(k)];
-    for (std::size_t c = 0; c < cells.size(); ++c) {
-      means[(label(c / d) * d) + (c % d)] += cells[c] / counts[label(c / d)];
+    for (std::size_t c = 0; c < values.size(); ++c) {
+      means[(label(c / d) * d) + (c % d)] += values[c] / counts[label(c / d)];
     }
     std::vector<double> posteriors;
     std::vector<long double> densities;
@@ -90,7 +90,7 @@ struct Sample {
   std::size_t rows;
   std::size_t features;
   std::size_t classes;
-  std::vector<double> cells;
+  std::vector<double> values;
   std::vector<std::int32_t> labels;
 
  private:

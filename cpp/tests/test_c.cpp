@@ -34,7 +34,7 @@ TEST(c_scores_as_cpp_does) {
   discriminant_model* handle = c_model(model);
   CHECK(discriminant_features(handle) == 5 && discriminant_classes(handle) == 3);
   CHECK(discriminant_label(handle, 0) == nullptr);
-  const std::vector<float> narrow(data.cells.begin(), data.cells.end());
+  const std::vector<float> narrow(data.values.begin(), data.values.end());
   for (discriminant_output output = 0; output <= DISCRIMINANT_LOG_DENSITY; ++output) {
     const std::size_t width = discriminant_columns(handle, output);
     const std::vector<double> expected = data.scores(model, static_cast<Output>(output));

@@ -1,4 +1,4 @@
-// The C calls that a device needs beyond fitting and scoring.
+// The C calls that embedded programs need besides fitting and scoring.
 
 #include <cmath>
 #include <memory>
@@ -119,7 +119,7 @@ TEST(c_takes_marginals_and_adapts) {
   CHECK(near(later.scores(*file_of(moved).model, Output::distance),
              later.scores(later.fit(options), Output::distance)));
   std::vector<float> shifted;
-  for (const double cell : data.cells) shifted.push_back(static_cast<float>(cell + 2));
+  for (const double cell : data.values) shifted.push_back(static_cast<float>(cell + 2));
   std::vector<double> expected = means_of(model);
   for (double& mean : expected) mean += 1;
   CHECK(near(means_of(made_by(discriminant_adapt_float, model.get(), shifted.data(), 300U, 3U,

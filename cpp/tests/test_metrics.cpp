@@ -8,13 +8,13 @@ using check::near;
 
 TEST(the_area_counts_ordered_pairs) {
   Sample data(1500, 1, 2);
-  for (std::size_t i = 0; i < data.rows; i += 2) data.cells[i] = std::round(data.cells[i]);
+  for (std::size_t i = 0; i < data.rows; i += 2) data.values[i] = std::round(data.values[i]);
   double wins = 0;
   double pairs = 0;
   for (std::size_t p = 0; p < data.rows; ++p) {
     for (std::size_t n = 0; n < data.rows; ++n) {
       if (data.labels[p] <= data.labels[n]) continue;
-      wins += data.cells[p] == data.cells[n] ? 0.5 : double(data.cells[p] > data.cells[n]);
+      wins += data.values[p] == data.values[n] ? 0.5 : double(data.values[p] > data.values[n]);
       ++pairs;
     }
   }

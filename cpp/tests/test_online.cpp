@@ -22,7 +22,7 @@ std::vector<double> posteriors(Learner& learner, const Sample& data, std::size_t
 TEST(a_million_steps_equal_the_weighted_batch_fit) {
   Sample data(check::is_slow() ? 20'000 : 1'000'000, 4, 3);
   for (std::size_t i = 0; i < data.rows; ++i) {  // an offset, and a condition number near 1e7
-    double* x = &data.cells[i * data.features];
+    double* x = &data.values[i * data.features];
     x[3] = x[0] + (1e-3 * x[3]) + 1e6;
   }
   for (const Kind kind : {Kind::lda, Kind::qda}) {
@@ -84,7 +84,7 @@ TEST(a_learner_with_one_class_predicts_it) {
 
 TEST(a_channel_stuck_at_its_rail_needs_few_solves) {
   Sample data(check::is_slow() ? 3000 : 20'000, 4, 2);
-  for (std::size_t i = 100; i < data.rows; ++i) data.cells[(i * 4) + 2] = 1023;
+  for (std::size_t i = 100; i < data.rows; ++i) data.values[(i * 4) + 2] = 1023;
   for (Options options :
        {Options{Kind::lda}, {Kind::naive_qda}, {Kind::qda, {}, 0, 0.5, 0, true}}) {
     options.half_life = 20;

@@ -1,4 +1,5 @@
-// The promises to a thread with a deadline. ThreadSanitizer checks the shared use.
+// Real-time guarantees: one-row calls make no allocation or system call. ThreadSanitizer checks
+// that threads can share a model.
 
 #include <atomic>
 #include <cerrno>
@@ -113,7 +114,7 @@ void free(void* memory) noexcept { heap_calls += memory != nullptr, __libc_free(
 // NOLINTEND
 
 TEST(one_row_scoring_leaves_the_heap_and_the_system_alone) {
-  constexpr std::size_t classes = 33;  // enough for LDA to screen too
+  constexpr std::size_t classes = 33;  // enough for LDA's single-precision first pass
   std::vector<double> costs(classes * classes);
   std::iota(costs.begin(), costs.end(), 0.0);
   const Decision by_costs{std::nullopt, std::nullopt, costs};
@@ -149,7 +150,7 @@ TEST(one_row_scoring_leaves_the_heap_and_the_system_alone) {
   }
 }
 
-TEST(a_narrow_row_with_holes_leaves_the_heap_alone) {
+TEST(a_short_incomplete_row_allocates_nothing) {
   const Sample data(600, 64, 3);
   Decision decision;
   decision.marginalize = true;
@@ -192,7 +193,8 @@ void check_steps(const Sample& data, Options options, std::size_t spare_classes)
 
 TEST(an_online_step_leaves_the_heap_alone) {
   Sample data(check::is_slow() ? 1100 : 4000, width, 3);
-  for (std::size_t i = 0; i < data.rows; ++i) data.cells[i * width] = 0.1;  // a dead channel
+  // a constant column.
+  for (std::size_t i = 0; i < data.rows; ++i) data.values[i * width] = 0.1;
   for (const Kind kind : sample::gaussian_kinds) {
     Options options{kind};
     check_steps(data, options, 1);

@@ -35,9 +35,10 @@ TEST(every_entry_point_matches_the_formulas) {
 TEST(float_columns_give_the_same_bits_as_double_rows) {
   for (const std::size_t d : {2U, 11U, 270U}) {
     Sample data(3 * d + 50, d, 2);
-    std::vector<float> columns(data.cells.size());
+    std::vector<float> columns(data.values.size());
     for (std::size_t c = 0; c < columns.size(); ++c) {
-      data.cells[c] = columns[((c % d) * data.rows) + (c / d)] = static_cast<float>(data.cells[c]);
+      data.values[c] = columns[((c % d) * data.rows) + (c / d)] =
+          static_cast<float>(data.values[c]);
     }
     const auto column_bytes = static_cast<std::ptrdiff_t>(data.rows * sizeof(float));
     const Table table{columns.data(), data.rows,    d,
@@ -80,8 +81,9 @@ TEST(the_thread_count_changes_no_bit) {
 TEST(screening_in_single_precision_changes_no_class) {
   for (const Kind kind : {Kind::lda, Kind::qda}) {
     Sample data(12'003, 13, 35);
-    // Two all but equal columns leave the screen in doubt about many rows.
-    for (std::size_t i = 0; i < data.rows; ++i) data.cells[i * 13] += 300 * data.row(i)[1];
+    // With two nearly equal columns, the single-precision first pass cannot decide many of the
+    // rows.
+    for (std::size_t i = 0; i < data.rows; ++i) data.values[i * 13] += 300 * data.row(i)[1];
     const Model model = data.fit({kind});
     const std::vector<double> scores = data.scores(model, Output::decision);
     std::vector<std::int32_t> chosen(data.rows);
@@ -100,7 +102,7 @@ TEST(a_non_finite_row_gives_no_class) {
   for (const Kind kind : gaussian_kinds) {
     const Model model = data.fit({kind});
     Sample spoiled = data;
-    spoiled.cells[(70 * 9) + 8] = std::numeric_limits<double>::infinity();
+    spoiled.values[(70 * 9) + 8] = std::numeric_limits<double>::infinity();
     std::int32_t k = -1;
     CHECK(model.predict_one(spoiled.row(70), &k) == Status::not_finite && k == -1);
     CHECK_THROWS(InputError, "row 70, column 8", spoiled.scores(model));

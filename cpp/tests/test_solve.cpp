@@ -5,9 +5,9 @@ using namespace sample;
 
 TEST(a_duplicate_is_dropped_and_a_separator_is_regularised) {
   Sample data(400, 60, 2);
-  for (std::size_t i = 0; i < data.rows; ++i) data.cells[(i * 60) + 55] = data.row(i)[3];
+  for (std::size_t i = 0; i < data.rows; ++i) data.values[(i * 60) + 55] = data.row(i)[3];
   CHECK(data.fit({Kind::qda}).parameters().dropped == std::vector<std::size_t>{55});
-  for (std::size_t i = 0; i < data.rows; ++i) data.cells[i * 60] = data.labels[i];
+  for (std::size_t i = 0; i < data.rows; ++i) data.values[i * 60] = data.labels[i];
   std::vector<std::int32_t> chosen(data.rows);
   data.fit({Kind::qda}).predict(data.table(), chosen.data());
   CHECK(chosen == data.labels);
@@ -18,7 +18,7 @@ TEST(a_duplicate_is_dropped_and_a_separator_is_regularised) {
 
 TEST(a_warning_names_its_culprits) {
   Sample data(50, 3, 2);
-  for (std::size_t i = 0; i < data.rows; ++i) data.cells[(i * 3) + 2] = 7;
+  for (std::size_t i = 0; i < data.rows; ++i) data.values[(i * 3) + 2] = 7;
   const auto warnings = solve({data.batch(), 2, Scatter::pooled}, {Kind::lda}).warnings;
   CHECK(warnings.size() == 1 && warnings[0].culprits.column() == 2U);
   CHECK(!warnings[0].culprits.row() && !warnings[0].culprits.class_index());

@@ -8,7 +8,7 @@ using check::near;
 
 TEST(merged_parts_equal_the_whole) {
   Sample data(900, 7, 3);
-  for (double& cell : data.cells) cell += 1e9;
+  for (double& cell : data.values) cell += 1e9;
   for (const Kind kind : gaussian_kinds) {
     Statistics early(7, 3, scatter_for({kind}));
     Statistics late = early;
@@ -41,7 +41,7 @@ TEST(a_refused_batch_changes_nothing) {
   Statistics statistics(4, 2, Scatter::pooled);
   statistics.update(data.batch());
   const std::string before = to_bytes({std::nullopt, statistics});
-  data.cells[(90 * 4) + 1] = std::numeric_limits<double>::quiet_NaN();
+  data.values[(90 * 4) + 1] = std::numeric_limits<double>::quiet_NaN();
   CHECK_THROWS(InputError, "row 90, column 1", statistics.update(data.batch()));
   data.labels[5] = 2;
   CHECK_THROWS(InputError, "row 5", statistics.update(data.batch()));
@@ -90,4 +90,17 @@ TEST(labels_are_indexed_by_their_bytes) {
   copy.read(0, 2, classes.data());
   index.read(0, 2, &classes[2]);
   CHECK(classes == std::vector<std::int32_t>{0, 1, 1, 2});
+}
+
+TEST(forgetting_by_class_checks_the_parts_that_it_merges) {
+  const Sample data(60, 3, 3);
+  Options options;
+  options.half_life = 10;
+  options.class_forgetting = true;
+  CHECK_THROWS(InputError, "class index", elapsed_in(data.batch(), 2, options));
+  const Elapsed elapsed = elapsed_in(data.batch(), 3, options);
+  Statistics pooled(data.batch(), 3, Scatter::pooled);
+  CHECK_THROWS(InputError, "pooled", merge_earlier(pooled, Statistics(pooled), elapsed, options));
+  Statistics own(data.batch(), 3, Scatter::per_class);
+  CHECK_THROWS(InputError, "each class", merge_earlier(own, Statistics(own), {60}, options));
 }

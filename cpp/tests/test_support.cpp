@@ -6,12 +6,12 @@
 #include <random>
 
 #include "check.hpp"
-#include "support/cpu_quota.hpp"
-#include "support/merge_tree.hpp"
+#include "support/parallel.hpp"
+#include "support/system.hpp"
 
 namespace {
 
-/// The quota on a system that has just these files.
+/// The CPU quota of a mock file system that has only these files.
 std::optional<std::size_t> quota_with(const std::map<std::string, std::string>& files) {
   namespace fs = std::filesystem;
   const fs::path root =
@@ -25,7 +25,7 @@ std::optional<std::size_t> quota_with(const std::map<std::string, std::string>& 
   return quota;
 }
 
-/// The order of the merges, as brackets.
+/// The order in which the tree merges its results, written with brackets.
 std::string merged_in_order(const std::vector<std::size_t>& arrivals) {
   discriminant::detail::MergeTree<std::string> tree(arrivals.size());
   for (const std::size_t task : arrivals) {

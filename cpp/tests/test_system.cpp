@@ -173,7 +173,8 @@ TEST(a_thread_with_musls_small_stack_can_fit_and_score) {
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
   CHECK(pthread_attr_setstacksize(&attributes, std::size_t{128} << 10U) == 0);
-  pthread_attr_setguardsize(&attributes, std::size_t{1} << 20U);  // which no frame can leap over
+  // Larger than any stack frame.
+  pthread_attr_setguardsize(&attributes, std::size_t{1} << 20U);
   pthread_t thread{};
   CHECK(pthread_create(&thread, &attributes, work, nullptr) == 0);
   pthread_join(thread, nullptr);

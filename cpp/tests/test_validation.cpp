@@ -42,7 +42,7 @@ TEST(cross_validation_equals_refitting) {
   for (const bool dirty : {false, true}) {
     Options options;
     options.robust = options.decision.marginalize = dirty;
-    for (std::size_t c = 0; dirty && c < data.cells.size(); c += 23) data.cells[c] = NAN;
+    for (std::size_t c = 0; dirty && c < data.values.size(); c += 23) data.values[c] = NAN;
     const Validation result = cross_validate(split_of(data, folds), options, {3, {}});
     CHECK(result.warnings.empty());
 
@@ -73,13 +73,13 @@ TEST(the_closed_form_of_a_permutation_test_equals_refitting) {
   const Sample data(300, 5, 3);
   const std::vector<std::int32_t> folds = seven_folds(data);
   Options shrunk;
-  shrunk.shrinkage = 1e-300;  // changes no bit, but has no closed form
+  shrunk.shrinkage = 1e-300;  // too small to change a result, but forces refits
   const PermutationTest test = permutation_test(split_of(data, folds), {}, 8, 1, {}, {3, {}});
   CHECK(test.null == permutation_test(split_of(data, folds), shrunk, 8, 1, {}, {3, {}}).null);
   CHECK(test.null.size() == 8 && check::near(test.p_value, 1.0 / 9));
 }
 
-TEST(the_best_cell_has_the_loss_of_its_own_validation) {
+TEST(the_best_grid_point_has_the_loss_of_its_own_validation) {
   const Sample data(150, 4, 3);
   const std::vector<std::int32_t> folds = seven_folds(data);
   Options shared;
@@ -97,4 +97,30 @@ TEST(folds_keep_groups_whole_and_classes_in_order) {
   CHECK(stratified_folds({keys.data(), 3}, 8, 2).indices == Indices{0, 0, 1, 1, 0, 1, 0, 1});
   CHECK(group_folds({keys.data(), 3}, 8).indices == keys);
   CHECK(group_folds({keys.data(), 3}, 8, 2).indices == Indices{0, 0, 0, 0, 1, 1, 1, 1});
+}
+
+TEST(trials_with_different_options_equal_their_own_validations) {
+  Sample data(300, 5, 3);
+  data.values[17] = 1e3;
+  const std::vector<std::int32_t> folds = seven_folds(data);
+  const FoldSplit split = split_of(data, folds);
+  Options robust;
+  robust.robust = true;
+  using Trials = std::vector<Trial>;
+  const Trial plain{Options{Kind::lda}};
+  const Trial naive{Options{Kind::naive_qda}};
+  for (const Trials& trials :
+       {Trials{plain, {robust}}, Trials{{robust}, plain}, Trials{naive, plain}}) {
+    const std::vector<Losses> losses = losses_of(split, trials, 300);
+    for (std::size_t i = 0; i < trials.size(); ++i)
+      CHECK(check::near(losses[i].log_loss, cross_validate(split, trials[i].options).log_loss));
+  }
+  Options forgetting;
+  forgetting.half_life = 10;
+  CHECK_THROWS(InputError, "half_life", losses_of(split, Trials{{forgetting}}, 300));
+}
+
+TEST(a_split_without_folds_is_refused) {
+  const FoldSplit empty{{nullptr, 0, 3}, {nullptr, 2}, {nullptr, 0}};
+  CHECK_THROWS(InputError, "no folds", cross_validate(empty, {}));
 }

@@ -12,7 +12,8 @@ using namespace sample;
 
 TEST(a_wide_model_scores_as_its_packed_parameters_do) {
   Sample data(21, 259, 3);
-  for (std::size_t i = 0; i < data.rows; ++i) data.cells[(i * 259) + 100] *= 1e3;  // solved densely
+  for (std::size_t i = 0; i < data.rows; ++i)
+    data.values[(i * 259) + 100] *= 1e3;  // solved densely
   for (const Kind kind : {Kind::lda, Kind::qda}) {
     Options options{kind};
     options.shrinkage = 0.01;
@@ -56,7 +57,7 @@ TEST(a_stream_of_chunks_seldom_moves_its_rows) {
     Options options{Kind::lda};
     options.half_life = half_life;
     Learner learner(600, 2, options);
-    std::vector<Statistics> snapshots;  // which keep old addresses from being used again
+    std::vector<Statistics> snapshots;  // kept alive so that their addresses are not reused
     std::set<const double*> addresses;
     for (std::size_t first = 0; first < data.rows; first += 4) {
       learner.update(data.batch(first, first + 4));

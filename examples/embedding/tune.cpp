@@ -30,7 +30,7 @@ int main(int argc, char** argv) try {
   const da::FoldSplit split{table, {classes.data(), 2}, folds.view()};
   std::cout << "LDA " << da::cross_validate(split, {da::Kind::lda}).accuracy << '\n';
 
-  // The best cell's accuracy is a little too high, since these rows chose it.
+  // The best grid point's accuracy is optimistic, since it was selected on these same rows.
   const da::Tuning tuning = da::tune(split);
   std::cout << "tuned " << 1 - tuning.cells[tuning.best_cell].error << '\n';
 

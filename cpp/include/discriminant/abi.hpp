@@ -1,6 +1,6 @@
 #pragma once
 
-// The C++ interface lies in `discriminant::DISCRIMINANT_ABI`, an inline namespace that programs do
-// not name. A release that changes a type's layout changes it, so that a program which was not
-// recompiled fails to link and cannot misread an object.
+// The C++ interface is in the inline namespace `discriminant::DISCRIMINANT_ABI`, which programs
+// need not name. A release that changes a type's layout also changes this name, so a program that
+// was not recompiled fails to link instead of misreading an object.
 #define DISCRIMINANT_ABI v3

@@ -10,25 +10,28 @@
 namespace discriminant {
 inline namespace DISCRIMINANT_ABI {
 
-// A model moved towards new rows. It keeps its priors, decision and dropped columns. These throw
-// `InputError` for Fisher's discriminant.
+// Adapts a fitted model to new rows, such as those of a new session. The result keeps the model's
+// priors, decision rule and dropped columns. These functions throw `InputError` for Fisher's
+// discriminant.
 
-/// The shares, from 0 to 1, that remain of the old model.
+/// The weight, from 0 to 1, of the old model's parameters. The new rows' estimates get the rest.
 struct Keep {
   double means = 0;
   double covariance = 1;
 };
 
-/// Blends in the means and covariances of the classes that have new rows. `options` give the new
-/// covariances' `ddof`, pooling and shrinkage. If `keep.covariance` is 1, any scatter will do.
-/// Throws `SingularError` if too little is kept to make up for too few rows.
+/// For each class that has new rows, takes a weighted average of the old and the new mean, and
+/// likewise of the covariances. `options` give the `ddof`, pooling and shrinkage of the new
+/// covariances. If `keep.covariance` is 1, `rows` may have any kind of scatter. Throws
+/// `SingularError` if the new rows are too few and too little of the old covariance is kept.
 Solution adapt(const Model& model, const Statistics& rows, const Options& options, Keep keep = {},
                const Execution& execution = {});
 
-/// Without labels: moves all the means alike, so that the mixture's mean goes towards the rows'.
+/// Adaptation without labels: shifts every class mean by the same vector, so that the mean of the
+/// mixture moves towards the mean of the rows.
 Model recentre(const Model& model, const Table& rows, double keep_means = 0,
                const Execution& execution = {});
-/// The same from statistics of one class.
+/// The same, from the statistics of the rows gathered as a single class.
 Model recentre(const Model& model, const Statistics& rows, double keep_means = 0,
                const Execution& execution = {});
 

@@ -20,15 +20,15 @@ struct Predictions {
   std::size_t rows = 0;
   ClassReader truth;
   ClassReader predicted;
-  /// One column of frequencies.
+  /// Frequency weights, as one column.
   std::optional<Table> weights = std::nullopt;
 };
 
-/// The weight of each pair of classes, row-major with the true classes in rows.
+/// The total weight of each (true, predicted) pair of classes, row-major with true classes in rows.
 std::vector<double> confusion_matrix(const Predictions& predictions, std::size_t classes,
                                      const Execution& execution = {});
 
-/// The share of the weight on rows whose two classes agree; NaN if there is no weight.
+/// The weighted fraction of rows that are predicted correctly, or NaN if the total weight is 0.
 double accuracy(const Predictions& predictions, const Execution& execution = {});
 
 }  // namespace DISCRIMINANT_ABI

@@ -1,6 +1,7 @@
 #pragma once
 
-// The whole C++ interface: `fit` makes a `Model` of rows, and `Learner` one of a stream.
+// The whole C++ interface. Start with `fit`, which estimates a `Model` from a table of rows, or
+// with `Learner`, which does so from a stream.
 
 #include "discriminant/adapt.hpp"
 #include "discriminant/confusion.hpp"

@@ -14,42 +14,43 @@
 namespace discriminant {
 inline namespace DISCRIMINANT_ABI {
 
-/// The rows, columns, classes and options that a message names. A message holds no text from the
-/// caller: it says "row 3", "column 3" or "class 3", and a front end may put names in their place.
+/// The location of an error or warning: the rows, columns, classes and options that its message
+/// names. A message holds no text from the caller. It says "row 3", "column 3" or "class 3", and a
+/// front end may replace those words with the user's own names.
 struct Culprits {
   enum class Subject { row, column, class_index, option, fold, group };
   struct Mention {
     Subject subject;
-    /// From 0. An option has none.
+    /// The index of the row, column, class, fold or group, from 0. Unused for an option.
     std::size_t index;
-    /// The characters of the message that name it.
+    /// The range of the message's characters that names it.
     std::size_t offset;
     std::size_t length;
   };
   /// In the order of the message.
   std::vector<Mention> mentions;
 
-  // The first that the message names.
+  // The first row, column or class that the message names, if any.
 
   [[nodiscard]] std::optional<std::size_t> row() const;
   [[nodiscard]] std::optional<std::size_t> column() const;
   [[nodiscard]] std::optional<std::size_t> class_index() const;
 };
 
-/// A result is given, but the data or the options make it doubtful.
+/// A reason to doubt a result that was nevertheless returned.
 struct Warning {
   /// Later releases may add causes.
   enum class Cause {
     collinearity,         ///< columns were dropped
-    singular_covariance,  ///< a covariance was repaired
+    singular_covariance,  ///< a singular covariance was regularised
     ill_conditioned,
     small_sample,
-    not_converged,  ///< of EM
+    not_converged,  ///< EM did not converge
     outliers,       ///< a robust fit left out many rows
     folds,          ///< the folds limit what can be learned or tested
-    weight,         ///< a figure counts rows by weights that are not counts
-    certainty,      ///< a variance of 0, which does not make a result certain
-    option,         ///< an option had no effect, or left nothing
+    weight,         ///< a result treats weights as frequencies, and they are not
+    certainty,      ///< an estimated variance is 0, which overstates certainty
+    option,         ///< an option had no effect, or selected nothing
   };
 
   Cause cause = {};
@@ -57,12 +58,12 @@ struct Warning {
   Culprits culprits = {};
 };
 
-/// The fields of an `InputError` or a `SingularError`.
+/// The cause and location that an `InputError` or a `SingularError` carries.
 class Diagnosis {
  public:
   /// Later releases may add causes.
   enum class Cause {
-    argument,     ///< a misuse of a call that has no cause of its own
+    argument,     ///< any invalid argument that no other cause describes
     option,       ///< out of range, or at odds with another option
     shape,        ///< sizes that do not fit together
     not_finite,   ///< NaN or infinity, or a row whose score overflows
@@ -71,7 +72,7 @@ class Diagnosis {
     label,        ///< a class that is unknown or has no rows, or too few classes
     limit,        ///< past a stated size limit
     unsupported,  ///< a call that this model does not have
-    covariance,   ///< a given one that is not symmetric and positive definite
+    covariance,   ///< a given covariance is not symmetric and positive definite
     singular,     ///< see `SingularError`
     file,         ///< see `FormatError`
     folds,        ///< folds or groups that cannot be validated

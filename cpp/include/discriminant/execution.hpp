@@ -11,7 +11,7 @@
 namespace discriminant {
 inline namespace DISCRIMINANT_ABI {
 
-/// How a long call runs. No result depends on it.
+/// The threads and the interrupt check of a long call. No result depends on them.
 struct Execution {
   /// The most threads to use, counting the caller; 0 means `default_threads()`.
   std::size_t threads = 0;
@@ -22,8 +22,9 @@ struct Execution {
 /// The CPUs that this process may run on, capped by its cgroup's quota and by `OMP_NUM_THREADS`.
 std::size_t default_threads();
 
-/// The kernel in use: "baseline", "avx2" or "avx512". It is the widest that the CPU has, capped by
-/// `DISCRIMINANT_ISA`, and is chosen once. Throws `InputError` if that variable names no kernel.
+/// The instruction set of the kernels in use: "baseline", "avx2" or "avx512". It is chosen once, as
+/// the widest that the CPU supports, capped by the environment variable `DISCRIMINANT_ISA`. Throws
+/// `InputError` if that variable has any other value.
 std::string active_kernel();
 
 /// The kernels that this CPU can run, narrowest first.

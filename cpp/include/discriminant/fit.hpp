@@ -1,7 +1,8 @@
 #pragma once
 
-// From labelled rows to a model. `fit` is `gather` and then `solve`. Every other way to a model
-// (streams, folds, leave-one-out, tuning and permutations) is made of those two steps.
+// From labelled rows to a model. `fit` is `gather`, which computes the sufficient statistics,
+// followed by `solve`, which estimates the parameters from them. Streams, cross-validation,
+// leave-one-out, tuning and permutation tests are built from the same two steps.
 
 #include <cstddef>
 #include <optional>
@@ -21,7 +22,7 @@ inline namespace DISCRIMINANT_ABI {
 
 struct Fit {
   Model model;
-  /// Those that the model was solved from. A `Learner` can go on from them.
+  /// The statistics that the model was estimated from. A `Learner` can resume from them.
   Statistics statistics;
   std::vector<Warning> warnings;
   /// The rows that a robust fit left out, ascending.
@@ -32,46 +33,49 @@ struct Fit {
 Fit fit(const Batch& batch, std::size_t classes, const Options& options,
         const Execution& execution = {});
 
+/// The statistics, warnings and outliers of a `Fit`, before the model is estimated.
 struct Gathered {
   Statistics statistics;
   std::vector<Warning> warnings = {};
   std::vector<std::size_t> outliers = {};
 };
 
-/// The first step of `fit`. It weights the rows, by age under `half_life` and by 0 for the outliers
-/// of a robust fit. Then it accumulates their statistics, or estimates them by EM if the model
-/// marginalizes and some values are NaN.
+/// The first step of `fit`. It weights the rows: exponentially by age under `half_life`, and by 0
+/// for the outliers of a robust fit. Then it accumulates their statistics. If the model
+/// marginalizes and some values are NaN, it estimates the statistics by EM instead.
 Gathered gather(const Batch& batch, std::size_t classes, const Options& options,
                 const Execution& execution = {});
 
-// For rows that come in parts.
+// The rest is for data that arrive in parts, such as the batches of a stream.
 
-/// Whether `gather` may give something other than the sum of the parts' statistics.
+/// Whether these options may need all the rows at once, as a robust fit and EM do. If not, `gather`
+/// equals the merged statistics of the parts.
 bool needs_all_rows(const Options& options);
 
-/// Throws `InputError` for options that no statistics of parts can serve.
+/// Throws `InputError` for options that cannot be fitted from the merged statistics of parts.
 void check_parts(const Options& options);
 
 /// The statistics of one part, weighted by age within it. NaN is refused.
 Statistics gather_part(const Batch& batch, std::size_t classes, Scatter scatter,
                        const Options& options, const Execution& execution = {});
 
-/// The number of rows in a part, with weight or without. Earlier rows age by that much.
+/// The number of rows in a part, including those of weight 0. Under `half_life`, earlier rows
+/// become that many rows older.
 struct Elapsed {
   std::size_t rows = 0;
-  /// Filled only if the options forget by class.
+  /// The same count for each class. Filled only under `class_forgetting`.
   std::vector<std::size_t> by_class = {};
 };
 
 Elapsed elapsed_in(const Batch& batch, std::size_t classes, const Options& options);
 
-/// Adds the statistics of earlier rows to those of a later part, aged as the options say. If it
-/// throws, nothing changed.
+/// Adds the statistics of earlier rows to those of a later part, after decaying the earlier weights
+/// according to `half_life`. If it throws, nothing has changed.
 void merge_earlier(Statistics& later, const Statistics& earlier, const Elapsed& elapsed,
                    const Options& options, const Execution& execution = {});
 
-/// `ddof` and automatic shrinkage take the total weight for the number of rows. This warns if the
-/// weights of that many rows average below a quarter. `fit` includes it.
+/// `ddof` and automatic shrinkage use the total weight as the sample size. This returns a warning
+/// if one of them is set and the mean weight of the rows is below 1/4. `fit` already calls it.
 std::optional<Warning> weight_scale_warning(const Options& options, double total_weight,
                                             std::size_t rows);
 

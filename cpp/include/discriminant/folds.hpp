@@ -1,7 +1,7 @@
 #pragma once
 
-// Assigns rows to the folds of a cross-validation. Nothing is shuffled. Rows of weight 0 are not
-// counted, so the other rows get the folds that they would get alone.
+// Assigns rows to the folds of a cross-validation, without shuffling. Rows of weight 0 are not
+// counted, so they do not affect the folds of the other rows.
 
 #include <cstddef>
 #include <cstdint>
@@ -31,8 +31,8 @@ struct Folds {
   [[nodiscard]] RowIndices view() const { return {indices.data(), count}; }
 };
 
-/// Cuts each class's rows, in their order, into one run for each fold. The runs of a class differ
-/// in length by at most one row, and so do the folds.
+/// Stratified k-fold: splits each class's rows, in their order, into one contiguous run per fold.
+/// The runs of a class differ in length by at most one row, and so do the whole folds.
 Folds stratified_folds(RowIndices classes, std::size_t rows, std::size_t count = default_folds,
                        const std::optional<Table>& weights = std::nullopt);
 
@@ -46,17 +46,17 @@ Folds group_folds(RowIndices groups, std::size_t rows,
 void check_groups(RowIndices groups, const std::int32_t* folds, std::size_t rows,
                   const std::optional<Table>& weights = std::nullopt);
 
-// The same rules for data in parts, which need only the counts of a first pass.
+// The same assignments for data in parts. They need only row counts, which a first pass gives.
 
-/// How many rows of positive weight have each index.
+/// For each index, the number of rows of positive weight that have it.
 std::vector<std::size_t> count_rows(RowIndices keys, std::size_t rows,
                                     const std::optional<Table>& weights = std::nullopt);
 
 /// Throws `InputError` unless this many rows with weight can be cut into that many folds.
 void check_fold_count(std::size_t count, std::size_t rows);
 
-/// The folds of one part's rows. `class_rows` counts all the parts, and `earlier_rows` those before
-/// this one.
+/// The folds of one part's rows. `class_rows` has each class's number of rows in all the parts, and
+/// `earlier_rows` its number in the parts before this one.
 Folds stratified_folds(const std::int32_t* classes, std::size_t rows, std::size_t count,
                        const std::optional<Table>& weights,
                        const std::vector<std::size_t>& class_rows,
@@ -65,7 +65,8 @@ Folds stratified_folds(const std::int32_t* classes, std::size_t rows, std::size_
 /// The fold of each group, given its number of rows.
 Folds folds_of_groups(const std::vector<std::size_t>& group_rows, std::optional<std::size_t> count);
 
-/// Renumbers the caller's own folds, given the rows in each, so that none is without weight.
+/// Renumbers folds that the caller assigned, so that no fold is empty. `fold_rows` has each fold's
+/// number of rows of positive weight.
 Folds renumbered_folds(const std::vector<std::size_t>& fold_rows);
 
 }  // namespace DISCRIMINANT_ABI

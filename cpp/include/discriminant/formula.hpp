@@ -18,9 +18,10 @@ inline namespace DISCRIMINANT_ABI {
 
 /// A model's scores in plain row-major arrays, for export to other languages.
 ///
-/// Class k scores its constant plus (coefficients (x - centre))_k or, if there are no coefficients,
-/// less half of L_k = |M_k (x - centre_k) + offset_k|^2. M_k is a diagonal, or a lower triangle
-/// stored row after row, and there is one for all or one per class.
+/// In the linear form, the score of class k is constants_k + (coefficients (x - centre))_k. If
+/// there are no coefficients, it is constants_k - L_k / 2, where L_k = |M_k (x - centre_k) +
+/// offset_k|^2 is the squared Mahalanobis distance. The whitening matrix M_k is diagonal, or lower
+/// triangular and packed by rows. There is one for all classes or one per class.
 struct Formula {
   /// How the class is chosen: by the highest score, by whether the second of two leads by more
   /// than `threshold`, or by the least expected cost.
@@ -29,7 +30,7 @@ struct Formula {
   std::vector<double> centre;
   std::vector<double> coefficients;  ///< classes by features
 
-  // For L. They are empty if nothing needs it.
+  // The terms of L_k. They are empty if neither the scores nor the reject option need a distance.
   bool diagonal = false;
   std::vector<double> centres;
   std::vector<double> matrices;
@@ -43,45 +44,49 @@ struct Formula {
   /// The cost of predicting class j for true class k is at j * classes + k.
   std::vector<double> costs;
 
-  /// A row is rejected if the chosen class has a lower posterior, or an L above its entry here.
+  /// A row is rejected if the chosen class k has a posterior below `min_posterior`, or L_k above
+  /// `limits[k]`.
   double min_posterior = 0;
   std::vector<double> limits;
 
-  /// The first kept column whose variation the precision can barely resolve at its offset.
+  /// The first column in use, if any, whose mean is so large relative to its standard deviation
+  /// that the precision can barely resolve its variation.
   std::optional<std::size_t> coarse_column;
-  /// In a linear formula whose terms cancel too much for the precision, the column most to blame.
+  /// If cancellation between the terms of a linear formula is too severe for the precision, the
+  /// column that contributes most to it.
   std::optional<std::size_t> far_column;
 };
 
-/// The numbers in a formula's large arrays.
+/// How many numbers a formula holds in its vectors and in its triangular matrices.
 struct FormulaSize {
   std::size_t in_vectors;
   std::size_t in_triangles;
 };
-/// That of `formula_of`, without allocating.
+/// The size of what `formula_of` would return, computed without allocating.
 FormulaSize formula_size(const Model& model, Precision precision);
 
-/// The centres are exact in `precision`, and the form is one that this precision can carry, except
-/// that a linear model of low rank stays linear.
+/// The centres are exactly representable in `precision`. A linear model gets the distance form if
+/// the linear form would be inaccurate in that precision, unless its covariance is in low-rank
+/// form.
 Formula formula_of(const Model& model, Precision precision, const Execution& execution = {});
 
-/// A linear model's choice in 32-bit arithmetic on 16-bit rows.
+/// A linear model's prediction in 32-bit integer arithmetic, for rows of 16-bit integers.
 ///
-/// A score is a fixed-point number with `places` digits in base 2^`bits`, the highest first. Digit
-/// p of class k's is `starts[k][p]` plus the sum of `weights[k - 1][j][p] * x[j]`, plus the carry
-/// from the next. The first class has no weights. For any row, each such sum is from 0 to below
-/// 2^32. The highest score wins, or the first of them; digits past 32 bits below the highest need
-/// only carry.
+/// A score is a fixed-point number with `places` digits in base 2^`bits`, most significant first.
+/// Digit p of class k's score is `starts[k][p]`, plus the sum over j of `weights[k - 1][j][p] *
+/// x[j]`, plus the carry from digit p + 1. Class 0 has no weights. For any row, each such sum is in
+/// [0, 2^32). The highest score wins, and the first class wins a tie. Digits more than 32 bits
+/// below the most significant one matter only through their carry.
 struct IntegerFormula {
   std::size_t places = 0;
   int bits = 0;
   std::vector<std::uint32_t> starts;
   std::vector<std::int16_t> weights;
-  /// The first kept column of which some rows may lie outside the range.
+  /// The first column in use, if any, whose values may fall outside the 16-bit range.
   std::optional<std::size_t> tight_column;
 };
 
-/// Throws `InputError` for a model, a decision or a column that integers cannot serve.
+/// Throws `InputError` if the model, its decision rule or a column cannot be expressed in integers.
 IntegerFormula integer_formula_of(const Model& model);
 
 }  // namespace DISCRIMINANT_ABI

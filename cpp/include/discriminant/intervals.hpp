@@ -1,7 +1,7 @@
 #pragma once
 
-// The rates of a confusion matrix, confidence intervals for rates and areas, and the warnings that
-// go with a figure which is computed rightly and would still mislead.
+// The rates of a confusion matrix, confidence intervals for rates and for the area under a ROC
+// curve (AUC), and warnings for the cases in which those intervals would mislead.
 
 #include <cstddef>
 #include <optional>
@@ -21,7 +21,7 @@ struct Interval {
   double high;
 };
 
-/// A rate, as the weights of the rows that it counts and of those that it does not.
+/// A binomial proportion, as the total weights of its successes and of its failures.
 struct Proportion {
   double hits;
   double misses;
@@ -39,7 +39,7 @@ struct OverallRates {
   Proportion error_rate;
   /// The mean recall of the classes that have true rows.
   double balanced_accuracy;
-  /// Cohen's.
+  /// Cohen's kappa.
   double kappa;
   /// Matthews' correlation coefficient.
   double mcc;
@@ -53,36 +53,39 @@ struct BinaryRates {
   double f1, positive_likelihood_ratio, negative_likelihood_ratio;
 };
 
-/// Sets one class against all the others. With `positive` out of range, every row is negative.
+/// The rates of class `positive` against all the others. If `positive` is out of range, every row
+/// counts as negative.
 BinaryRates binary_rates(const double* matrix, std::size_t classes, std::size_t positive);
 
-/// An interval for the area from DeLong's variance on the logit scale. Where that variance is 0, it
-/// is Newcombe's score interval.
+/// A Wald interval for the AUC on the logit scale, from DeLong's variance. If that variance is 0,
+/// it is Newcombe's score interval instead.
 Interval logit_interval(const RocCurve& curve, double level = 0.95);
 
-/// DeLong's test of two curves that share no rows.
+/// DeLong's test of equal AUCs, for two curves from independent samples.
 AucComparison compare_unpaired(const RocCurve& a, const RocCurve& b);
 
-/// The interval of the difference between the two areas, clipped to -1..1.
+/// The Wald interval for the difference between the two AUCs, clipped to [-1, 1].
 Interval difference_interval(const AucComparison& test, double level = 0.95);
 
-/// Whether weights may be counts of rows. They are not if one is a fraction or, given the rows'
-/// classes, if they seem chosen to balance those.
+/// Whether the weights can be frequencies. They cannot if one is not a whole number or, when
+/// `classes` is given, if they look like weights chosen to balance the classes.
 bool are_counts(const Table& weights, const ClassReader& classes = {});
 
-/// For `figures`, such as "intervals", that took weights for counts of rows although they are not.
+/// The warning that some results, which `figures` names (such as "intervals"), treated the weights
+/// as frequencies although they are not.
 Warning not_counts_warning(const char* figures);
 
-/// Says that an area's variance took weights for counts, if it did.
+/// A warning if DeLong's variance would treat weights as frequencies although they are not.
 std::optional<Warning> weight_warning(const Outcomes& outcomes);
 
-/// The same, or that DeLong's variance is 0, which gives `auc_interval` no width.
+/// A warning if DeLong's variance is 0, so that `auc_interval` has zero width. Otherwise the result
+/// of `weight_warning`.
 std::optional<Warning> variance_warning(const Outcomes& outcomes, const RocCurve& curve);
 
-/// Says that a p-value is 0 only because the variance of the difference is.
+/// A warning if the p-value is 0 only because the estimated variance of the difference is 0.
 std::optional<Warning> p_value_warning(const AucComparison& test);
 
-/// Says that `difference_interval` has no width.
+/// A warning if `difference_interval` has zero width.
 std::optional<Warning> interval_warning(const AucComparison& test);
 
 }  // namespace DISCRIMINANT_ABI

@@ -24,11 +24,12 @@ struct Labels {
   std::ptrdiff_t stride = 0;
 };
 
-/// Finds the distinct labels of a column by their bytes, and looks rows up on demand, so that
-/// encoding takes no memory per row. The column must outlive the index.
+/// A label encoder. It finds the distinct labels of a column by comparing their bytes, and looks up
+/// a row's class on demand, so it takes no memory per row. The column must outlive the index.
 class LabelIndex {
  public:
-  /// Stops at the first label past `max_classes`; `first_rows()` is then longer than that limit.
+  /// Stops as soon as it has found more than `max_classes` distinct labels. The caller can detect
+  /// that from the length of `first_rows()`.
   explicit LabelIndex(const Labels& labels, const Execution& execution = {});
   LabelIndex(const LabelIndex& other);
   LabelIndex(LabelIndex&& other) noexcept;

@@ -13,10 +13,10 @@
 namespace discriminant {
 inline namespace DISCRIMINANT_ABI {
 
-/// Writes each row's posteriors under the model of all the other rows, rows by classes. The priors
-/// stay those of the full fit, and the only row of a class gets the posterior 0 for it. A row is
-/// left out with its whole weight. Returns the warnings of the full fit, and one for any refits
-/// that were singular.
+/// Leave-one-out cross-validation. Writes each row's posteriors, rows by classes, under the model
+/// fitted to all the other rows. The priors stay those of the full fit. A row that is alone in its
+/// class gets the posterior 0 for that class. A weighted row is left out with its whole weight.
+/// Returns the warnings of the full fit, plus one if any refit had a singular covariance.
 std::vector<Warning> leave_one_out(const Batch& batch, std::size_t classes, const Options& options,
                                    double* out, const Execution& execution = {});
 

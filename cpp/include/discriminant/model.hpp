@@ -21,14 +21,14 @@ namespace discriminant {
 inline namespace DISCRIMINANT_ABI {
 
 enum class Output {
-  /// With two classes one column, the log odds of class 1 (Fisher: the signed distance from the
-  /// midpoint). Otherwise the log posteriors, up to a term that a row's classes share.
+  /// With two classes, one column: the log odds of class 1 (for Fisher's discriminant, the signed
+  /// distance from the midpoint). Otherwise the log posteriors, up to a constant for each row.
   decision,
   posterior,
   log_posterior,
   /// The squared Mahalanobis distance to each class.
   distance,
-  /// One column: the log density of the mixture, over the columns that are kept.
+  /// One column: the log density of the Gaussian mixture, over the columns that were not dropped.
   log_density,
 };
 
@@ -38,7 +38,7 @@ enum class Status {
   not_finite,
   /// Fisher's discriminant has no density, and so only `Output::decision`.
   unsupported,
-  /// Only for a row with NaN under `Decision::marginalize`.
+  /// An allocation failed. This can happen only for a row with NaN under `Decision::marginalize`.
   no_memory,
 };
 
@@ -56,7 +56,7 @@ class Model {
   explicit Model(Parameters parameters, const Decision& decision = {},
                  const Execution& execution = {});
 
-  /// The same distributions under another decision.
+  /// The same class distributions with another decision rule.
   [[nodiscard]] Model with_decision(const Decision& decision,
                                     const Execution& execution = {}) const;
 
@@ -65,8 +65,9 @@ class Model {
   [[nodiscard]] Model marginal(const std::vector<std::size_t>& features,
                                const Execution& execution = {}) const;
 
-  /// A model of few rows and many features builds its covariances at the first call. Where they
-  /// would pass `max_full_features` or `max_statistics_bytes`, the list of them is empty.
+  /// A model of few rows and many features keeps its covariances in low-rank form, and builds the
+  /// dense ones at the first call. If they would exceed `max_full_features` or
+  /// `max_statistics_bytes`, `Parameters::covariances` is empty.
   [[nodiscard]] const Parameters& parameters() const;
   [[nodiscard]] Kind kind() const;
   /// Each class's total weight.
@@ -82,10 +83,11 @@ class Model {
   [[nodiscard]] double cut() const;
   [[nodiscard]] std::size_t features() const;
   [[nodiscard]] std::size_t classes() const;
-  /// The priors in force.
+  /// The priors that the model uses, whether given or estimated.
   [[nodiscard]] const std::vector<double>& priors() const;
-  /// The shrinkage in each covariance, whether given, chosen or a repair. Empty for a model from a
-  /// file that does not record it.
+  /// The amount of shrinkage in each covariance, whether it was given, chosen automatically, or
+  /// added because the covariance was singular. Empty for a model from a file that does not record
+  /// it.
   [[nodiscard]] const std::vector<double>& shrinkages() const;
   [[nodiscard]] std::size_t parameter_count() const;
   /// Throws `InputError` for a quadratic kind.
@@ -94,13 +96,13 @@ class Model {
   /// Fisher's criterion at its maximum. NaN for other models.
   [[nodiscard]] double criterion() const;
 
-  // Batch scoring throws `InputError` for a wrong width or a non-finite cell. A row's result does
-  // not depend on the other rows, the layout or the thread count.
+  // Batch scoring throws `InputError` for a wrong number of columns or a value that is not finite.
+  // A row's result does not depend on the other rows, the memory layout or the thread count.
 
   /// Writes each row's class index, or `rejected`.
   void predict(const Table& rows, std::int32_t* out, const Execution& execution = {}) const;
-  /// Writes each row's entry of `labels`, which holds `width` bytes for each class and then, if
-  /// the decision rejects, for a rejected row.
+  /// Writes each row's predicted label. `labels` holds `width` bytes for each class, followed by
+  /// the label of a rejected row if the decision rule can reject.
   void predict_labels(const Table& rows, const void* labels, std::size_t width, void* out,
                       const Execution& execution = {}) const;
   /// Writes `rows.rows` by `columns(output)` values, row-major.
@@ -108,7 +110,7 @@ class Model {
   [[nodiscard]] std::size_t columns(Output output) const;
 
   // One-row scoring reads `features()` values. It allocates nothing and takes no lock, except for a
-  // wide row with NaN under `Decision::marginalize`.
+  // row with many features and some NaN under `Decision::marginalize`.
 
   [[nodiscard]] Status predict_one(const double* x, std::int32_t* out) const noexcept;
   [[nodiscard]] Status predict_one(const float* x, std::int32_t* out) const noexcept;
@@ -116,8 +118,9 @@ class Model {
   [[nodiscard]] Status score_one(const double* x, Output output, double* out) const noexcept;
   [[nodiscard]] Status score_one(const float* x, Output output, double* out) const noexcept;
 
-  /// How many of these rows `predict` settles in single precision, or `predict_one` if there is
-  /// just one. That changes no result, only the speed.
+  /// How many of these rows `predict` (or `predict_one`, for a single row) can classify in its
+  /// single-precision first pass, without rescoring in double precision. That pass affects only the
+  /// speed, never a result.
   [[nodiscard]] std::size_t count_screened(const Table& rows) const;
 
   /// For the library's own use.

@@ -17,7 +17,7 @@
 namespace discriminant {
 inline namespace DISCRIMINANT_ABI {
 
-/// The one that this release writes. It reads all earlier ones too.
+/// The format version that this release writes. It reads all earlier versions too.
 inline constexpr std::uint64_t format_version = 2;
 inline constexpr std::uint64_t max_file_bytes = std::uint64_t{16} << 30;
 
@@ -25,7 +25,7 @@ inline constexpr std::uint64_t max_file_bytes = std::uint64_t{16} << 30;
 struct Outliers {
   /// How many rows the fit was given.
   std::size_t rows = 0;
-  /// Ascending.
+  /// The indices of the outliers, ascending.
   std::vector<std::size_t> positions = {};
 };
 
@@ -34,7 +34,7 @@ struct ModelFile {
   /// Absent if the statistics could not be solved, as when the rows so far were too few.
   std::optional<Model> model = std::nullopt;
   std::optional<Statistics> statistics = std::nullopt;
-  /// How learning resumes.
+  /// The options with which learning resumes from the statistics.
   Options options = {};
   /// UTF-8, with numbers in decimal. One per class, all distinct, or none.
   std::vector<std::string> labels = {};
@@ -42,27 +42,27 @@ struct ModelFile {
   std::vector<std::string> feature_names = {};
   /// For the Python package: JSON with the types of the labels, and its own settings.
   std::string metadata = {};
-  /// Of the model, if its fit was robust.
+  /// Set if the model's fit was robust. It is not saved without a model.
   std::optional<Outliers> outliers = std::nullopt;
 };
 
 /// The same file, in which class k is the former class `order[k]`. The file must have labels.
 ModelFile with_class_order(ModelFile file, const std::vector<std::size_t>& order);
 
-/// Throws `InputError` if the parts do not fit together.
+/// Throws `InputError` if the members of `file` are inconsistent with each other.
 std::string to_bytes(const ModelFile& file, const Execution& execution = {});
 /// Throws `FormatError`. The bytes need no alignment and are not kept.
 ModelFile from_bytes(const void* bytes, std::size_t size, const Execution& execution = {});
 
 // These also throw `std::filesystem::filesystem_error`.
 
-/// Replaces the file at `path` whole, or leaves it as it was.
+/// Replaces the file at `path` atomically, or leaves it unchanged.
 void save(const ModelFile& file, const std::filesystem::path& path,
           const Execution& execution = {});
 ModelFile load(const std::filesystem::path& path, const Execution& execution = {});
 
-/// The last step of `save`, for other outputs: renames a finished draft to its target at once. On
-/// Windows it waits up to two seconds for readers of the target.
+/// The last step of `save`, for use with other outputs: atomically renames the finished temporary
+/// file `draft` to `target`. On Windows it waits up to two seconds for readers to close the target.
 void replace_file(const std::filesystem::path& draft, const std::filesystem::path& target);
 
 }  // namespace DISCRIMINANT_ABI

@@ -22,54 +22,60 @@ inline constexpr std::int32_t rejected = DISCRIMINANT_REJECTED;
 inline constexpr double min_temperature = 1e-12;
 inline constexpr double max_temperature = 1e12;
 
-/// How scores become a class.
+/// The decision rule: how the classes' scores become a prediction.
 struct Decision {
   /// Unset means in proportion to the class weights.
   std::optional<std::vector<double>> priors = std::nullopt;
   /// Two classes only: class 1 is predicted where `Output::decision` is above this.
   std::optional<double> threshold = std::nullopt;
-  /// Classes by classes: the cost of predicting the column's class for the row's. If set, the class
-  /// of least expected cost is predicted.
+  /// Row-major, classes by classes: entry (k, j) is the cost of predicting class j when the truth
+  /// is k. If set, the class of least expected cost is predicted.
   std::optional<std::vector<double>> costs = std::nullopt;
-  /// In place of `priors`: equal over the classes that have weight.
+  /// Instead of `priors`: equal priors for all the classes of positive weight.
   bool uniform_priors = false;
-  /// Divides the scores, before the posteriors, the threshold and the costs.
+  /// Temperature scaling: the scores are divided by this before the posteriors, the threshold and
+  /// the costs are applied.
   double temperature = 1;
   /// A row is `rejected` if the class chosen for it has a lower posterior than this.
   std::optional<double> min_posterior = std::nullopt;
   /// Likewise if its squared Mahalanobis distance to that class is above this.
   std::optional<double> max_distance = std::nullopt;
-  /// What to call a rejected row, spelled as a `ModelFile`'s labels are. It may be one of them.
+  /// The label of a rejected row, in the form of `ModelFile::labels`. It may equal a class's label.
   std::optional<std::string> reject_label = std::nullopt;
-  /// A row with NaN is scored by the marginal of its other cells, and not refused.
+  /// Score a row with NaN by the marginal distribution of its observed features, instead of
+  /// refusing it. `fit` then learns from such rows by EM.
   bool marginalize = false;
 
   [[nodiscard]] bool rejects() const { return min_posterior || max_distance; }
 };
 
-/// docs/mathematics.md defines each option.
+/// The options of a fit. docs/mathematics.md defines each of them.
 struct Options {
   Kind kind = Kind::lda;
   Decision decision = {};
   /// 0 for maximum likelihood, 1 for unbiased covariances.
   int ddof = 0;
-  /// Share of the pooled covariance in each class's, for a quadratic kind.
+  /// For a quadratic kind, the weight from 0 to 1 of the pooled covariance in each class's.
   double pooling = 0;
-  /// Share of the target in each full covariance: the scaled identity, unless `diagonal_target`.
+  /// The weight from 0 to 1 of the shrinkage target in each full covariance. The target is a scaled
+  /// identity, unless `diagonal_target` is set.
   double shrinkage = 0;
-  /// Shrink towards the diagonal by an amount that the statistics determine.
+  /// Shrink towards the diagonal by an amount that is estimated from the statistics.
   bool auto_shrinkage = false;
   /// Fisher's discriminant uses the pooled covariance, not the sum of the two classes'.
   bool fisher_pooled = false;
-  /// Where no maximum-likelihood model exists: regularise and warn, or throw `SingularError`.
+  /// If a covariance is singular: true regularises it and warns, and false throws `SingularError`.
   bool regularize = true;
-  /// A row that is t rows old weighs 2^(-t / half_life).
+  /// Exponential forgetting: a row that is t rows old has its weight multiplied by 2^(-t /
+  /// half_life).
   std::optional<double> half_life = std::nullopt;
-  /// `shrinkage` moves a covariance towards its own diagonal, which is free of units.
+  /// `shrinkage` moves a covariance towards its own diagonal, so the units of the features do not
+  /// matter.
   bool diagonal_target = false;
   /// For `half_life`, a row's age counts only the later rows of its own class.
   bool class_forgetting = false;
-  /// `fit` leaves out the rows that lie far from their class. It needs all the rows at once.
+  /// `fit` detects outliers by their robust distance from their class, and leaves them out. It
+  /// needs all the rows at once.
   bool robust = false;
 };
 
@@ -81,18 +87,19 @@ struct Options {
 namespace discriminant::detail {
 
 struct OptionTraits {
-  /// What the Python package passes it as.
+  /// The key under which the Python package passes the option.
   const char* name = nullptr;
-  /// Its constant for `discriminant_learner_set`, unless it has a function of its own.
+  /// Its constant for `discriminant_learner_set`. Unset if that function cannot set it.
   std::optional<discriminant_option> constant = std::nullopt;
-  /// A bit for each `Kind` under which it may be other than its default.
+  /// A bit for each `Kind` that accepts a value other than the default.
   unsigned kinds = ~0U;
+  /// Whether the value must be from 0 to 1.
   bool is_share = false;
-  /// What users know it as, if not by its name.
+  /// The name that messages use for it, which is the Python parameter's.
   const char* title = name;
   /// The tag of its section in a model file, or 0 if it is one of the fixed fields.
   unsigned section = 0;
-  /// The default of a real number. Other types default to zero, or to no value.
+  /// The default value if the option is a double. Other types default to zero, or to no value.
   double usual = 0;
 
   template <class Value>
@@ -107,8 +114,8 @@ struct OptionTraits {
 
 constexpr unsigned bit(Kind kind) { return 1U << static_cast<unsigned>(kind); }
 
-/// Calls `visit(traits, value)` for each option, in the order of the model file. This list is all
-/// that the checks, the file, the C interface and the Python bindings know of an option.
+/// Calls `visit(traits, value)` for each option, in the order of the model file. Option checks, the
+/// model file, the C interface and the Python bindings all take their options from this one list.
 template <class Values, class Visit>
 constexpr void for_each_option(Values& options, const Visit& visit) {
   constexpr unsigned quadratic = bit(Kind::qda) | bit(Kind::naive_qda);

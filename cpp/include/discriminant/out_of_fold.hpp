@@ -1,8 +1,9 @@
 #pragma once
 
-// The steps of validation.hpp, for callers whose data come in parts or who keep the results in
-// arrays of their own. A first pass adds up `fold_statistics`. Later passes give each part those
-// totals in its `FoldSplit`, and add up the parts' `Losses`.
+// The separate steps of validation.hpp, for callers whose data come in parts or who keep the
+// results in their own arrays. In a first pass, merge the `fold_statistics` of all the parts. In
+// later passes, give each part those totals in `FoldSplit::fold_totals`, and add up the parts'
+// `Losses`.
 
 #include <cstddef>
 #include <cstdint>
@@ -30,7 +31,7 @@ void check_validation(const Options& options);
 /// Throws `InputError` for a grid that is empty, out of range or too large.
 void check_grid(const Grid& grid);
 
-/// The cheapest scatter that serves every cell.
+/// The smallest kind of scatter from which every model of the grid can be estimated.
 Scatter scatter_for(const Grid& grid);
 
 /// Throws `InputError` if the statistics of all the folds together would pass a limit.
@@ -41,7 +42,7 @@ void check_fold_statistics(std::size_t features, std::size_t classes, Scatter sc
 std::map<std::size_t, Statistics> fold_statistics(const FoldSplit& split, Scatter scatter,
                                                   const Execution& execution = {});
 
-/// The columns of `Output::decision`.
+/// The number of columns of `Output::decision`.
 constexpr std::size_t decision_columns(std::size_t classes) { return classes == 2 ? 1 : classes; }
 
 /// Writes `Validation::predictions` and `Validation::decisions`, and returns the warnings.
@@ -49,7 +50,7 @@ std::vector<Warning> predict_out_of_fold(const FoldSplit& split, const Options& 
                                          std::int32_t* predictions, double* decisions,
                                          const Execution& execution = {});
 
-/// The same warnings for data in parts, of which this many rows have weight.
+/// The warnings of `predict_out_of_fold` for data in parts. `rows` counts those of positive weight.
 std::vector<Warning> fold_warnings(const std::vector<const Statistics*>& fold_totals,
                                    std::size_t rows, const Options& options,
                                    const Execution& execution = {});
@@ -58,7 +59,7 @@ std::vector<Warning> fold_warnings(const std::vector<const Statistics*>& fold_to
 struct OutOfFold {
   std::size_t rows = 0;
   const std::int32_t* predictions = nullptr;
-  /// An infinity stands for a class that cannot occur.
+  /// Each row's `Output::decision`. It is infinite for a class whose posterior is exactly 0.
   const double* decisions = nullptr;
   RowIndices truth;
   std::optional<Table> weights = std::nullopt;
@@ -70,7 +71,8 @@ struct OutOfFold {
 void write_posteriors(const OutOfFold& results, bool logarithms, double* out,
                       const Execution& execution = {});
 
-/// For each bin, such as a fold or a class: the weight of its wrong rows, and of all its rows.
+/// For each bin, such as a fold or a class: the weight of its misclassified rows, and of all its
+/// rows.
 struct ErrorWeights {
   std::vector<double> wrong;
   std::vector<double> all;
@@ -78,9 +80,11 @@ struct ErrorWeights {
 
 ErrorWeights error_weights(const OutOfFold& results, RowIndices bins);
 
-/// Sums over rows, each times its share of the total weight, so that those of the parts add up.
+/// Sums over rows, in which each row is weighted by its fraction of the total weight of all the
+/// parts. The sums of the parts therefore add up to means over the whole data.
 struct Losses {
-  // Over the rows whose true class can occur.
+  // Sums over the rows whose true class the model can predict. `share` is their fraction of the
+  // weight.
   double share = 0;
   double error = 0;
   double log_loss = 0;
@@ -89,13 +93,14 @@ struct Losses {
   double slope = 0;
   double curvature = 0;
 
-  // Over the rows whose class has the posterior 0, as it was not in training or has no prior.
+  // Sums over the rows whose true class has the posterior 0, because it was absent from the
+  // training folds or has the prior 0.
   double impossible_share = 0;
   double impossible_brier = 0;
 
   Losses& operator+=(const Losses& other);
 
-  // Over all the rows.
+  // Means over both kinds of row.
   [[nodiscard]] double mean_log_loss() const;
   [[nodiscard]] double mean_brier() const { return brier + impossible_brier; }
 };
@@ -104,8 +109,9 @@ struct Losses {
 Losses losses_of(const OutOfFold& results, double total_weight, double temperature = 1,
                  const Execution& execution = {});
 
-/// The temperature from 1 to 10^6 with the least log loss, to six digits, in place of the model's
-/// `own`. `losses` gives those of the whole data with the decisions divided by its argument.
+/// Temperature scaling: returns the temperature from 1 to 10^6 that minimises the log loss, to six
+/// digits. It replaces `own`, the temperature that the decisions already include. `losses(t)` must
+/// return the losses of the whole data with the decisions divided by t.
 double best_temperature(const std::function<Losses(double)>& losses, double own = 1);
 
 /// A model whose out-of-fold decisions are to be divided by a temperature.
@@ -118,10 +124,11 @@ struct Trial {
 std::vector<Losses> losses_of(const FoldSplit& split, const std::vector<Trial>& trials,
                               double total_weight, const Execution& execution = {});
 
-/// Takes a pass over the data, and returns the sum of the parts' losses for each trial.
+/// A callback that makes one pass over all the parts, and returns their summed losses for each
+/// trial.
 using LossPass = std::function<std::vector<Losses>(const std::vector<Trial>&)>;
 
-/// `tune` for data in parts, of which this many rows have weight.
+/// `tune` for data in parts. `rows` counts those of positive weight.
 Tuning tune(const std::vector<const Statistics*>& fold_totals, std::size_t rows,
             const LossPass& pass, const Options& shared = {}, const Grid& grid = {},
             const Execution& execution = {});

@@ -18,11 +18,11 @@ constexpr bool is_diagonal(Kind kind) { return kind == Kind::naive_lda || kind =
 struct Parameters {
   Kind kind = Kind::lda;
   std::size_t features = 0;
-  /// Each class's total weight; the default priors are in proportion to it. A class of weight 0 has
-  /// the prior 0 and an infinite distance, whatever its other parameters.
+  /// Each class's total weight. The default priors are proportional to it. A class of weight 0 has
+  /// the prior 0 and an infinite distance, whatever its other parameters are.
   std::vector<double> weights;
-  /// Classes by features. A mean is `means + mean_remainders`, which keeps digits that a large
-  /// offset would push out of one double.
+  /// Classes by features. Each mean is the unevaluated sum `means + mean_remainders`
+  /// (double-double), which stays accurate when the mean is far larger than the standard deviation.
   std::vector<double> means;
   std::vector<double> mean_remainders;
   /// One covariance, or one per class for a quadratic kind. Each is its diagonal for a diagonal

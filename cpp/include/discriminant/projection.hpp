@@ -13,14 +13,14 @@
 namespace discriminant {
 inline namespace DISCRIMINANT_ABI {
 
-/// The axes along which a linear model's classes separate. Immutable.
+/// The discriminant axes (canonical variates) of a linear model. Immutable.
 ///
 /// For Fisher's discriminant this is z = w'x with w of unit length. Otherwise there are
 /// min(classes - 1, rank) axes of unit within-class variance, centred on the prior-weighted mean.
 class Projection {
  public:
-  /// Keeps at most `most_axes`. Throws `InputError` for a quadratic model.
-  explicit Projection(const Model& model, std::size_t most_axes = static_cast<std::size_t>(-1),
+  /// Keeps the first `max_axes` axes at most. Throws `InputError` for a quadratic model.
+  explicit Projection(const Model& model, std::size_t max_axes = static_cast<std::size_t>(-1),
                       const Execution& execution = {});
 
   [[nodiscard]] std::size_t axes() const;

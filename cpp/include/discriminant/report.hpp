@@ -3,9 +3,9 @@
 // The tables of a classical discriminant analysis, and stepwise selection by Wilks' lambda.
 // docs/mathematics.md defines them.
 //
-// Both take the weights for counts of rows. They warn if a class's weight is not a whole number, or
-// if the caller, who may have asked `are_counts` of the rows, says that the weights are not counts.
-// Every class must have weight.
+// Both treat the weights as frequencies. They warn if a class's total weight is not a whole number,
+// or if the caller passes false for `weights_are_counts`; `are_counts` can decide that from the
+// rows. Every class must have positive weight.
 
 #include <cstddef>
 #include <optional>
@@ -32,21 +32,21 @@ struct Summary {
   // For each discriminant axis.
   std::vector<double> eigenvalues;
   std::vector<double> canonical_correlations;
-  /// Bartlett's test of the axes from this one on.
+  /// Wilks' lambda, and Bartlett's test that this axis and all later ones separate nothing.
   std::vector<ChiSquaredTest> wilks;
 
   // Each feature's one-way analysis of variance, or NaN if it is constant.
   std::vector<double> f;
   std::vector<double> f_p_values;
 
-  // Axes by features, and axes by classes, row-major.
+  // Row-major. The first two are axes by features, and the centroids are axes by classes.
   std::vector<double> standardized_coefficients;
   std::vector<double> structure;
   std::vector<double> centroids;
 
-  /// Box's test of equal covariances.
+  /// Box's M test of equal class covariances.
   std::optional<ChiSquaredTest> box;
-  /// Why there is no such test, or why it is doubtful.
+  /// Why Box's test is absent, or why its p-value is unreliable.
   std::vector<Warning> box_notes;
 
   /// The columns that are constant or collinear.
@@ -59,9 +59,9 @@ Summary summarize(const Statistics& statistics, bool weights_are_counts = true,
                   const Execution& execution = {});
 
 struct StepLimits {
-  /// The least partial F with which a feature enters.
+  /// F-to-enter: the smallest partial F with which a feature is added.
   double enter = 3.84;
-  /// The least with which it stays. It cannot be above `enter`.
+  /// F-to-remove: a feature whose partial F falls below this is removed. It cannot exceed `enter`.
   double remove = 2.71;
   std::size_t max_features = static_cast<std::size_t>(-1);
 };
@@ -82,7 +82,7 @@ struct Selection {
   std::vector<Warning> warnings;
 };
 
-/// Of equally good features, the first is taken.
+/// Stepwise selection by Wilks' lambda. A tie goes to the feature with the lowest index.
 Selection select_stepwise(const Statistics& statistics, const StepLimits& limits = {},
                           bool weights_are_counts = true, const Execution& execution = {});
 

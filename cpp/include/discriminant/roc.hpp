@@ -21,13 +21,14 @@ struct Outcomes {
   Table scores;
   /// Gives 1 for a positive row and 0 for a negative one.
   ClassReader classes;
-  /// One column of frequencies. A row of weight zero is not read.
+  /// Frequency weights, as one column. A row of weight 0 is not read.
   std::optional<Table> weights = std::nullopt;
-  /// A row is called positive if its score is above the threshold, or, if reversed, if it is not.
+  /// A row is predicted positive if its score is above the threshold or, when this is set, if its
+  /// score is at or below it.
   bool reversed = false;
 };
 
-/// The origin, then one point per distinct score; the last point calls every row positive.
+/// The origin, then one point per distinct score. The last point predicts every row positive.
 struct RocCurve {
   /// Infinities at the ends, and between them the midpoints of neighbouring scores (the lower score
   /// where no double lies midway).
@@ -44,13 +45,14 @@ struct RocCurve {
 
 RocCurve roc_curve(const Outcomes& outcomes, const Execution& execution = {});
 
-/// The chance that a positive row outscores a negative one, a tie counting half. Builds no curve.
+/// The area under the ROC curve (AUC): the probability that a positive row scores above a negative
+/// one, with a tie counting as half. It does not build the curve.
 double roc_auc(const Outcomes& outcomes, const Execution& execution = {});
 
 enum class Averaging { one_vs_rest, one_vs_one };
 
-/// The mean area over classes or pairs of them. Here `outcomes` has one column of scores per class,
-/// and its reader gives class indices.
+/// The mean AUC over the classes, or over pairs of classes. Here `outcomes` has one column of
+/// scores per class, and its reader gives class indices.
 double multiclass_auc(const Outcomes& outcomes, Averaging averaging,
                       const Execution& execution = {});
 
@@ -61,16 +63,17 @@ double auc_variance(const RocCurve& curve);
 double auc_difference_variance(const Outcomes& a, const RocCurve& curve_a, const Outcomes& b,
                                const RocCurve& curve_b, const Execution& execution = {});
 
-/// DeLong's confidence interval for the area, clipped to 0..1. NaN where the variance is.
+/// The Wald interval for the AUC from DeLong's variance, clipped to [0, 1]. NaN if the variance is
+/// NaN.
 std::pair<double, double> auc_interval(const RocCurve& curve, double level = 0.95);
 
 struct AucComparison {
-  /// The first area less the second.
+  /// The first AUC minus the second.
   double difference;
   double z;
   /// Two-sided.
   double p_value;
-  /// Of the difference.
+  /// DeLong's variance of the difference.
   double variance;
 };
 
@@ -80,19 +83,20 @@ AucComparison compare_aucs(const Outcomes& a, const RocCurve& curve_a, const Out
 
 enum class Rate { sensitivity, specificity };
 
-/// The area over a range of one rate. If standardised as by McClish, 0.5 is chance and 1 is
-/// perfect, and an area below the diagonal's gives NaN.
+/// The partial AUC over a range of one rate. With McClish's standardisation, 0.5 is chance and 1 is
+/// perfect, and an area below chance gives NaN.
 double partial_auc(const RocCurve& curve, Rate rate, double from, double to, bool standardize);
 
-// Points are indices into a curve. Of equally good points, the first is chosen.
+// Choosing an operating point. These return an index into the curve, and the first one in a tie.
 
-/// The point that any threshold gives.
+/// The point that results from this threshold, which need not be one of the curve's own.
 std::size_t point_at(const RocCurve& curve, double threshold);
 /// Maximises sensitivity + specificity.
 std::size_t youden_point(const RocCurve& curve);
 /// Minimises the distance to perfect sensitivity and specificity.
 std::size_t closest_point(const RocCurve& curve);
-/// Maximises the other rate where `rate` is at least `least`, and then `rate` itself.
+/// Among the points where `rate` is at least `least`, maximises the other rate. A tie goes to the
+/// higher `rate`.
 std::size_t constrained_point(const RocCurve& curve, Rate rate, double least);
 /// Minimises the expected cost. `costs` is that of a true negative, a false positive, a false
 /// negative and a true positive. The prevalence defaults to the curve's own.

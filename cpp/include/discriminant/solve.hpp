@@ -21,7 +21,7 @@ struct Solution {
   std::vector<Warning> warnings;
 };
 
-/// The cheapest scatter that serves these options.
+/// The smallest kind of scatter from which a model with these options can be estimated.
 Scatter scatter_for(const Options& options);
 
 /// Throws `InputError` if the options cannot apply to this many classes.
@@ -31,8 +31,8 @@ void check_options(const Options& options, std::size_t classes);
 /// use this kind of scatter.
 void check_stream(const Options& options, std::size_t classes, Scatter scatter);
 
-/// Throws `InputError` if a fit of this many rows would pass a limit. It needs no statistics, so
-/// work that makes many fits can refuse before the first.
+/// Throws `InputError` if a fit of this size would exceed a limit. It needs no statistics, so a
+/// caller that makes many fits can check before the first one.
 void check_fit_limits(const Options& options, std::size_t features, std::size_t classes,
                       std::size_t rows);
 

@@ -19,7 +19,8 @@ struct Moments;
 namespace discriminant {
 inline namespace DISCRIMINANT_ABI {
 
-/// Which second moments are kept. `per_class` serves every model.
+/// Which scatter matrices (centred sums of squares and products) are kept. Every kind of model can
+/// be estimated from `per_class`.
 enum class Scatter { per_class, pooled, diagonal };
 
 inline constexpr std::size_t max_full_features = 16'384;
@@ -29,7 +30,8 @@ inline constexpr std::uint64_t max_statistics_bytes = std::uint64_t{4} << 30;
 
 /// Throws `InputError` if statistics of this size would pass a limit. Allocates nothing.
 void check_limits(std::size_t features, std::size_t classes, Scatter scatter);
-/// The same once they have seen this many rows. Few rows may pass `max_full_features`.
+/// The same for statistics of this many rows. With few rows the scatter is kept in low-rank form,
+/// so the features may exceed `max_full_features`.
 void check_limits(std::size_t features, std::size_t classes, Scatter scatter, std::size_t rows);
 
 /// Writes the class index of rows [first, first + count). Called from several threads at once.
@@ -42,15 +44,16 @@ ClassReader class_indices(const std::int32_t* indices);
 struct Batch {
   Table rows;
   ClassReader classes;
-  /// One column of frequencies. A row of weight zero is not read.
+  /// Frequency weights, as one column. A row of weight 0 is not read.
   std::optional<Table> weights = std::nullopt;
-  /// Each column's machine epsilon, where the values were once stored less precisely than in
-  /// `rows`. Empty means the epsilon of `rows.precision`.
+  /// Each column's machine epsilon, for values that were stored in a lower precision before they
+  /// were converted for `rows`. Empty means the epsilon of `rows.precision`.
   std::vector<double> epsilons = {};
 };
 
-/// Each class's weight, mean and centred scatter, gathered in one pass. A mergeable value.
-/// Few rows of many features are held in place of their scatter, and can be recovered from it.
+/// The sufficient statistics: each class's weight, mean and scatter matrix, accumulated in one
+/// pass. Statistics of separate rows can be merged. With few rows and many features, a matrix of
+/// residuals is stored instead of the scatter, and the rows can be recovered from it.
 class Statistics {
  public:
   static constexpr std::size_t new_class = static_cast<std::size_t>(-1);
@@ -59,7 +62,8 @@ class Statistics {
   /// The statistics of one batch.
   Statistics(const Batch& batch, std::size_t classes, Scatter scatter,
              const Execution& execution = {});
-  /// The same, with the weight of a row that t others follow multiplied by 2^(-t / half_life).
+  /// The same with exponential forgetting: the weight of a row that has t rows after it is
+  /// multiplied by 2^(-t / half_life).
   static Statistics fading(const Batch& batch, std::size_t classes, Scatter scatter,
                            double half_life, const Execution& execution = {});
   /// The same, where t counts only the rows of its own class. The scatter cannot be pooled.

@@ -9,8 +9,8 @@ inline namespace DISCRIMINANT_ABI {
 
 enum class Precision { float32, float64 };
 
-/// A borrowed view of rows by columns, read in place. Strides are in bytes and may be negative or
-/// zero; the cells need no alignment.
+/// A borrowed view of a matrix, read in place. Strides are in bytes and may be negative or zero.
+/// The values need no alignment.
 struct Table {
   const void* data = nullptr;
   std::size_t rows = 0;

@@ -1,8 +1,8 @@
 #pragma once
 
-// Cross-validation, tuning, permutation tests and leave-one-out. Each result equals that of calling
-// `fit` on the other folds. Where statistics add up, each row is read only once for all the fits.
-// docs/mathematics.md defines the figures.
+// Cross-validation, tuning and permutation tests. Each fold's result equals that of calling `fit`
+// on the other folds. Unless the fit is robust or uses EM, the folds' statistics are accumulated
+// once and merged for each training set. docs/mathematics.md defines the measures.
 
 #include <cstddef>
 #include <cstdint>
@@ -27,16 +27,18 @@ struct FoldSplit {
   Table rows;
   RowIndices classes;
   RowIndices folds;
-  /// As in `Batch`. A row of weight 0 is still scored, by the priors if it is not finite.
+  /// As in `Batch`. A row of weight 0 is not trained on but is still predicted, from the priors
+  /// alone if it is not finite.
   std::optional<Table> weights = std::nullopt;
   std::vector<double> epsilons = {};
-  /// The class that a rejected row counts as, if its label is that of a class.
+  /// If the reject label equals a class's label, that class. A rejected row then counts as
+  /// predicted to be in it.
   std::int32_t rejected_as = rejected;
-  /// Set only where these rows are one part of the data: the statistics of each whole fold.
+  /// Set only if these rows are one part of the data: each fold's statistics over all the parts.
   std::vector<const Statistics*> fold_totals = {};
 };
 
-/// Each row's result under the model of the other folds, and their weighted means.
+/// Each row's out-of-fold prediction, and the weighted mean losses.
 struct Validation {
   /// A class index, or `rejected`.
   std::vector<std::int32_t> predictions;
@@ -47,7 +49,7 @@ struct Validation {
   // NaN for Fisher's discriminant.
   double log_loss = 0;
   double brier = 0;
-  /// The one that would give the least log loss, in place of the options' own.
+  /// The temperature that would minimise the log loss if it replaced the one in the options.
   double temperature = 1;
   std::vector<Warning> warnings;
 };
@@ -64,11 +66,12 @@ struct Grid {
   std::vector<double> poolings = {0, 0.25, 0.5, 0.75, 0.9, 1};
   std::vector<double> shrinkages = {1e-4, 1e-3, 0.01, 0.03, 0.1, 0.2, 0.4, 0.6, 0.8, 1};
   Criterion criterion = Criterion::log_loss;
-  /// Judge each model at its own best temperature.
+  /// Evaluate each model at the temperature that minimises its own log loss.
   bool calibrate = true;
 };
 
-/// A model of the grid, and its mean losses over the rows whose class can occur.
+/// One point of the grid, and its mean out-of-fold losses. Rows whose class is absent from their
+/// training folds are not counted.
 struct GridCell {
   double pooling;
   double shrinkage;
@@ -79,7 +82,7 @@ struct GridCell {
 };
 
 struct Tuning {
-  /// Ready for `fit`. At a pooling of 1 they are those of LDA.
+  /// The best model's options, ready for `fit`. At a pooling of 1 the kind is LDA.
   Options best;
   std::size_t best_cell = 0;
   std::vector<GridCell> cells;
@@ -88,8 +91,9 @@ struct Tuning {
 
 using Progress = std::function<void(std::size_t done, std::size_t total)>;
 
-/// Finds the cell with the least loss. A tie goes to more pooling, and then to more shrinkage.
-/// `shared` gives the options that the grid does not set, such as priors, costs and `robust`.
+/// Grid search: finds the grid point with the least cross-validated loss. A tie goes to more
+/// pooling, and then to more shrinkage. `shared` gives the options that the grid does not set, such
+/// as priors, costs and `robust`.
 Tuning tune(const FoldSplit& split, const Options& shared = {}, const Grid& grid = {},
             const Execution& execution = {}, const Progress& progress = {});
 
@@ -98,7 +102,7 @@ inline constexpr std::size_t max_permutations = 10'000'000;
 struct PermutationTest {
   double accuracy = 0;
   double p_value = 0;
-  /// The accuracy under each shuffle.
+  /// The null distribution: the accuracy under each permutation of the labels.
   std::vector<double> null;
   std::vector<Warning> warnings;
 };

@@ -4,8 +4,8 @@
 #include <cstdlib>
 #include <utility>
 
-#include "c/description.hpp"
-#include "file/utf8.hpp"
+#include "c/common.hpp"
+#include "file/encoding.hpp"
 #include "statistics/moments.hpp"
 #include "support/message.hpp"
 
@@ -24,7 +24,8 @@ static_assert(static_cast<int>(Kind::naive_qda) == DISCRIMINANT_NAIVE_QDA);
 discriminant_learner learner_in(ModelFile file) {
   if (!file.statistics)
     fail(Cause::argument, "the file was saved without its statistics, so learning cannot resume");
-  // The statistics are those of the rows that were kept, and later rows are not judged.
+  // A robust fit's statistics already exclude its outliers, and a learner does not screen later
+  // rows.
   file.options.robust = false;
   file.outliers.reset();
   Learner learner(std::move(*file.statistics), file.options);
@@ -47,15 +48,19 @@ discriminant_status change_options(discriminant_learner* handle, const Change& c
     change(options);
     check_options(options, std::max<std::size_t>(learner.classes(), 2));
     const Statistics& seen = learner.statistics();
-    const bool outgrown = options.class_forgetting && seen.scatter() == Scatter::pooled &&
-                          seen.moments().total_weight() == 0;
-    learner = outgrown ? Learner(seen.features(), seen.classes(), options) : Learner(seen, options);
+    // Forgetting by class needs a scatter per class. An empty learner can still switch to that.
+    const bool needs_class_scatters = options.class_forgetting &&
+                                      seen.scatter() == Scatter::pooled &&
+                                      seen.moments().total_weight() == 0;
+    learner = needs_class_scatters ? Learner(seen.features(), seen.classes(), options)
+                                   : Learner(seen, options);
   });
 }
 
+[[noreturn]] void refuse_unknown_option() { fail(Cause::option, "the option is unknown"); }
+
 bool as_flag(double value) {
-  require(value == 0 || value == 1, Cause::option, "{} must be 0 or 1, not {}", "this option",
-          value);
+  require(value == 0 || value == 1, Cause::option, "this option must be 0 or 1, not {}", value);
   return value == 1;
 }
 
@@ -67,7 +72,7 @@ void assign(double value, std::optional<double>& option) {
 }
 template <class Other>
 void assign(double /*value*/, Other& /*option*/) {
-  fail(Cause::option, "the option is unknown");
+  refuse_unknown_option();
 }
 
 void set_option(Options& options, discriminant_option constant, double value) {
@@ -77,7 +82,7 @@ void set_option(Options& options, discriminant_option constant, double value) {
     assign(value, option);
     known = true;
   });
-  require(known, Cause::option, "the option is unknown");
+  if (!known) refuse_unknown_option();
 }
 
 std::optional<std::vector<double>> list_in(const double* values, std::size_t count,
@@ -87,7 +92,7 @@ std::optional<std::vector<double>> list_in(const double* values, std::size_t cou
   return std::vector(not_null(values), values + count);
 }
 
-/// With the model, if the rows so far give one.
+/// The learner's statistics, and its model if the rows so far are enough to estimate one.
 ModelFile file_of(discriminant_learner& handle) {
   ModelFile file = description_of(handle);
   try {
@@ -99,7 +104,8 @@ ModelFile file_of(discriminant_learner& handle) {
   return file;
 }
 
-/// Labels stay integers if the new one is too, and otherwise become texts.
+/// The metadata after a class is added. Integer labels keep their type if the new label is an
+/// integer too. Otherwise the type is dropped, and Python reads all the labels as strings.
 std::string metadata_with(const std::string& metadata, const std::string& label) {
   const std::string type = label_type_in(metadata);
   const bool stays = type.find(R"("int64")") != std::string::npos &&
@@ -107,7 +113,7 @@ std::string metadata_with(const std::string& metadata, const std::string& label)
   return stays ? type : "";
 }
 
-/// The learner, if it takes rows of this width.
+/// Returns the learner, after checking the handle and the number of features.
 Learner& learner_for(discriminant_learner* handle, std::size_t features) {
   check_count(features, not_null(handle)->learner.features(), "features");
   return handle->learner;
@@ -127,7 +133,7 @@ discriminant_status update(discriminant_learner* handle, const T* x, std::size_t
 
 /// Runs one-row scoring that returns a `Status` and may also throw.
 template <class Score>
-discriminant_status scored(const Score& score) {
+discriminant_status guarded_scoring(const Score& score) {
   discriminant_status status = DISCRIMINANT_OK;
   const discriminant_status thrown = guarded([&] { status = status_of(score()); });
   return status == DISCRIMINANT_OK ? thrown
@@ -137,7 +143,7 @@ discriminant_status scored(const Score& score) {
 template <class T>
 discriminant_status predict(discriminant_learner* handle, const T* x, std::size_t features,
                             std::int32_t* class_index) {
-  return scored([&] {
+  return guarded_scoring([&] {
     *not_null(class_index) = -1;
     return learner_for(handle, features).predict_one(not_null(x), class_index);
   });
@@ -146,7 +152,7 @@ discriminant_status predict(discriminant_learner* handle, const T* x, std::size_
 template <class T>
 discriminant_status posterior(discriminant_learner* handle, const T* x, std::size_t features,
                               double* out, std::size_t classes) {
-  return scored([&] {
+  return guarded_scoring([&] {
     Learner& learner = learner_for(handle, features);
     check_count(classes, learner.classes(), "classes");
     return learner.posterior_one(not_null(x), not_null(out));
@@ -203,14 +209,14 @@ discriminant_status discriminant_learner_add_class(discriminant_learner* learner
     ModelFile description = not_null(learner)->description;
     std::vector<std::string>& labels = description.labels;
     *not_null(class_index) = -1;
-    require(label == nullptr
-                ? labels.empty()
-                : !labels.empty() && std::find(labels.begin(), labels.end(), label) == labels.end(),
-            Cause::label,
-            "a new class needs a label unlike the others', or null if they have none");
+    require(
+        label == nullptr
+            ? labels.empty()
+            : !labels.empty() && std::find(labels.begin(), labels.end(), label) == labels.end(),
+        Cause::label,
+        "a new class needs a label that no other class has, or null if the learner has no labels");
     if (label != nullptr) {
-      require(is_utf8(label), Cause::argument, "the name of {} is not UTF-8; convert it",
-              "the new class");
+      check_utf8(label, "the new class");
       description.metadata = metadata_with(description.metadata, labels.emplace_back(label));
     }
     *class_index = learner->learner.add_class();
@@ -251,7 +257,7 @@ discriminant_status discriminant_learner_set_labels(discriminant_learner* learne
   return guarded([&] {
     learner->description.labels =
         texts_in(labels, count, not_null(learner)->learner.classes(), Subject::class_index);
-    learner->description.metadata.clear();  // it gave the type of the old labels
+    learner->description.metadata.clear();  // it recorded the type of the old labels
   });
 }
 

@@ -1,4 +1,4 @@
-// Model files on disk.
+// Reads model files from disk, and writes them atomically.
 
 #include <cerrno>
 #include <cstdio>
@@ -7,9 +7,9 @@
 #include <system_error>
 
 #include "discriminant/model_file.hpp"
-#include "file/envelope.hpp"
+#include "file/encoding.hpp"
 #include "support/message.hpp"
-#include "support/pieces.hpp"
+#include "support/parallel.hpp"
 #include "support/system.hpp"
 
 namespace discriminant {
@@ -30,7 +30,8 @@ using Stream = std::unique_ptr<std::FILE, Closer>;
   throw fs::filesystem_error(action, path, std::error_code(code, std::generic_category()));
 }
 
-/// A pipe or a device could block for ever, and must not be replaced.
+/// Throws unless the path is a regular file or does not exist. Reading a pipe or a device could
+/// block for ever, and saving must not replace one.
 fs::file_status check_regular(const fs::path& path, const char* action) {
   const char* const irregular = "the path is not a regular file; give that of a .dsc file";
   require(!os::names_device(path), Cause::argument, irregular);
@@ -45,23 +46,24 @@ std::string read(std::FILE* stream, std::size_t count, const fs::path& path, Tas
   auto bytes = zeros<std::string>(count, runner);
   std::size_t got = 0;
   std::clearerr(stream);
-  in_pieces(count, runner, [&](std::size_t /*first*/, std::size_t piece) {
-    got += std::fread(&bytes[got], 1, piece, stream);
+  for_each_chunk(count, runner, [&](std::size_t /*first*/, std::size_t chunk) {
+    got += std::fread(&bytes[got], 1, chunk, stream);
     if (std::ferror(stream) != 0) fail_with_errno("cannot load the model", path, errno);
   });
   bytes.resize(got);
   return bytes;
 }
 
-/// A new file beside a target. It is removed at the end, unless it has taken the target's place.
-struct Draft {
-  explicit Draft(const fs::path& target)
+/// A temporary file in the target's folder. The destructor removes it, unless it has been renamed
+/// to the target.
+struct TemporaryFile {
+  explicit TemporaryFile(const fs::path& target)
       : path(target.parent_path() / (".dsc-" + std::to_string(std::random_device()()) + ".tmp")),
         stream(os::open(path, true)),
         exists(stream != nullptr) {}
-  Draft(const Draft&) = delete;
-  Draft& operator=(const Draft&) = delete;
-  ~Draft() {
+  TemporaryFile(const TemporaryFile&) = delete;
+  TemporaryFile& operator=(const TemporaryFile&) = delete;
+  ~TemporaryFile() {
     stream.reset();
     std::error_code ignored;
     if (exists) fs::remove(path, ignored);
@@ -78,18 +80,18 @@ void save(const ModelFile& file, const fs::path& path, const Execution& executio
   const char* const action = "cannot save the model";
   const std::string bytes = to_bytes(file, execution);
   const fs::file_status old = check_regular(path, action);
-  const fs::path target = os::followed(path);
-  Draft draft(target);
+  const fs::path target = os::resolve_links(path);
+  TemporaryFile draft(target);
   std::FILE* stream = draft.stream.get();
   if (stream == nullptr) fail_with_errno(action, path, errno);
   if (fs::exists(old)) os::inherit_permissions(draft.path, old.permissions());
-  // A wait for the disk cannot be interrupted, so each covers only so many bytes.
+  // Syncing to disk cannot be interrupted, so it is done in steps of this size.
   constexpr std::size_t bytes_per_wait = std::size_t{32} << 20U;
   TaskRunner runner(execution);
-  in_pieces(bytes.size(), runner, [&](std::size_t first, std::size_t count) {
+  for_each_chunk(bytes.size(), runner, [&](std::size_t first, std::size_t count) {
     const bool waits = (first + count) % bytes_per_wait == 0 || first + count == bytes.size();
     if (std::fwrite(&bytes[first], 1, count, stream) != count ||
-        (waits && (std::fflush(stream) != 0 || !os::reach_disk(stream)))) {
+        (waits && (std::fflush(stream) != 0 || !os::sync_to_disk(stream)))) {
       fail_with_errno(action, path, errno);
     }
   });
@@ -122,11 +124,13 @@ ModelFile load(const fs::path& path, const Execution& execution) {
   const std::string header = next(header_bytes);
   check_header(header, size);
 
-  // A large file proves its checksum before it gets any memory.
+  // Verify a large file's checksum in chunks first, so that a damaged file causes no large
+  // allocation.
   if (size > std::size_t{1} << 20U) {
     std::uint32_t crc = crc32(header);
-    in_pieces(size - header_bytes - checksum_bytes, runner,
-              [&](std::size_t /*first*/, std::size_t count) { crc = crc32(next(count), crc); });
+    for_each_chunk(
+        size - header_bytes - checksum_bytes, runner,
+        [&](std::size_t /*first*/, std::size_t count) { crc = crc32(next(count), crc); });
     check_checksum(crc, next(checksum_bytes));
   }
   restart();

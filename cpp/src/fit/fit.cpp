@@ -1,3 +1,5 @@
+// The path from rows to a model: weight the rows, accumulate their statistics or run EM, and solve.
+
 #include "discriminant/fit.hpp"
 
 #include <algorithm>
@@ -6,17 +8,17 @@
 #include <optional>
 #include <utility>
 
-#include "fit/missing_cells.hpp"
+#include "fit/missing_values.hpp"
 #include "fit/outliers.hpp"
 #include "solve/options.hpp"
 #include "statistics/moments.hpp"
-#include "support/message.hpp"
+#include "support/checks.hpp"
 #include "support/table_access.hpp"
 
 namespace discriminant::detail {
 namespace {
 
-/// How many of the rows with weight are outliers.
+/// The number of outliers among some rows of positive weight.
 struct OutlierCount {
   std::size_t outliers = 0;
   std::size_t rows = 0;
@@ -33,21 +35,21 @@ std::vector<double> robust_weights(const Batch& batch, const Options& options,
   SortedRows rows(batch, counts.size(), options.decision.marginalize, execution);
   const Group all = rows.all();
   const std::size_t needed = structure.diagonal() || all.rows() == 0 ? 0 : all.features;
-  require(all.freedom() >= needed, Cause::shape,
+  require(all.degrees_of_freedom() >= needed, Cause::shape,
           "`robust=True` needs more rows than features, but {} rows in {} classes are too few for "
-          "{}; select fewer features, or use a naive model, which judges each column alone",
-          all.rows(), all.rows() - all.freedom(), needed);
+          "{}; select fewer features, or use a naive model, which tests each column separately",
+          all.rows(), all.rows() - all.degrees_of_freedom(), needed);
   const std::vector<double> pooled =
       structure.per_class ? robust_deviations(all, execution) : std::vector<double>();
   std::vector<double> weights(batch.rows.rows);
   rows.for_each_group(structure, execution, [&](const Group& group, const Execution& own) {
-    const bool enough = group.freedom() >= needed;
+    const bool enough = group.degrees_of_freedom() >= needed;
     require(enough || options.pooling > 0, Cause::shape,
             "`robust=True` needs more rows than features, but {} has {} row(s) for {}; set "
             "`pooling`, or use LDA or a naive model",
             class_named(group.first_class), group.rows(), needed);
     const std::vector<double> kept =
-        without_outliers(group, enough ? structure.form : Form::diagonal, pooled, own);
+        inlier_mask(group, enough ? structure.form : Form::diagonal, pooled, own);
     for (std::size_t i = 0; i < kept.size(); ++i) {
       weights[rows.source(group, i)] = kept[i] * group.weights[i];
       OutlierCount& count = counts[group.first_class + group.class_of(i)];
@@ -58,11 +60,12 @@ std::vector<double> robust_weights(const Batch& batch, const Options& options,
   return weights;
 }
 
-/// A warning if over 15% of all rows are outliers, half of a class, or over a third of a class
-/// and more than five rows.
-std::optional<Message> too_many_outliers(const std::vector<OutlierCount>& counts) {
-  const auto note = [](OutlierCount own, const Message& owner) {
-    return format(
+/// A warning if the outliers are over 15% of all the rows, at least half of a class, or over a
+/// third of a class and more than five rows.
+std::optional<Warning> outlier_warning(const std::vector<OutlierCount>& counts) {
+  const auto note = [](OutlierCount own, const Argument& owner) {
+    return warning_of(
+        Warning::Cause::outliers,
         "The robust fit left out {}% of the rows in {}. So many are seldom errors: the data may be "
         "skewed, or a class may be wider than the others or have subgroups. Transform the skewed "
         "columns, as by a logarithm, or fit without `robust=True`.",
@@ -70,34 +73,35 @@ std::optional<Message> too_many_outliers(const std::vector<OutlierCount>& counts
   };
   OutlierCount all;
   for (const OutlierCount& own : counts) all = {all.outliers + own.outliers, all.rows + own.rows};
-  if (all.share() > 0.15) return note(all, format("the table"));
+  if (all.share() > 0.15) return note(all, "the table");
   for (std::size_t k = 0; k < counts.size(); ++k) {
     const double share = counts[k].share();
     if (counts[k].outliers > 5 ? 3 * share > 1 : 2 * share >= 1)
-      return note(counts[k], class_named(k).to_message());
+      return note(counts[k], class_named(k));
   }
   return std::nullopt;
 }
 
-/// Uses EM if the model marginalizes. `rows` is what an error calls the rows.
+/// Accumulates the statistics, by EM if the model marginalizes and some values are missing.
+/// `row_noun` is the word for a row in error messages.
 Gathered gather_with_em(const Batch& batch, std::size_t classes, const Options& options,
-                        const Message& rows, const Execution& execution) {
+                        const char* row_noun, const Execution& execution) {
   const Scatter scatter = scatter_for(options);
-  if (!options.decision.marginalize)
-    return {Statistics(batch, classes, scatter, execution), {}, {}};
+  if (!options.decision.marginalize) return {Statistics(batch, classes, scatter, execution)};
   const Structure structure = Structure::of(options.kind);
-  // A class that takes in the pooled covariance needs no variance of its own.
+  // With pooling, a class needs no variance of its own, so only the pooled counts decide whether a
+  // column is too sparse.
   const Structure needed{structure.per_class && options.pooling == 0, structure.form};
-  auto [statistics, warnings, cells] =
+  auto [statistics, warnings, observed_weights] =
       gather_incomplete(batch, classes, {structure, scatter, 1e-7, needed}, execution);
-  for (Index k = 0, j = 0; k < cells.cols(); ++k) {
-    if (statistics.weights()[size(k)] == 0 || cells.col(k).minCoeff(&j) > 0) continue;
-    require(cells.row(j).sum() > 0, Cause::not_finite, "{} is missing in every {}; leave it out",
-            column_named(size(j)), rows);
+  for (Index k = 0, j = 0; k < observed_weights.cols(); ++k) {
+    if (statistics.weights()[size(k)] == 0 || observed_weights.col(k).minCoeff(&j) > 0) continue;
+    require(observed_weights.row(j).sum() > 0, Cause::not_finite,
+            "{} is missing in every {}; leave it out", column_named(size(j)), row_noun);
     fail(Cause::not_finite,
          "{} is missing in every {} of {}, so the class has no mean there; leave the column or the "
          "class out",
-         column_named(size(j)), rows, class_named(size(k)));
+         column_named(size(j)), row_noun, class_named(size(k)));
   }
   return {std::move(statistics), std::move(warnings), {}};
 }
@@ -114,13 +118,11 @@ Gathered gather_robustly(const Batch& batch, std::size_t classes, const Options&
   }
   Batch kept = batch;
   kept.weights = row_major(weights.data(), weights.size(), 1);
-  Gathered result =
-      gather_with_em(kept, classes, options, format("row (outliers aside)"), execution);
+  Gathered result = gather_with_em(kept, classes, options, "row (outliers aside)", execution);
   for (std::size_t i = 0; i < weights.size(); ++i) {
     if (weights[i] != weight_of(batch.weights, i)) result.outliers.push_back(i);
   }
-  if (const std::optional<Message> note = too_many_outliers(counts))
-    result.warnings.push_back(warning_of(Warning::Cause::outliers, *note));
+  if (auto warning = outlier_warning(counts)) result.warnings.push_back(std::move(*warning));
   return result;
 }
 
@@ -153,7 +155,7 @@ Gathered gather(const Batch& batch, std::size_t classes, const Options& options,
                 const Execution& execution) {
   if (!needs_all_rows(options))
     return {gather_part(batch, classes, scatter_for(options), options, execution)};
-  if (!options.robust) return gather_with_em(batch, classes, options, format("row"), execution);
+  if (!options.robust) return gather_with_em(batch, classes, options, "row", execution);
   check_robust(options);
   return gather_robustly(batch, classes, options, execution);
 }
@@ -184,7 +186,8 @@ Elapsed elapsed_in(const Batch& batch, std::size_t classes, const Options& optio
   for (std::size_t first = 0; first < elapsed.rows; first += run.size()) {
     const std::size_t count = std::min(run.size(), elapsed.rows - first);
     batch.classes(first, count, run.data());
-    for (std::size_t i = 0; i < count; ++i) ++elapsed.by_class.at(static_cast<std::size_t>(run[i]));
+    check_classes(run.data(), count, classes, first);
+    for (std::size_t i = 0; i < count; ++i) ++elapsed.by_class[static_cast<std::size_t>(run[i])];
   }
   return elapsed;
 }
@@ -193,9 +196,12 @@ void merge_earlier(Statistics& later, const Statistics& earlier, const Elapsed& 
                    const Options& options, const Execution& execution) {
   if (!forgets_by_class(options))
     return later.merge(earlier, half_lives_in(elapsed.rows, options), execution);
+  if (earlier.scatter() == Scatter::pooled) refuse_pooled_forgetting();
+  require(elapsed.by_class.size() >= earlier.classes(), Cause::shape,
+          "forgetting by class needs the number of later rows in each class; use elapsed_in");
   Statistics aged = earlier;
   for (std::size_t k = 0; k < aged.classes(); ++k) {
-    aged.moments().age_class(k, std::exp2(-half_lives_in(elapsed.by_class.at(k), options)));
+    aged.moments().age_class(k, std::exp2(-half_lives_in(elapsed.by_class[k], options)));
   }
   later.merge(aged, 0, execution);
   later.moments().forget_quiet_columns();

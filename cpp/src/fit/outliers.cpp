@@ -1,30 +1,220 @@
-// Medians give a clean core, which grows until the rows left out are far from the fit of the rest.
-// A cluster can hide in that fit, by stretching it. So the most lopsided directions are searched
-// for one, and the growth starts again without it. Only the distance ever condemns a row.
+// Outlier detection for a robust fit, in three stages.
+//
+// 1. Start from the half or so of each class that is nearest to its medians, and refine that subset
+// with two concentration steps, as in the minimum covariance determinant (MCD) estimator.
+//
+// 2. Reweight: refit, and keep every row whose Mahalanobis distance is not significant, until the
+// subset stops changing.
+//
+// 3. A cluster of outliers can mask itself by inflating the covariance. So look for one by
+// projection pursuit, remove the tails of the directions found, and reweight again.
+//
+// Only its distance can finally make a row an outlier: stage 3 just gives stage 2 a new start.
 
 #include "fit/outliers.hpp"
 
 #include <algorithm>
 #include <cmath>
+#include <cstddef>
+#include <limits>
 #include <numeric>
 #include <optional>
+#include <utility>
+#include <vector>
 
-#include "fit/medians.hpp"
-#include "fit/pursuit.hpp"
-#include "fit/trimmed_fit.hpp"
+#include "fit/em.hpp"
+#include "fit/missing_values.hpp"
+#include "fit/robust_estimators.hpp"
+#include "fit/sorted_rows.hpp"
+#include "gaussian/holes.hpp"
+#include "statistics/moments.hpp"
+#include "support/distributions.hpp"
 
 namespace discriminant::detail {
 namespace {
 
-/// Calls `work(j, spread)` for each column, on several threads if the cells are many.
-template <class Work>
-void for_each_spread(const Group& group, TaskRunner& runner, const Work& work) {
-  const std::size_t worth = std::min(group.features, group.rows() * group.features / 20'000);
-  runner.run(group.features, runner.workers_for(worth), [&](std::size_t /*worker*/, std::size_t j) {
-    work(j, spread_of(group, group.cells + j, group.stride, group.weights));
-  });
+/// The Gaussians fitted to a subset of a group's rows, against which each of its rows is tested.
+class TrimmedFit {
+ public:
+  struct RowTest {
+    /// The squared Mahalanobis distance, divided by the number of observed features.
+    double distance;
+    bool is_outlier;
+  };
+
+  /// `kept` has 1 for each row in the subset and 0 for the others. It and the group are borrowed.
+  /// Under a diagonal form, each column is tested separately.
+  TrimmedFit(const Group& group, const std::vector<double>& kept, Form form,
+             const VectorXd& quantisation_steps, const Execution& execution);
+  TrimmedFit(const TrimmedFit&) = delete;
+  TrimmedFit& operator=(const TrimmedFit&) = delete;
+  ~TrimmedFit() = default;
+
+  /// Null if the form is diagonal, or the rows give no covariance.
+  [[nodiscard]] const Whitener* whitener() const { return whitener_ ? &*whitener_ : nullptr; }
+
+  /// Tests rows [first, end), and writes their residuals `group.stride` apart. Under a full
+  /// covariance, missing values are replaced by their conditional means.
+  void test_rows(std::size_t first, std::size_t end, RowTest* tests, double* residuals) const;
+
+ private:
+  [[nodiscard]] bool is_outlier(std::size_t i, double distance, double dimension, Index column,
+                                double level) const;
+  [[nodiscard]] Index sparsest_column(std::size_t i) const;
+  [[nodiscard]] bool has_outlying_value(std::size_t i, const double* r, double dimension) const;
+
+  const Group& group_;
+  const std::vector<double>& kept_;
+  ExpectedStatistics fit_;
+  // For each column, its observed fraction and its degrees of freedom among the kept rows.
+  VectorXd observed_fractions_;
+  VectorXd column_df_;
+  double df_ = 0;
+  VectorXd scales_;  // 1 / standard deviation, or 0 for a constant column
+  std::optional<Whitener> whitener_;
+  std::optional<InverseCovariance> inverse_;
+};
+
+/// The significance level: the fraction of uncontaminated Gaussian rows that are flagged.
+constexpr double outlier_level = 1e-3;
+
+/// A lower bound on chi-squared's critical value at that level. Most rows are below it, and so need
+/// no tail probability.
+double critical_value_lower_bound(double dimension) {
+  return dimension + (3 * std::sqrt(2 * dimension)) + 5;
 }
 
+ExpectedStatistics gather_kept(const Group& group, const std::vector<double>& kept, Form form,
+                               const Execution& execution) {
+  const Structure structure{false, form};
+  return gather_incomplete(group.batch(kept.data()), group.classes,
+                           {structure, structure.scatter(), 1e-2}, execution);
+}
+
+TrimmedFit::TrimmedFit(const Group& group, const std::vector<double>& kept, Form form,
+                       const VectorXd& quantisation_steps, const Execution& execution)
+    : group_(group),
+      kept_(kept),
+      fit_(gather_kept(group, kept, form, execution)),
+      scales_(VectorXd::Zero(quantisation_steps.size())) {
+  const auto rows = VectorXd::Map(fit_.statistics.weights().data(), index(group.classes));
+  if (fit_.observed_weights.size() == 0)
+    fit_.observed_weights = rows.transpose().replicate(quantisation_steps.size(), 1);
+  observed_fractions_ = fit_.observed_weights.rowwise().sum() / rows.sum();
+  column_df_ = (fit_.observed_weights.array() - 1).max(0.0).rowwise().sum();
+  df_ = (rows.array() - 1).max(0.0).sum();
+  if (df_ == 0) return;
+  TaskRunner runner(execution);
+  const Packing packing{form, group.features};
+  VectorXd entries = pooled_entries(fit_.statistics.moments(), df_, runner);
+  for (Index j = 0; j < quantisation_steps.size(); ++j) {
+    // Adding step^2 / 4 to the variance keeps one quantisation step within two standard deviations,
+    // however rarely a discrete column changes.
+    scales_[j] = entries[index(packing.start(size(j)))] +=
+        quantisation_steps[j] * quantisation_steps[j] / 4;
+  }
+  const std::vector<std::size_t> constant = constant_columns(scales_);
+  scales_ = scales_.cwiseSqrt().cwiseInverse();
+  scales_(constant).setZero();
+  if (form == Form::full)
+    whitener_ = ridged_whitener(std::move(entries), packing, constant, runner);
+  if (whitener_) inverse_.emplace(*whitener_, form, runner);
+}
+
+// Tests the squared distance of row i over `dimension` features. For a row outside the fit, it is a
+// multiple of Hotelling's T-squared, which has an F distribution. For a kept row, it is first
+// converted to the leave-one-out distance. The sample sizes are those of the observed values in
+// `column`.
+bool TrimmedFit::is_outlier(std::size_t i, double distance, double dimension, Index column,
+                            double level) const {
+  const double rows = fit_.observed_weights(column, index(group_.class_of(i)));
+  const bool kept = kept_[i] > 0;
+  const double denominator_df = column_df_[column] - dimension + (kept ? 0 : 1);
+  if (denominator_df < 1 || rows <= (kept ? 1 : 0)) return false;
+  double odds =
+      distance / (df_ * observed_fractions_[column]) * rows / (kept ? rows - 1 : rows + 1);
+  if (kept) odds = odds < 1 ? odds / (1 - odds) : std::numeric_limits<double>::infinity();
+  return odds * denominator_df > critical_value_lower_bound(dimension) &&
+         f_tail(odds * denominator_df / dimension, dimension, denominator_df) < level;
+}
+
+// Among the columns observed in row i, the one with the fewest observed values in the row's class.
+Index TrimmedFit::sparsest_column(std::size_t i) const {
+  const auto counts = fit_.observed_weights.col(index(group_.class_of(i)));
+  Index sparsest = -1;
+  for (Index j = 0; j < counts.size(); ++j) {
+    if (std::isnan(group_.row(i)[j])) continue;
+    if (sparsest < 0 ||
+        std::pair(counts[j], column_df_[j]) < std::pair(counts[sparsest], column_df_[sparsest]))
+      sparsest = j;
+  }
+  return sparsest;
+}
+
+// Tests each value of row i separately, with a Bonferroni correction. A value within three standard
+// deviations is tested only if it is the row's most extreme, which matters in tiny samples.
+bool TrimmedFit::has_outlying_value(std::size_t i, const double* r, double dimension) const {
+  const auto squares = VectorXd::Map(r, scales_.size()).cwiseProduct(scales_).cwiseAbs2();
+  const double min_square = std::min(9.0, 0.99 * squares.maxCoeff());
+  for (Index j = 0; j < scales_.size(); ++j) {
+    if (squares[j] < min_square || std::isnan(group_.row(i)[j])) continue;
+    if (is_outlier(i, squares[j], 1, j, outlier_level / dimension)) return true;
+  }
+  return false;
+}
+
+void TrimmedFit::test_rows(std::size_t first, std::size_t end, RowTest* tests,
+                           double* residuals) const {
+  const Moments& moments = fit_.statistics.moments();
+  const Index d = scales_.size();
+  const auto varying = static_cast<double>((scales_.array() > 0).count());
+  const bool complete = observed_fractions_.minCoeff() == 1;
+  std::vector<std::uint32_t> columns(group_.features);
+  std::vector<double> scratch;
+  for (std::size_t i = first; i < end; ++i) {
+    const std::size_t at = group_.class_of(i) * moments.stride;
+    auto r = VectorXd::Map(residuals + (i * group_.stride), d);
+    const Holes missing =
+        take_holes(group_.row(i), &moments.means[at], scales_, r.data(), columns.data());
+    const double dimension = varying - static_cast<double>(missing.count);
+    RowTest& test = tests[i] = {0, false};
+    if (dimension == 0) continue;
+    if (inverse_ && missing.count > 0) {
+      scratch.resize(HoleBlock::scratch_size(missing.count, Form::full));
+      HoleBlock(*inverse_, missing, scratch.data()).fill(r.data());
+    }
+    const double distance =
+        inverse_ ? inverse_->squared_length(r.data()) : r.cwiseProduct(scales_).squaredNorm();
+    if (!std::isfinite(distance)) {
+      test = {std::numeric_limits<double>::infinity(), true};
+    } else if (!inverse_) {
+      test = {distance / dimension, has_outlying_value(i, r.data(), dimension)};
+    } else {
+      // With few rows, the multivariate F test has too little power to find even a gross error. So
+      // a row also fails if it fails the chi-squared test and one of its values is an outlier by
+      // itself.
+      const bool outlying =
+          is_outlier(i, distance, dimension, complete ? 0 : sparsest_column(i), outlier_level) ||
+          (distance > critical_value_lower_bound(dimension) &&
+           chi_squared_tail(distance, dimension) < outlier_level &&
+           has_outlying_value(i, r.data(), dimension));
+      test = {distance / dimension, outlying};
+    }
+  }
+}
+
+/// Calls `work(j, median_and_mad)` for each column j, on several threads if the table is large.
+template <class Work>
+void for_each_column_mad(const Group& group, TaskRunner& runner, const Work& work) {
+  const std::size_t useful_workers =
+      std::min(group.features, group.rows() * group.features / 20'000);
+  runner.run(group.features, runner.workers_for(useful_workers),
+             [&](std::size_t /*worker*/, std::size_t j) {
+               work(j, median_and_mad(group, group.values + j, group.stride, group.weights));
+             });
+}
+
+/// The three stages, for one group.
 class OutlierSearch {
  public:
   OutlierSearch(const Group& group, Form form, const Execution& execution)
@@ -32,28 +222,29 @@ class OutlierSearch {
         form_(form),
         execution_(execution),
         runner_(execution),
-        grains_(index(group.features)),
+        quantisation_steps_(index(group.features)),
         kept_(group.rows(), 1),
-        verdicts_(group.rows()),
+        tests_(group.rows()),
         residuals_(index(group.stride), index(group.rows())) {}
 
   std::vector<double> run(const std::vector<double>& pooled) && {
-    // Half the rows, and enough more to have a covariance.
+    // The initial subset has half the rows, plus half of the number that a covariance needs.
     const std::size_t needed =
-        group_.rows() - group_.freedom() + (form_ == Form::full ? group_.features : 1);
+        group_.rows() - group_.degrees_of_freedom() + (form_ == Form::full ? group_.features : 1);
     const auto rows = static_cast<double>(group_.rows());
-    const double core = std::min(0.85, 0.5 + (0.5 * static_cast<double>(needed) / rows));
-    judge_by_medians(pooled);
-    keep_nearest(core);
+    const double initial_fraction =
+        std::min(0.85, 0.5 + (0.5 * static_cast<double>(needed) / rows));
+    rank_by_medians(pooled);
+    keep_nearest(initial_fraction);
     for (int step = 0; form_ == Form::full && step < 2; ++step) {
-      judge();
-      keep_nearest(core);
+      refit_and_test();
+      keep_nearest(initial_fraction);
     }
-    settle();
+    reweight();
     for (int round = 0; round < 4; ++round) {
       std::vector<double> before = kept_;
-      if (!cut_clusters()) break;
-      settle();
+      if (!remove_clusters()) break;
+      reweight();
       if (count_of(kept_) >= count_of(before)) return before;
     }
     return std::move(kept_);
@@ -64,7 +255,8 @@ class OutlierSearch {
     return std::accumulate(kept.begin(), kept.end(), 0.0);
   }
 
-  /// Calls `work(first, end)` for stretches of rows, on several threads if they are many.
+  /// Calls `work(first, end)` for ranges that cover all the rows, on several threads if they are
+  /// many.
   template <class Work>
   void for_all_rows(const Work& work) {
     const std::size_t per_row = group_.features * (form_ == Form::full ? group_.features + 32 : 32);
@@ -75,106 +267,115 @@ class OutlierSearch {
     });
   }
 
-  void judge_by_medians(const std::vector<double>& pooled) {
-    MatrixXd medians(grains_.size(), index(group_.classes));
-    VectorXd scales(grains_.size());
-    for_each_spread(group_, runner_, [&](std::size_t j, Spread spread) {
-      if (spread.lone_step && !pooled.empty())  // the other classes tell a level from a code
-        spread.deviation = spread.grain = std::min(spread.grain, 2 * pooled[j]);
-      medians.row(index(j)) = VectorXd::Map(spread.medians.data(), medians.cols());
-      scales[index(j)] = spread.deviation > 0 ? 1 / spread.deviation : 0;
-      grains_[index(j)] = spread.grain;
+  /// Sets each row's distance to its mean squared robust z-score, from the medians and MADs.
+  void rank_by_medians(const std::vector<double>& pooled) {
+    MatrixXd medians(quantisation_steps_.size(), index(group_.classes));
+    VectorXd scales(quantisation_steps_.size());
+    for_each_column_mad(group_, runner_, [&](std::size_t j, MedianAndMad estimate) {
+      // One distinct value off the median may be a real level or an error code, so cap its scale by
+      // the pooled one.
+      if (estimate.has_single_step && !pooled.empty())
+        estimate.deviation = estimate.quantisation_step =
+            std::min(estimate.quantisation_step, 2 * pooled[j]);
+      medians.row(index(j)) = VectorXd::Map(estimate.medians.data(), medians.cols());
+      scales[index(j)] = estimate.deviation > 0 ? 1 / estimate.deviation : 0;
+      quantisation_steps_[index(j)] = estimate.quantisation_step;
     });
     for_all_rows([&](std::size_t first, std::size_t end) {
       for (std::size_t i = first; i < end; ++i) {
         const double* median = &medians(0, index(group_.class_of(i)));
         double squares = 0;
-        double cells = 0;
+        double observed = 0;
         for (Index j = 0; j < scales.size(); ++j) {
           const double z = (group_.row(i)[j] - median[j]) * scales[j];
           squares += std::isnan(z) ? 0 : z * z;
-          cells += std::isnan(z) ? 0 : 1;
+          observed += std::isnan(z) ? 0 : 1;
         }
-        verdicts_[i] = {squares / std::max(cells, 1.0), false};
+        tests_[i] = {squares / std::max(observed, 1.0), false};
       }
     });
   }
 
-  void judge() {
-    const TrimmedFit& fit = fit_.emplace(group_, kept_, form_, grains_, execution_);
+  /// Fits the kept rows, and tests every row against that fit.
+  void refit_and_test() {
+    const TrimmedFit& fit = fit_.emplace(group_, kept_, form_, quantisation_steps_, execution_);
     for_all_rows([&](std::size_t first, std::size_t end) {
-      fit.judge(first, end, verdicts_.data(), residuals_.data());
+      fit.test_rows(first, end, tests_.data(), residuals_.data());
     });
   }
 
-  /// The distance within which class k has this share of its rows, and those tied with it.
-  [[nodiscard]] double radius(std::size_t k, double share) const {
+  /// This quantile of class k's distances, enlarged slightly so that it includes ties.
+  [[nodiscard]] double distance_quantile(std::size_t k, double share) const {
     std::vector<double> distances;
     for (std::size_t i = group_.start(k); i < group_.start(k + 1); ++i)
-      distances.push_back(verdicts_[i].distance);
+      distances.push_back(tests_[i].distance);
     return quantile(distances, share) * (1 + 1e-6);
   }
 
+  /// Keeps this fraction of each class: the rows with the smallest distances.
   void keep_nearest(double share) {
     for (std::size_t k = 0; k < group_.classes; ++k) {
-      // Rounding up would put an outlier of a tiny class into the core.
+      // A class of under four rows keeps only half, since rounding a larger fraction up would
+      // include its outlier.
       const auto rows = static_cast<double>(group_.start(k + 1) - group_.start(k));
-      const double most = radius(k, rows < 4 ? 0.5 : share);
+      const double max_distance = distance_quantile(k, rows < 4 ? 0.5 : share);
       for (std::size_t i = group_.start(k); i < group_.start(k + 1); ++i)
-        kept_[i] = verdicts_[i].distance <= most ? 1 : 0;
+        kept_[i] = tests_[i].distance <= max_distance ? 1 : 0;
     }
   }
 
-  /// Keeps the rows that are not far, and at least half of each class. Returns whether any changed.
-  bool keep_near(bool only_admit) {
+  /// Keeps the rows that are not outliers. If most of a class are outliers, its nearest half is
+  /// kept anyway. With `only_admit`, no kept row is removed. Returns whether the subset changed.
+  bool keep_inliers(bool only_admit) {
     bool changed = false;
     for (std::size_t k = 0; k < group_.classes; ++k) {
-      std::ptrdiff_t lead = 0;  // of the near rows
+      std::ptrdiff_t balance = 0;  // inliers minus outliers
       for (std::size_t i = group_.start(k); i < group_.start(k + 1); ++i)
-        lead += verdicts_[i].far ? -1 : 1;
-      const double safe = lead < 0 ? radius(k, 0.5) : -1;
+        balance += tests_[i].is_outlier ? -1 : 1;
+      const double always_kept = balance < 0 ? distance_quantile(k, 0.5) : -1;
       for (std::size_t i = group_.start(k); i < group_.start(k + 1); ++i) {
-        const bool near =
-            !verdicts_[i].far || verdicts_[i].distance <= safe || (only_admit && kept_[i] > 0);
-        changed = changed || near != (kept_[i] > 0);
-        kept_[i] = near ? 1 : 0;
+        const bool inlier = !tests_[i].is_outlier || tests_[i].distance <= always_kept ||
+                            (only_admit && kept_[i] > 0);
+        changed = changed || inlier != (kept_[i] > 0);
+        kept_[i] = inlier ? 1 : 0;
       }
     }
     return changed;
   }
 
-  void settle() {
-    // A row at the limit may come and go, so after a while none goes.
+  void reweight() {
+    // A row on the cutoff can leave and return for ever, so after 12 steps rows are only added.
     for (int step = 0; step < 100; ++step) {
-      judge();
-      if (!keep_near(step >= 12)) return;
+      refit_and_test();
+      if (!keep_inliers(step >= 12)) return;
     }
   }
 
-  /// Of the kept rows, or of enough of them.
+  /// Projection pursuit on the kept rows or, if they are many, on a sample evenly spaced by
+  /// distance.
   MatrixXd search_directions(const Whitener& whitener) {
     std::vector<std::size_t> kept;
     for (std::size_t i = 0; i < group_.rows(); ++i) {
       if (kept_[i] > 0) kept.push_back(i);
     }
     std::sort(kept.begin(), kept.end(), [&](std::size_t a, std::size_t b) {
-      return verdicts_[a].distance < verdicts_[b].distance;
+      return tests_[a].distance < tests_[b].distance;
     });
     const std::size_t count =
         std::min(kept.size(), std::max<std::size_t>(4096, 64 * group_.features));
-    MatrixXd residuals(grains_.size(), index(count));
+    MatrixXd residuals(quantisation_steps_.size(), index(count));
     VectorXd distances(residuals.cols());
     for (std::size_t s = 0; s < count; ++s) {
       const std::size_t i = kept[((s + 1) * kept.size() / count) - 1];
       residuals.col(index(s)) = residuals_.col(index(i)).head(residuals.rows());
-      distances[index(s)] = verdicts_[i].distance;
+      distances[index(s)] = tests_[i].distance;
     }
-    return lopsided_directions(residuals, distances, whitener, runner_);
+    return projection_pursuit(residuals, distances, whitener, runner_);
   }
 
-  /// Leaves out the tails of those directions that have more in them than a Gaussian. Returns
-  /// whether there were any.
-  bool cut_clusters() {
+  /// Along each direction from projection pursuit that has heavier tails than a Gaussian, removes
+  /// the rows beyond 2.5 robust standard deviations. Returns whether any row was removed.
+  bool remove_clusters() {
     const Whitener* whitener = fit_ ? fit_->whitener() : nullptr;
     if (whitener == nullptr) return false;
     const MatrixXd directions = search_directions(*whitener);
@@ -188,10 +389,11 @@ class OutlierSearch {
     const std::vector<double> before = kept_;
     const double usual_tail = 0.002 * count_of(before);
     for (Index c = 0; c < along.rows(); ++c) {
-      const Spread spread = spread_of(group_, &along(c, 0), size(along.rows()), before.data());
+      const MedianAndMad estimate =
+          median_and_mad(group_, &along(c, 0), size(along.rows()), before.data());
       const auto is_beyond = [&](std::size_t i, double deviations) {
-        return std::abs(along(c, index(i)) - spread.medians[group_.class_of(i)]) >
-               deviations * spread.deviation;
+        return std::abs(along(c, index(i)) - estimate.medians[group_.class_of(i)]) >
+               deviations * estimate.deviation;
       };
       double tail = 0;
       for (std::size_t i = 0; i < before.size(); ++i) tail += is_beyond(i, 3.5) ? before[i] : 0;
@@ -199,7 +401,8 @@ class OutlierSearch {
         if (is_beyond(i, 2.5)) kept_[i] = 0;
       }
     }
-    for (std::size_t k = 0; k < group_.classes; ++k) {  // each class needs a mean
+    // Restore any class that lost all its rows, since it needs a mean.
+    for (std::size_t k = 0; k < group_.classes; ++k) {
       const std::size_t first = group_.start(k);
       const std::size_t count = group_.start(k + 1) - first;
       if (VectorXd::Map(kept_.data() + first, index(count)).sum() == 0)
@@ -212,27 +415,27 @@ class OutlierSearch {
   Form form_;
   const Execution& execution_;
   TaskRunner runner_;
-  VectorXd grains_;
+  VectorXd quantisation_steps_;
   std::vector<double> kept_;
   std::optional<TrimmedFit> fit_;
-  // These two are under that fit.
-  std::vector<TrimmedFit::Verdict> verdicts_;
+  // Each row's test and residual under `fit_`.
+  std::vector<TrimmedFit::RowTest> tests_;
   MatrixXd residuals_;
 };
 
 }  // namespace
 
-std::vector<double> without_outliers(const Group& group, Form form,
-                                     const std::vector<double>& pooled,
-                                     const Execution& execution) {
+std::vector<double> inlier_mask(const Group& group, Form form, const std::vector<double>& pooled,
+                                const Execution& execution) {
   return OutlierSearch(group, form, execution).run(pooled);
 }
 
 std::vector<double> robust_deviations(const Group& group, const Execution& execution) {
   std::vector<double> deviations(group.features);
   TaskRunner runner(execution);
-  for_each_spread(group, runner,
-                  [&](std::size_t j, const Spread& spread) { deviations[j] = spread.deviation; });
+  for_each_column_mad(group, runner, [&](std::size_t j, const MedianAndMad& estimate) {
+    deviations[j] = estimate.deviation;
+  });
   return deviations;
 }
 

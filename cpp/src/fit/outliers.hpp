@@ -6,15 +6,16 @@
 
 namespace discriminant::detail {
 
-/// 1 for each row, or 0 if it lies far from its class under the fit of the rows that do not.
-/// Cells may be NaN. Under a diagonal form, each column is judged alone. A row counts once,
-/// whatever its weight: a heavy one would vouch for itself.
+/// Returns 0 for each outlier and 1 for each other row. An outlier lies far from its class under
+/// the fit of the rows that are not outliers. Values may be NaN. Under a diagonal form, each column
+/// is tested separately. Weights are ignored, because a heavily weighted outlier would mask itself.
 ///
-/// `pooled` has each column's robust deviation over all classes, or is empty if the group has all.
-std::vector<double> without_outliers(const Group& group, Form form,
-                                     const std::vector<double>& pooled, const Execution& execution);
+/// `pooled` is the result of `robust_deviations` for all the classes, or is empty if the group
+/// already holds all the classes.
+std::vector<double> inlier_mask(const Group& group, Form form, const std::vector<double>& pooled,
+                                const Execution& execution);
 
-/// Those deviations.
+/// Each column's robust standard deviation: its scaled MAD about the class medians.
 std::vector<double> robust_deviations(const Group& group, const Execution& execution);
 
 }  // namespace discriminant::detail

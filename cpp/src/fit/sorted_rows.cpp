@@ -6,13 +6,13 @@
 
 #include "gaussian/matrices.hpp"
 #include "statistics/moments.hpp"
-#include "support/call_runner.hpp"
-#include "support/kernel_choice.hpp"
+#include "support/kernel_dispatch.hpp"
+#include "support/parallel.hpp"
 #include "support/table_access.hpp"
 
 namespace discriminant::detail {
 
-std::size_t Group::freedom() const {
+std::size_t Group::degrees_of_freedom() const {
   std::size_t count = rows();
   for (std::size_t k = 0; k < classes; ++k) count -= start(k) < start(k + 1) ? 1U : 0U;
   return count;
@@ -27,10 +27,10 @@ Batch Group::batch(const double* row_weights) const {
   const auto read = [this](std::size_t first, std::size_t count, std::int32_t* out) {
     for (std::size_t i = 0; i < count; ++i) out[i] = static_cast<std::int32_t>(class_of(first + i));
   };
-  return {padded_rows(cells, rows(), features, stride), read, row_major(row_weights, rows(), 1)};
+  return {padded_rows(values, rows(), features, stride), read, row_major(row_weights, rows(), 1)};
 }
 
-SortedRows::SortedRows(const Batch& batch, std::size_t classes, bool nan_is_fine,
+SortedRows::SortedRows(const Batch& batch, std::size_t classes, bool allow_nan,
                        const Execution& execution)
     : features_(batch.rows.columns), starts_(classes + 1), epsilons_(batch.epsilons) {
   TaskRunner runner(execution);
@@ -49,7 +49,7 @@ SortedRows::SortedRows(const Batch& batch, std::size_t classes, bool nan_is_fine
   }
   std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
   const std::size_t stride = padded(features_);
-  cells_.resize(starts_.back() * stride);
+  values_.resize(starts_.back() * stride);
   weights_.resize(starts_.back());
   labels_.resize(starts_.back());
   sources_.resize(starts_.back());
@@ -61,10 +61,10 @@ SortedRows::SortedRows(const Batch& batch, std::size_t classes, bool nan_is_fine
     const double weight = weight_of(batch.weights, i);
     if (weight == 0) continue;
     const std::size_t at = next[static_cast<std::size_t>(labels[i])]++;
-    kernels().copy_rows(slice(batch.rows, i, 1), &cells_[at * stride], stride, nothing);
-    const auto copy = VectorXd::Map(&cells_[at * stride], index(features_)).array();
-    if (nan_is_fine ? copy.isInf().any() : (copy * 0).sum() != 0)
-      check_finite_row(batch.rows, i, nan_is_fine);
+    kernels().copy_rows(slice(batch.rows, i, 1), &values_[at * stride], stride, nothing);
+    const auto copy = VectorXd::Map(&values_[at * stride], index(features_)).array();
+    if (allow_nan ? copy.isInf().any() : (copy * 0).sum() != 0)
+      check_finite_row(batch.rows, i, allow_nan);
     weights_[at] = weight;
     labels_[at] = labels[i];
     sources_[at] = i;
@@ -78,7 +78,7 @@ Group SortedRows::group(std::size_t first_class, std::size_t classes) {
           stride,
           first_class,
           classes,
-          cells_.data() + (first * stride),
+          values_.data() + (first * stride),
           weights_.data() + first,
           labels_.data() + first,
           &starts_[first_class]};
@@ -88,7 +88,7 @@ void SortedRows::for_each_group(Structure structure, const Execution& execution,
                                 const std::function<void(const Group&, const Execution&)>& work) {
   const std::size_t count = structure.count(starts_.size() - 1);
   const double matrices = 32 * Moments::bytes(features_, 1, structure);
-  CallRunner(execution).run(count, matrices, [&](std::size_t i, const Execution& own) {
+  NestedRunner(execution).run(count, matrices, [&](std::size_t i, const Execution& own) {
     const Group rows = structure.per_class ? group(i, 1) : all();
     if (rows.rows() > 0) work(rows, own);
   });

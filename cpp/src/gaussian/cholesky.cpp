@@ -3,9 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "support/kernel_choice.hpp"
-#include "support/pieces.hpp"
-#include "support/products.hpp"
+#include "support/kernel_dispatch.hpp"
+#include "support/parallel.hpp"
 
 namespace discriminant::detail {
 namespace {
@@ -82,8 +81,9 @@ void Cholesky::update_trailing() {
 
 // Forward substitution on the identity, a block of rows at a time.
 Cholesky::Square Cholesky::invert() {
-  in_pieces(work_.size(), runner_,
-            [&](std::size_t first, std::size_t count) { std::fill_n(&work_[first], count, 0.0); });
+  for_each_chunk(work_.size(), runner_, [&](std::size_t first, std::size_t count) {
+    std::fill_n(&work_[first], count, 0.0);
+  });
   Square inverse = square(work_);
   const Square factor = square(factor_);
   for (Index top = 0; top < features_; top += update_rows) {

@@ -5,7 +5,7 @@
 
 #include "gaussian/covariance.hpp"
 #include "support/buffer.hpp"
-#include "support/task_runner.hpp"
+#include "support/parallel.hpp"
 
 namespace discriminant::detail {
 

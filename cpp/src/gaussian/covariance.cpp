@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "statistics/moments.hpp"
-#include "support/pieces.hpp"
-#include "support/products.hpp"
+#include "support/kernel_dispatch.hpp"
+#include "support/parallel.hpp"
 
 namespace discriminant::detail {
 

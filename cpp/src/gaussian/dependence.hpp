@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "gaussian/covariance.hpp"
-#include "support/task_runner.hpp"
+#include "support/parallel.hpp"
 
 namespace discriminant::detail {
 

@@ -5,7 +5,7 @@
 #include <limits>
 #include <utility>
 
-#include "support/kernel_choice.hpp"
+#include "support/kernel_dispatch.hpp"
 
 namespace discriminant::detail {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "support/buffer.hpp"
-#include "support/kernel_choice.hpp"
+#include "support/kernel_dispatch.hpp"
 
 namespace discriminant::detail {
 

@@ -7,7 +7,7 @@
 
 #include "discriminant/parameters.hpp"
 #include "support/message.hpp"
-#include "support/task_runner.hpp"
+#include "support/parallel.hpp"
 
 namespace discriminant::detail {
 

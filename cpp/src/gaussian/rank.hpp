@@ -7,7 +7,7 @@
 
 #include "gaussian/covariance.hpp"
 #include "gaussian/whitener.hpp"
-#include "support/task_runner.hpp"
+#include "support/parallel.hpp"
 
 namespace discriminant::detail {
 

@@ -4,8 +4,7 @@
 #include <cmath>
 #include <utility>
 
-#include "support/kernel_choice.hpp"
-#include "support/products.hpp"
+#include "support/kernel_dispatch.hpp"
 
 namespace discriminant::detail {
 namespace {

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "gaussian/cholesky.hpp"
-#include "support/pieces.hpp"
+#include "support/parallel.hpp"
 
 namespace discriminant::detail {
 namespace {

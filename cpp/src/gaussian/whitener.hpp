@@ -9,7 +9,7 @@
 #include "gaussian/triangle.hpp"
 #include "gaussian/woodbury.hpp"
 #include "support/buffer.hpp"
-#include "support/task_runner.hpp"
+#include "support/parallel.hpp"
 
 namespace discriminant::detail {
 

@@ -1,16 +1,50 @@
 #pragma once
 
+// Sorts scores by radix. Each becomes an integer key, whose ascending order is the descending order
+// of the scores.
+
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <vector>
 
-#include "support/task_runner.hpp"
+#include "support/parallel.hpp"
 
 namespace discriminant::detail {
 
-/// Sorts items by their member `std::uint64_t key`, most significant digit first. Each level
-/// spreads the range that its keys really span, so clustered keys cost no wasted passes.
+/// Flips every bit except the sign if the double is non-negative, and leaves a negative one
+/// unchanged. It is its own inverse.
+inline std::uint64_t flip_order(std::uint64_t bits) { return bits ^ (((bits >> 63U) - 1) >> 1U); }
+
+inline std::uint64_t key_of(double score) {
+  const double canonical = score + 0.0;  // -0 ties with +0
+  std::uint64_t bits = 0;
+  std::memcpy(&bits, &canonical, sizeof bits);
+  return flip_order(bits);
+}
+
+inline double score_of(std::uint64_t key) {
+  const std::uint64_t bits = flip_order(key);
+  double score = 0;
+  std::memcpy(&score, &bits, sizeof score);
+  return score;
+}
+
+struct Unweighted {
+  static Unweighted of(double score, double /*weight*/) { return {key_of(score)}; }
+  std::uint64_t key;
+  static constexpr double weight = 1;
+};
+
+struct Weighted {
+  static Weighted of(double score, double weight) { return {key_of(score), weight}; }
+  std::uint64_t key;
+  double weight;
+};
+
+/// A most-significant-digit radix sort of items by their member `std::uint64_t key`. Each level
+/// takes its digit from the range that its keys actually span, so clustered keys waste no passes.
 template <class Item>
 class RadixSort {
  public:
@@ -28,8 +62,11 @@ class RadixSort {
  private:
   static constexpr std::size_t few = 24;
   static constexpr std::size_t many = 65'536;
-  static constexpr unsigned most_bits = 11;         // whose write positions stay in the cache
-  static constexpr unsigned most_cached_bits = 16;  // where the items themselves do
+  // Bits per digit for a long range, few enough for the buckets' write positions to stay in the
+  // cache.
+  static constexpr unsigned max_bits = 11;
+  // Bits per digit for a range that fits in the cache.
+  static constexpr unsigned max_cached_bits = 16;
 
   explicit RadixSort(TaskRunner& runner) : runner_(runner) {}
 
@@ -62,14 +99,15 @@ class RadixSort {
 
     const unsigned span = bit_width(highest - lowest);
     const unsigned shift =
-        span - std::min({span, count > many ? most_bits : most_cached_bits, bit_width(count)});
+        span - std::min({span, count > many ? max_bits : max_cached_bits, bit_width(count)});
     const auto digit = [=](const Item& item) { return (item.key - lowest) >> shift; };
     std::vector<std::size_t> ends(((highest - lowest) >> shift) + 2);
     for (std::size_t i = 0; i < count; ++i) ++ends[digit(items[i]) + 1];
     const std::size_t largest = *std::max_element(ends.begin(), ends.end());
     for (std::size_t b = 1; b < ends.size(); ++b) ends[b] += ends[b - 1];
     for (std::size_t i = 0; i < count; ++i) spare[ends[digit(items[i])]++] = items[i];
-    if (largest <= few) return insertion_sort(spare, result, count);  // nothing moves far
+    // Small buckets leave the range nearly sorted.
+    if (largest <= few) return insertion_sort(spare, result, count);
 
     const std::size_t buckets = ends.size() - 1;
     // NOLINTNEXTLINE(misc-no-recursion)

@@ -13,7 +13,7 @@
 #include "solve/options.hpp"
 #include "solve/single_class.hpp"
 #include "support/message.hpp"
-#include "support/ownership.hpp"
+#include "support/parallel.hpp"
 #include "support/table_access.hpp"
 
 namespace discriminant::detail {

@@ -6,7 +6,7 @@
 #include "gaussian/covariance.hpp"
 #include "gaussian/whitener.hpp"
 #include "support/buffer.hpp"
-#include "support/kernel_choice.hpp"
+#include "support/kernel_dispatch.hpp"
 
 namespace discriminant::detail {
 

@@ -5,7 +5,7 @@
 
 #include "statistics/moments.hpp"
 #include "support/buffer.hpp"
-#include "support/kernel_choice.hpp"
+#include "support/kernel_dispatch.hpp"
 
 namespace discriminant::detail {
 

@@ -1,22 +1,159 @@
+// Stepwise feature selection by Wilks' lambda, using the sweep operator.
+
 #include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <limits>
 #include <set>
 #include <utility>
+#include <vector>
 
 #include "discriminant/report.hpp"
-#include "report/sweep.hpp"
+#include "report/manova.hpp"
 #include "solve/findings.hpp"
 #include "support/message.hpp"
 
 namespace discriminant::detail {
 namespace {
 
+/// The sweep operator on the pooled correlation matrix, which tracks what each feature adds to a
+/// chosen set. It stores only the diagonal and the chosen columns, so wide data need no square
+/// matrix.
+class Sweep {
+ public:
+  /// Borrows both arguments.
+  Sweep(const Manova& manova, TaskRunner& runner);
+
+  /// The chosen features, in their order of entry.
+  [[nodiscard]] const std::vector<Index>& chosen() const { return chosen_; }
+  [[nodiscard]] bool is_chosen(Index j) const { return is_chosen_[size(j)]; }
+  [[nodiscard]] double wilks() const { return wilks_; }
+  /// (Wilks' lambda without feature j) / (Wilks' lambda with it) - 1, which is proportional to its
+  /// partial F.
+  [[nodiscard]] double gain(Index j) const;
+  /// For a feature that is not chosen: whether its within-class variance, given the chosen
+  /// features, is no more than rounding error.
+  [[nodiscard]] bool is_collinear(Index j) const { return pivots_[j] <= noise_given_chosen(j); }
+  /// Whether it is collinear in that sense but its class means still differ, given the chosen
+  /// features. It then separates the classes perfectly.
+  [[nodiscard]] bool separates(Index j) const;
+
+  /// Adds a feature that is not collinear, or removes a chosen one.
+  void toggle(Index j);
+
+ private:
+  /// The variance of the rounding error in feature j's residual: its own, plus that which
+  /// regression on the chosen features brings in.
+  [[nodiscard]] double noise_given_chosen(Index j) const;
+  [[nodiscard]] VectorXd swept_column(Index j) const;
+
+  CovarianceView within_;
+  TaskRunner& runner_;
+  VectorXd scales_;
+  VectorXd noise_;
+  VectorXd pivots_;
+  MatrixXd between_;  // classes by features
+  std::vector<Index> chosen_;
+  std::vector<bool> is_chosen_;
+  std::vector<VectorXd> columns_;  // the swept column of each chosen feature
+  double wilks_ = 1;
+};
+
+// Let R be the pooled correlation matrix, and G G' the between-class matrix in the same units.
+// Wilks' lambda of a set of features is 1 / det(M), where M = I + G' R^-1 G over that set. G is
+// swept along with R, and kept in the coordinates in which M is the identity. Adding or removing a
+// feature whose swept row of G is h and whose pivot is p then multiplies det(M) by 1 + h'h / p.
+// This avoids computing a gain as the difference of two large numbers.
+
+Sweep::Sweep(const Manova& manova, TaskRunner& runner)
+    : within_(manova.within.view()),
+      runner_(runner),
+      scales_(manova.deviations.cwiseMax(manova.noise).unaryExpr([](double unit) {
+        return std::isnormal(unit) ? 1 / unit : 0;
+      })),
+      noise_(manova.noise.cwiseProduct(scales_).cwiseAbs2()),
+      pivots_(manova.deviations.cwiseProduct(scales_).cwiseAbs2()),
+      between_(manova.root_weights.asDiagonal() *
+               (scales_.asDiagonal() * manova.means).transpose()),
+      is_chosen_(size(scales_.size())) {}
+
+double Sweep::gain(Index j) const {
+  const double squares = between_.col(j).squaredNorm();
+  const double rest = is_chosen(j) ? -pivots_[j] - squares : pivots_[j];
+  return rest > 0 ? squares / rest : std::numeric_limits<double>::infinity();
+}
+
+double Sweep::noise_given_chosen(Index j) const {
+  double noise = noise_[j];
+  for (std::size_t i = 0; i < chosen_.size(); ++i)
+    noise += columns_[i][j] * columns_[i][j] * noise_[chosen_[i]];
+  return noise;
+}
+
+bool Sweep::separates(Index j) const {
+  constexpr double clearly = 1e4;
+  return is_collinear(j) && between_.col(j).squaredNorm() > clearly * noise_given_chosen(j);
+}
+
+// Column j of the swept correlation matrix, for a feature that is not chosen.
+VectorXd Sweep::swept_column(Index j) const {
+  const VectorXd correlations = within_.column(j, runner_).cwiseProduct(scales_) * scales_[j];
+  VectorXd column = correlations;
+  for (std::size_t i = 0; i < chosen_.size(); ++i) column -= columns_[i] * correlations[chosen_[i]];
+  for (std::size_t i = 0; i < chosen_.size(); ++i) column[chosen_[i]] = columns_[i][j];
+  return column;
+}
+
+void Sweep::toggle(Index j) {
+  const bool entering = !is_chosen(j);
+  VectorXd column;
+  if (entering) {
+    column = swept_column(j);
+  } else {
+    const auto at = std::find(chosen_.begin(), chosen_.end(), j) - chosen_.begin();
+    column = std::move(columns_[size(at)]);
+    columns_.erase(columns_.begin() + at);
+    chosen_.erase(chosen_.begin() + at);
+  }
+  const double pivot = pivots_[j];
+  const double own = (entering ? 1 : -1) / pivot;
+  for (VectorXd& other : columns_) {
+    runner_.checkpoint();
+    const double entry = other[j];
+    other -= column * (entry / pivot);
+    other[j] = entry * own;
+  }
+  pivots_ -= column.cwiseAbs2() / pivot;
+  pivots_[j] = -1 / pivot;
+
+  const VectorXd h = between_.col(j);
+  const double growth = 1 + (h.squaredNorm() / pivot);
+  const double root = std::sqrt(growth);
+  const double shrinking = 1 / (pivot * root * (1 + root));
+  for (Index i = 0; i < between_.cols(); ++i) {
+    auto row = between_.col(i);
+    row -= h * ((column[i] / (pivot * root)) + (shrinking * h.dot(row)));
+  }
+  between_.col(j) = h * (own / root);
+  wilks_ /= growth;
+
+  is_chosen_[size(j)] = entering;
+  if (!entering) return;
+  column /= pivot;
+  column[j] = pivots_[j];
+  columns_.push_back(std::move(column));
+  chosen_.push_back(j);
+}
+
+/// Alternately adds the best feature and removes the worst, until neither passes its F limit.
 class StepSearch {
  public:
   StepSearch(const Statistics& statistics, StepLimits limits, const Execution& execution)
-      : variation_(statistics), limits_(limits), runner_(execution), sweep_(variation_, runner_) {}
+      : manova_(statistics), limits_(limits), runner_(execution), sweep_(manova_, runner_) {}
 
   Selection run() && {
-    // As remove <= enter, only rounding could lead back to a set.
+    // Since F-to-remove <= F-to-enter, only rounding could make the search cycle. Stop if a set of
+    // features recurs.
     std::set<std::vector<Index>> visited;
     for (;;) {
       runner_.checkpoint();
@@ -33,13 +170,14 @@ class StepSearch {
   }
 
  private:
-  /// A later feature must beat an earlier one by more than rounding, so that units do not decide.
+  /// A later feature must beat an earlier one by more than rounding, so that a change of units
+  /// cannot break a tie differently.
   static constexpr double margin = 1 + 1e-9;
 
   [[nodiscard]] double count() const { return static_cast<double>(sweep_.chosen().size()); }
-  [[nodiscard]] Index features() const { return variation_.deviations.size(); }
+  [[nodiscard]] Index features() const { return manova_.deviations.size(); }
   [[nodiscard]] double partial_f(double gain, double others) const {
-    return gain * (variation_.freedom - others) / variation_.class_freedom;
+    return gain * (manova_.within_df - others) / manova_.between_df;
   }
 
   void take(Index j, double f) {
@@ -48,17 +186,17 @@ class StepSearch {
   }
 
   bool enter() {
-    if (sweep_.chosen().size() >= limits_.max_features || count() + 1 > variation_.freedom)
+    if (sweep_.chosen().size() >= limits_.max_features || count() + 1 > manova_.within_df)
       return false;
     Index best = -1;
-    double most = -1;
+    double max_gain = -1;
     for (Index j = 0; j < features(); ++j) {
       const double gain = sweep_.gain(j);
-      if (sweep_.is_chosen(j) || !(gain > most * margin) || sweep_.is_collinear(j)) continue;
+      if (sweep_.is_chosen(j) || !(gain > max_gain * margin) || sweep_.is_collinear(j)) continue;
       best = j;
-      most = gain;
+      max_gain = gain;
     }
-    const double f = partial_f(most, count());
+    const double f = partial_f(max_gain, count());
     if (best < 0 || f < limits_.enter) return false;
     take(best, f);
     return true;
@@ -79,19 +217,19 @@ class StepSearch {
   [[nodiscard]] std::vector<Warning> warnings() const {
     std::vector<Warning> found;
     const std::size_t chosen = sweep_.chosen().size();
-    const bool crowded = 2 * count() > variation_.freedom;
-    const bool wide = static_cast<double>(features()) > variation_.freedom;
-    if (crowded && (wide || chosen >= 10) && chosen < limits_.max_features) {
-      found.push_back(warning_of(Warning::Cause::small_sample,
-                                 "Selected {} features with {} degrees of freedom, so most of them "
-                                 "only fit noise; set `max_features`, or raise `enter`.",
-                                 chosen, variation_.freedom));
+    const bool saturated = 2 * count() > manova_.within_df;
+    const bool wide = static_cast<double>(features()) > manova_.within_df;
+    if (saturated && (wide || chosen >= 10) && chosen < limits_.max_features) {
+      const char* const text =
+          "Selected {} features with {} degrees of freedom, so most of them only fit noise; set "
+          "`max_features`, or raise `enter`.";
+      found.push_back(warning_of(Warning::Cause::small_sample, text, chosen, manova_.within_df));
     }
     std::vector<std::size_t> separating;
     for (Index j = 0; j < features(); ++j) {
       // With over half the degrees of freedom used, any column can look like a perfect separator,
       // so only those that are constant within classes are reported.
-      if (crowded && variation_.deviations[j] > variation_.noise[j]) continue;
+      if (saturated && manova_.deviations[j] > manova_.noise[j]) continue;
       if (!sweep_.is_chosen(j) && sweep_.separates(j)) separating.push_back(size(j));
     }
     if (!separating.empty()) {
@@ -105,7 +243,7 @@ class StepSearch {
     return found;
   }
 
-  Variation variation_;
+  Manova manova_;
   StepLimits limits_;
   TaskRunner runner_;
   Sweep sweep_;
@@ -113,7 +251,6 @@ class StepSearch {
 };
 
 }  // namespace
-
 }  // namespace discriminant::detail
 
 namespace discriminant {
@@ -126,10 +263,11 @@ void check_step_limits(const StepLimits& limits) {
           limits.enter);
   require(limits.remove >= 0, Cause::option, "`remove` must be a number from 0, not {}",
           limits.remove);
-  require(limits.remove <= limits.enter, Cause::option,
-          "`remove` is {}, which is above enter ({}), so a feature could come and go for ever; "
-          "lower it to at most that. Both are F values, such as 3.84 and 2.71, and not p-values",
-          limits.remove, limits.enter);
+  require(
+      limits.remove <= limits.enter, Cause::option,
+      "`remove` is {}, which is above enter ({}), so a feature could be added and removed for "
+      "ever; lower it to at most that. Both are F values, such as 3.84 and 2.71, and not p-values",
+      limits.remove, limits.enter);
 }
 
 Selection select_stepwise(const Statistics& statistics, const StepLimits& limits,
@@ -138,10 +276,10 @@ Selection select_stepwise(const Statistics& statistics, const StepLimits& limits
   Selection selection = StepSearch(statistics, limits, execution).run();
   warn_unless_counts(statistics, weights_are_counts, "F values", selection.warnings);
   if (selection.steps.empty()) {
-    selection.warnings.push_back(warning_of(Warning::Cause::option,
-                                            "no feature has an F of `enter` ({}) or more, so none "
-                                            "is selected; lower it, if the classes do differ",
-                                            limits.enter));
+    const char* const text =
+        "no feature has an F of `enter` ({}) or more, so none is selected; lower it, if the "
+        "classes do differ";
+    selection.warnings.push_back(warning_of(Warning::Cause::option, text, limits.enter));
   }
   return selection;
 }

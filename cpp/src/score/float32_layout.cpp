@@ -6,7 +6,7 @@
 #include <limits>
 
 #include "score/decision_rule.hpp"
-#include "support/kernel_choice.hpp"
+#include "support/kernel_dispatch.hpp"
 #include "support/table_access.hpp"
 
 namespace discriminant::detail {
@@ -55,7 +55,7 @@ bool Float32Layout::is_worth_making(const Map& map, const Table& rows) {
   if (rows.rows < least_rows) return false;
   if (!is_linear(map))
     return kernels().tile_rows == most_tile_rows;  // narrower vectors gain nothing
-  return rows.column_stride == cell_bytes(rows) && (map.outputs >= panel || goes_along_rows(map));
+  return rows.column_stride == value_bytes(rows) && (map.outputs >= panel || goes_along_rows(map));
 }
 
 Float32Layout::Float32Layout(const Map& map, const Rule& rule) {

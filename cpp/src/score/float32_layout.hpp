@@ -38,9 +38,9 @@ class Float32Layout {
   void narrow_function(const Map& map, std::size_t f);
 
   Buffer units_;
-  NarrowBuffer matrices_;
-  NarrowBuffer by_output_;
-  NarrowBuffer offsets_;
+  Float32Buffer matrices_;
+  Float32Buffer by_output_;
+  Float32Buffer offsets_;
   std::vector<float> handicaps_;
   std::vector<AffineOf<float>> functions_;
   Screen screen_{};

@@ -137,7 +137,7 @@ bool HoledRow::score_linearly() {
 bool HoledRow::score_linearly_in_low_rank() {
   constexpr std::size_t few_classes = 4;
   const auto was_missing = [&](std::uint32_t j) {
-    return std::isnan(cell(rows_, position_ - 1, j));
+    return std::isnan(value_at(rows_, position_ - 1, j));
   };
   const bool repeats =
       position_ > 0 && std::all_of(holes_.columns, holes_.columns + holes_.count, was_missing);

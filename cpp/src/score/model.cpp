@@ -12,7 +12,7 @@
 #include "score/screened_choice.hpp"
 #include "score/tiles.hpp"
 #include "support/message.hpp"
-#include "support/pieces.hpp"
+#include "support/parallel.hpp"
 
 namespace discriminant::detail {
 namespace {

@@ -29,7 +29,7 @@ using RowLeader = Leader<double, std::int64_t>;
 
 bool is_one_dense_row(const Scorer& scorer, const Table& rows) {
   return rows.rows == 1 && rows.columns == scorer.map.features &&
-         rows.column_stride == cell_bytes(rows);
+         rows.column_stride == value_bytes(rows);
 }
 
 bool evaluate(const Scorer& scorer, const Map& map, Row row, double* values) {

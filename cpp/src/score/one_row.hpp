@@ -7,7 +7,7 @@
 
 #include "discriminant/model.hpp"
 #include "kernels/kernels.hpp"
-#include "support/task_runner.hpp"
+#include "support/parallel.hpp"
 
 namespace discriminant::detail {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "gaussian/covariance.hpp"
-#include "support/task_runner.hpp"
+#include "support/parallel.hpp"
 
 namespace discriminant::detail {
 

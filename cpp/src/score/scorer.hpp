@@ -14,7 +14,7 @@
 #include "score/hole_layout.hpp"
 #include "score/kernel_layout.hpp"
 #include "score/tiles.hpp"
-#include "support/kernel_choice.hpp"
+#include "support/kernel_dispatch.hpp"
 
 namespace discriminant::detail {
 

@@ -9,8 +9,8 @@
 #include "score/one_row.hpp"
 #include "score/tiles.hpp"
 #include "support/buffer.hpp"
+#include "support/parallel.hpp"
 #include "support/table_access.hpp"
-#include "support/task_runner.hpp"
 
 namespace discriminant::detail {
 namespace {
@@ -103,7 +103,7 @@ class alignas(64) Screener {
   const ClassSink& sink_;
   TaskRunner& runner_;
   Buffer tile_;
-  NarrowBuffer narrow_;
+  Float32Buffer narrow_;
   Buffer waiting_cells_;
   std::array<std::size_t, most_tile_rows> waiting_rows_{};
   std::array<std::int32_t, most_tile_rows> chosen_{};

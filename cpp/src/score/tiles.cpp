@@ -7,9 +7,9 @@
 
 #include "support/buffer.hpp"
 #include "support/checks.hpp"
-#include "support/kernel_choice.hpp"
+#include "support/kernel_dispatch.hpp"
+#include "support/parallel.hpp"
 #include "support/table_access.hpp"
-#include "support/task_runner.hpp"
 
 namespace discriminant::detail {
 namespace {

@@ -8,8 +8,8 @@
 #include "discriminant/model.hpp"
 #include "discriminant/table.hpp"
 #include "kernels/kernels.hpp"
-#include "support/kernel_choice.hpp"
-#include "support/task_runner.hpp"
+#include "support/kernel_dispatch.hpp"
+#include "support/parallel.hpp"
 
 namespace discriminant::detail {
 

@@ -8,7 +8,7 @@
 #include "solve/estimate.hpp"
 #include "solve/findings.hpp"
 #include "support/checks.hpp"
-#include "support/exact_sum.hpp"
+#include "support/two_sum.hpp"
 
 namespace discriminant::detail {
 namespace {
@@ -39,7 +39,7 @@ void check_adaptation(const Model& model, const Statistics& rows, std::size_t cl
 
 /// Sets entry i of the means to `large + small`, with what rounding takes as its remainder.
 void set_mean(Parameters& parameters, std::size_t i, double large, double small) {
-  std::tie(parameters.means[i], parameters.mean_remainders[i]) = exact_sum(large, small);
+  std::tie(parameters.means[i], parameters.mean_remainders[i]) = two_sum(large, small);
 }
 
 /// It starts from the end with the larger share, so that keeping all or nothing is exact.

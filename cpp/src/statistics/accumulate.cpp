@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "statistics/sorted_run.hpp"
-#include "support/kernel_choice.hpp"
-#include "support/merge_tree.hpp"
+#include "support/kernel_dispatch.hpp"
+#include "support/parallel.hpp"
 #include "support/table_access.hpp"
 
 namespace discriminant::detail {
@@ -61,13 +61,13 @@ std::size_t affordable_workers(double bytes_each, std::size_t tasks) {
 Lookahead bytes_of(const Table& rows) {
   const auto* first = static_cast<const char*>(rows.data);
   const auto count = static_cast<std::ptrdiff_t>(rows.rows);
-  const std::ptrdiff_t row_bytes = static_cast<std::ptrdiff_t>(rows.columns) * cell_bytes(rows);
-  if (rows.column_stride == cell_bytes(rows)) {
+  const std::ptrdiff_t row_bytes = static_cast<std::ptrdiff_t>(rows.columns) * value_bytes(rows);
+  if (rows.column_stride == value_bytes(rows)) {
     if (rows.row_stride == row_bytes) return {first, first + (count * row_bytes)};
     return {first, first + row_bytes, rows.rows - 1, static_cast<std::size_t>(row_bytes),
             rows.row_stride};
   }
-  if (rows.row_stride != cell_bytes(rows)) return {};
+  if (rows.row_stride != value_bytes(rows)) return {};
   const std::ptrdiff_t bytes = count * rows.row_stride;
   return {first, first + bytes, rows.columns - 1, static_cast<std::size_t>(bytes),
           rows.column_stride};
@@ -80,8 +80,8 @@ class Worker {
       : rows_(batch.rows),
         run_rows_(run_rows),
         run_(batch, classes, run_rows),
-        copied_(rows_.column_stride == cell_bytes(rows_) ? 0
-                                                         : run_rows * row_stride(rows_.columns)) {}
+        copied_(rows_.column_stride == value_bytes(rows_) ? 0
+                                                          : run_rows * row_stride(rows_.columns)) {}
 
   /// Adds rows [begin, end) to moments that have none.
   void gather(std::size_t begin, std::size_t end, Moments& moments, TaskRunner& runner) {
@@ -90,7 +90,7 @@ class Worker {
     // While a run is worked on, the next is fetched, or its own later rows if two would not fit.
     const std::size_t reach = (128 * kibibyte / sizeof(double) / moments.stride) + 1;
     const bool large = run_rows_ > 2 * reach;
-    const std::size_t row_bytes = rows_.columns * static_cast<std::size_t>(cell_bytes(rows_));
+    const std::size_t row_bytes = rows_.columns * static_cast<std::size_t>(value_bytes(rows_));
     const std::ptrdiff_t pace =
         kernels().fitting_pace(row_bytes, rows_.columns, moments.structure.diagonal());
     std::size_t done = 0;

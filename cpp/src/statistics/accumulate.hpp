@@ -4,7 +4,7 @@
 
 #include "discriminant/statistics.hpp"
 #include "statistics/moments.hpp"
-#include "support/task_runner.hpp"
+#include "support/parallel.hpp"
 
 namespace discriminant::detail {
 

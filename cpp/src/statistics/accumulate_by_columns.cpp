@@ -8,8 +8,7 @@
 
 #include "statistics/accumulate.hpp"
 #include "statistics/sorted_run.hpp"
-#include "support/kernel_choice.hpp"
-#include "support/products.hpp"
+#include "support/kernel_dispatch.hpp"
 #include "support/table_access.hpp"
 
 namespace discriminant::detail {
@@ -31,7 +30,7 @@ class StripAccumulator {
         run_(batch, moments.classes, run_rows_),
         root_weights_(run_rows_),
         residuals_(strips_ * run_rows_ * stride_),
-        copied_(rows_.column_stride == cell_bytes(rows_) ? 0 : run_rows_ * moments.stride),
+        copied_(rows_.column_stride == value_bytes(rows_) ? 0 : run_rows_ * moments.stride),
         extents_(runner.workers_for(rows_.rows * rows_.columns / 4096)) {
     for (std::size_t left = 0; left < strips_; ++left) {
       for (std::size_t right = left + 1; right < strips_; ++right) pairs_.emplace_back(left, right);

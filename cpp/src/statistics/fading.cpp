@@ -7,8 +7,8 @@
 #include "discriminant/statistics.hpp"
 #include "statistics/moments.hpp"
 #include "support/checks.hpp"
+#include "support/parallel.hpp"
 #include "support/table_access.hpp"
-#include "support/task_runner.hpp"
 
 namespace discriminant::detail {
 namespace {

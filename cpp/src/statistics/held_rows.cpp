@@ -4,7 +4,7 @@
 #include <limits>
 #include <utility>
 
-#include "support/ownership.hpp"
+#include "support/parallel.hpp"
 
 namespace discriminant::detail {
 

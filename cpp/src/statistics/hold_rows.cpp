@@ -86,7 +86,7 @@ void hold_run(const Table& rows, const SortedRun& run, Moments& moments, TaskRun
     const std::size_t first = task * held_strip_columns;
     Table strip = column(rows, first);
     strip.columns = std::min(held_strip_columns, rows.columns - first);
-    if (strip.column_stride != cell_bytes(strip)) {
+    if (strip.column_stride != value_bytes(strip)) {
       const std::size_t stride = row_stride(held_strip_columns);
       copies[worker].resize(rows.rows * stride);
       Lookahead nothing;

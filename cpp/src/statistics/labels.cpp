@@ -7,7 +7,7 @@
 
 #include "discriminant/statistics.hpp"
 #include "support/message.hpp"
-#include "support/task_runner.hpp"
+#include "support/parallel.hpp"
 
 namespace discriminant::detail {
 namespace {

@@ -8,9 +8,9 @@
 
 #include "statistics/absorber.hpp"
 #include "statistics/limits.hpp"
+#include "support/kernel_dispatch.hpp"
 #include "support/message.hpp"
-#include "support/pieces.hpp"
-#include "support/products.hpp"
+#include "support/parallel.hpp"
 
 namespace discriminant::detail {
 namespace {

@@ -8,8 +8,8 @@
 #include "statistics/held_rows.hpp"
 #include "statistics/structure.hpp"
 #include "support/buffer.hpp"
-#include "support/kernel_choice.hpp"
-#include "support/task_runner.hpp"
+#include "support/kernel_dispatch.hpp"
+#include "support/parallel.hpp"
 
 namespace discriminant::detail {
 

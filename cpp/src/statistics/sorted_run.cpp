@@ -64,7 +64,7 @@ void SortedRun::sort(std::size_t first, std::size_t count) {
 
   const Table weights = batch_.weights ? slice(*batch_.weights, first, count) : Table{};
   for (std::size_t i = 0; i < weights.rows; ++i) {
-    classes[i] = cell(weights, i) == 0 ? static_cast<std::int32_t>(limit) : classes[i];
+    classes[i] = value_at(weights, i) == 0 ? static_cast<std::int32_t>(limit) : classes[i];
   }
   if (limit <= 6) {
     list_by_scanning(count);
@@ -72,7 +72,7 @@ void SortedRun::sort(std::size_t first, std::size_t count) {
     list_by_counting(count);
   }
   for (std::size_t i = 0; weights.rows > 0 && i < ends_[limit - 1]; ++i)
-    weights_[i] = cell(weights, picks_[i]);
+    weights_[i] = value_at(weights, picks_[i]);
 }
 
 // With few classes, the counters of a counting sort would wait for one another.
@@ -108,7 +108,7 @@ void SortedRun::look_beyond(const ClassRows& group, std::size_t rows, Lookahead&
   const std::uint32_t* last = group.picks + group.count - 1;
   if (ahead.picks == nullptr || ahead.picks < last) {
     const std::size_t bytes =
-        group.table.columns * static_cast<std::size_t>(cell_bytes(group.table));
+        group.table.columns * static_cast<std::size_t>(value_bytes(group.table));
     const char* end = static_cast<const char*>(slice(group.table, *last, 1).data) + bytes;
     ahead = {end, end, 0, bytes, group.table.row_stride, last, ahead.pace};
   }

@@ -9,8 +9,8 @@
 #include "statistics/limits.hpp"
 #include "statistics/moments.hpp"
 #include "support/checks.hpp"
+#include "support/parallel.hpp"
 #include "support/table_access.hpp"
-#include "support/task_runner.hpp"
 
 namespace discriminant {
 inline namespace DISCRIMINANT_ABI {

@@ -8,8 +8,8 @@
 
 namespace discriminant::detail {
 
-/// Asks the system to back a large allocation with large pages, which take far fewer faults to
-/// fill.
+/// Asks the system to back a large allocation with huge pages, so that filling it causes far fewer
+/// page faults.
 void prefer_large_pages(void* data, std::size_t bytes);
 
 template <class T>
@@ -33,12 +33,13 @@ struct CacheAligned {
 
 /// Memory for the kernels: zeroed, and aligned so that no vector straddles two cache lines.
 using Buffer = std::vector<double, CacheAligned<double>>;
-using NarrowBuffer = std::vector<float, CacheAligned<float>>;
+using Float32Buffer = std::vector<float, CacheAligned<float>>;
 
+/// Rounds n up to a multiple of `panel`, the number of doubles that the kernels process together.
 constexpr std::size_t padded(std::size_t n) { return (n + panel - 1) / panel * panel; }
 
-/// The distance between rows of `features` doubles. Long rows span an odd number of cache lines,
-/// or a column of them would compete for a few cache sets.
+/// The stride for rows of `features` doubles. Long rows span an odd number of cache lines, since
+/// otherwise the values of one column would all map to a few cache sets.
 constexpr std::size_t row_stride(std::size_t features) {
   return features < 8 * panel ? padded(features) : padded(features) | panel;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-// The checks and refusals that several layers share.
+// The argument checks and error messages that several layers share.
 
 #include <cstddef>
 
@@ -40,7 +40,7 @@ inline void check_two_classes(std::size_t classes) {
        "separates them, or its extreme values");
 }
 
-/// `wanted` is something that only a Gaussian model has.
+/// `wanted` names an output that only a Gaussian model has, such as "posteriors".
 [[noreturn]] inline void refuse_fisher(const char* wanted) {
   fail(Cause::unsupported,
        "Fisher's discriminant has no density, and so no {}; fit again, or use LDA", wanted);

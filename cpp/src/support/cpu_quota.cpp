@@ -1,10 +1,12 @@
-#include "support/cpu_quota.hpp"
+// Reads the CPU quota that Linux cgroups, and so containers, put on this process.
 
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
 #include <fstream>
 #include <sstream>
+
+#include "support/system.hpp"
 
 namespace discriminant::detail {
 namespace {
@@ -13,7 +15,7 @@ bool lists_cpu(const std::string& names) {
   return ("," + names + ",").find(",cpu,") != std::string::npos;
 }
 
-/// The list of mounts spells a blank or a backslash as a backslash and three octal digits.
+/// /proc/self/mountinfo escapes a space or a backslash as a backslash and three octal digits.
 std::string unescaped(std::string path) {
   for (std::size_t at = 0; (at = path.find('\\', at)) != std::string::npos; ++at) {
     const long code = std::strtol(path.substr(at + 1, 3).c_str(), nullptr, 8);
@@ -22,8 +24,9 @@ std::string unescaped(std::string path) {
   return path;
 }
 
-/// This process's group in version 2's hierarchy, or in version 1's for the CPU.
-std::optional<std::string> own_group(const std::string& root, bool unified) {
+/// The path of this process's cgroup: in the cgroup v2 hierarchy if `unified`, and otherwise in
+/// that of the v1 CPU controller.
+std::optional<std::string> own_cgroup(const std::string& root, bool unified) {
   std::ifstream groups(root + "/proc/self/cgroup");
   std::string number;
   std::string controllers;
@@ -35,7 +38,8 @@ std::optional<std::string> own_group(const std::string& root, bool unified) {
   return std::nullopt;
 }
 
-/// Without a limit, version 2 holds "max" and version 1 holds -1.
+/// The quota of one cgroup in CPUs, or infinity if it has none. Without a limit, cgroup v2's file
+/// holds "max" and v1's holds -1.
 double quota_in(const std::string& folder, bool unified) {
   double time = 0;
   double period = 0;
@@ -51,7 +55,7 @@ double quota_in(const std::string& folder, bool unified) {
 }  // namespace
 
 std::optional<std::size_t> cpu_quota(const std::string& root) {
-  double least = HUGE_VAL;
+  double min_quota = HUGE_VAL;
   std::ifstream mounts(root + "/proc/self/mountinfo");
   for (std::string line; std::getline(mounts, line);) {
     const bool unified = line.find(" - cgroup2 ") != std::string::npos;
@@ -59,21 +63,22 @@ std::optional<std::size_t> cpu_quota(const std::string& root) {
                      !lists_cpu(line.substr(line.rfind(' ') + 1))))
       continue;
     std::string skipped;
-    std::string top;  // the group that is mounted
+    std::string top;  // the cgroup at the root of this mount
     std::string folder;
     std::istringstream(line) >> skipped >> skipped >> skipped >> top >> folder;
     top = top == "/" ? "" : unescaped(top);
-    std::string group = own_group(root, unified).value_or(top) + "/";
-    if (group.rfind(top + "/", 0) != 0 || group.rfind("/../", 0) == 0) continue;  // not ours
+    std::string group = own_cgroup(root, unified).value_or(top) + "/";
+    // Skip a mount that does not contain this process's cgroup.
+    if (group.rfind(top + "/", 0) != 0 || group.rfind("/../", 0) == 0) continue;
     group.erase(0, top.size());
     folder = unescaped(folder).insert(0, root);
     for (;; group.erase(group.rfind('/'))) {
-      least = std::min(least, quota_in(folder + group, unified));
+      min_quota = std::min(min_quota, quota_in(folder + group, unified));
       if (group.find('/') == std::string::npos) break;
     }
   }
-  if (!(least < 1e6)) return std::nullopt;
-  return static_cast<std::size_t>(std::ceil(least));
+  if (min_quota >= 1e6) return std::nullopt;
+  return static_cast<std::size_t>(std::ceil(min_quota));
 }
 
 }  // namespace discriminant::detail

@@ -1,10 +1,10 @@
 #pragma once
 
-// Upper tail probabilities.
+// Upper tail probabilities of the chi-squared and F distributions.
 
 namespace discriminant::detail {
 
-double chi_squared_tail(double x, double freedom);
-double f_tail(double x, double numerator_freedom, double denominator_freedom);
+double chi_squared_tail(double x, double df);
+double f_tail(double x, double numerator_df, double denominator_df);
 
 }  // namespace discriminant::detail

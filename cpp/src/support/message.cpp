@@ -6,6 +6,8 @@
 #include <cstdio>
 #include <string_view>
 
+#include "discriminant/errors.hpp"
+
 namespace discriminant::detail {
 namespace {
 
@@ -69,12 +71,12 @@ Message Argument::to_message() const {
 }
 
 Message list_of(Subject subject, const std::vector<std::size_t>& indices) {
-  constexpr std::size_t most = 10;
+  constexpr std::size_t max_listed = 10;
   Message list;
-  for (std::size_t i = 0; i < indices.size() && i < most; ++i) {
+  for (std::size_t i = 0; i < indices.size() && i < max_listed; ++i) {
     list += format(i == 0 ? "{}" : ", {}", Argument(subject, indices[i]));
   }
-  if (indices.size() > most) list += format(" and {} more", indices.size() - most);
+  if (indices.size() > max_listed) list += format(" and {} more", indices.size() - max_listed);
   return list;
 }
 
@@ -109,3 +111,37 @@ void fail_list(Cause cause, const char* text, std::initializer_list<Argument> ar
 }
 
 }  // namespace discriminant::detail
+
+namespace discriminant {
+inline namespace DISCRIMINANT_ABI {
+
+using namespace detail;
+
+namespace {
+
+std::optional<std::size_t> first_named(const Culprits& culprits, Culprits::Subject subject) {
+  for (const Culprits::Mention& mention : culprits.mentions) {
+    if (mention.subject == subject) return mention.index;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<std::size_t> Culprits::row() const { return first_named(*this, Subject::row); }
+std::optional<std::size_t> Culprits::column() const { return first_named(*this, Subject::column); }
+std::optional<std::size_t> Culprits::class_index() const {
+  return first_named(*this, Subject::class_index);
+}
+
+Diagnosis::Diagnosis(Cause cause, Culprits culprits)
+    : cause_(cause), culprits_(std::make_shared<const Culprits>(std::move(culprits))) {}
+Diagnosis::~Diagnosis() = default;
+
+const Culprits& Diagnosis::culprits() const {
+  static const Culprits none;
+  return culprits_ ? *culprits_ : none;
+}
+
+}  // namespace DISCRIMINANT_ABI
+}  // namespace discriminant

@@ -30,7 +30,7 @@ struct Message {
 
   Message& operator+=(const Message& more);
 
-  /// The same message, with class k called `number(k)`.
+  /// The same message, with each class index k replaced by `number(k)`.
   [[nodiscard]] Message renumbered(const std::function<std::size_t(std::size_t)>& number) const;
 };
 
@@ -62,7 +62,7 @@ class Argument {
   std::uint64_t count_ = 0;
 };
 
-// These read "row 3", "column 3", "class 3" and so on.
+// Arguments that print as "row 3", "column 3", "class 3" and so on, and are recorded in `Culprits`.
 inline Argument row_named(std::size_t i) { return {Subject::row, i}; }
 inline Argument column_named(std::size_t j) { return {Subject::column, j}; }
 inline Argument class_named(std::size_t k) { return {Subject::class_index, k}; }

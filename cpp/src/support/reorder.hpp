@@ -5,8 +5,8 @@
 
 namespace discriminant::detail {
 
-/// The items in a new order, in which item k is the former `order[k]`. Each is an equal run of
-/// `values`.
+/// Permutes the items of `values`, so that item k is the former item `order[k]`. Each item is a run
+/// of `values.size() / order.size()` elements, such as a row of a matrix.
 template <class T>
 std::vector<T> reordered(const std::vector<T>& values, const std::vector<std::size_t>& order) {
   const std::size_t width = values.size() / order.size();

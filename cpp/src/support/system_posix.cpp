@@ -10,12 +10,12 @@ namespace fs = std::filesystem;
 
 bool start_thread(void* (*body)(void*), void* argument) noexcept {
   // A thread gets 128 KiB from musl and 512 KiB from macOS, too little for a wide model's rows.
-  constexpr std::size_t least_stack = std::size_t{1} << 20U;
+  constexpr std::size_t min_stack = std::size_t{1} << 20U;
   pthread_attr_t attributes;
   if (pthread_attr_init(&attributes) != 0) return false;
   std::size_t stack = 0;
   pthread_attr_getstacksize(&attributes, &stack);
-  if (stack < least_stack) pthread_attr_setstacksize(&attributes, least_stack);
+  if (stack < min_stack) pthread_attr_setstacksize(&attributes, min_stack);
   pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
   pthread_t thread{};
   const bool started = pthread_create(&thread, &attributes, body, argument) == 0;
@@ -37,7 +37,7 @@ std::size_t allowed_cpus() noexcept {
 
 bool names_device(const fs::path& /*path*/) { return false; }
 
-fs::path followed(fs::path path) {
+fs::path resolve_links(fs::path path) {
   while (fs::is_symlink(path)) path = path.parent_path() / fs::read_symlink(path);
   return path;
 }
@@ -52,10 +52,10 @@ std::optional<std::uint64_t> size_of(std::FILE* stream) {
   return size;
 }
 
-bool reach_disk(std::FILE* stream) { return fsync(fileno(stream)) == 0; }
+bool sync_to_disk(std::FILE* stream) { return fsync(fileno(stream)) == 0; }
 
 void inherit_permissions(const fs::path& draft, fs::perms old) {
-  std::error_code ignored;  // not all file systems have any
+  std::error_code ignored;  // some file systems have no permissions
   fs::permissions(draft, old, ignored);
 }
 

@@ -27,8 +27,9 @@ class InUse : public std::error_category {
   }
 };
 
-/// An open file cannot be replaced, nor one opened while it is being replaced. Readers and virus
-/// scanners soon let go, so `denied()` is called again until it is false or two seconds are up.
+/// Windows cannot replace an open file, or open one that is being replaced. Readers and virus
+/// scanners soon close it, so this retries `denied()` for up to two seconds. True if it never
+/// succeeded.
 template <class Attempt>
 bool stays_denied(const Attempt& denied) {
   const ULONGLONG end = GetTickCount64() + 2000;
@@ -39,7 +40,8 @@ bool stays_denied(const Attempt& denied) {
   return false;
 }
 
-/// The path that `call(text, room)` writes. It returns the length, or else the room that it needs.
+/// Returns the path that the Win32-style `call(text, room)` writes. That call returns the path's
+/// length or, if the buffer is too small, the size that it needs.
 template <class Call>
 std::wstring written_by(const Call& call) {
   std::wstring text(call(nullptr, 0), L'\0');
@@ -75,15 +77,16 @@ std::size_t allowed_cpus() noexcept {
 }
 
 bool names_device(const fs::path& path) {
-  // Such a path comes out as \\.\NUL or \\.\pipe\name, and a file's at worst as \\.\C:\name.
+  // The full path of a device is like \\.\NUL or \\.\pipe\name. A file's can start the same way,
+  // but then has a drive, as in \\.\C:\name.
   const std::wstring full = written_by([&](wchar_t* text, DWORD room) {
     return GetFullPathNameW(path.c_str(), room, text, nullptr);
   });
   return full.rfind(LR"(\\.\)", 0) == 0 && full.find(L":\\") == std::wstring::npos;
 }
 
-fs::path followed(fs::path path) {
-  // MinGW's `is_symlink` knows no links.
+fs::path resolve_links(fs::path path) {
+  // MinGW's `is_symlink` does not detect links.
   const HANDLE file = CreateFileW(path.c_str(), 0, 0, nullptr, OPEN_EXISTING, 0, nullptr);
   if (file == INVALID_HANDLE_VALUE) return path;
   const std::wstring name = written_by(
@@ -114,7 +117,7 @@ std::optional<std::uint64_t> size_of(std::FILE* stream) {
   return size;
 }
 
-bool reach_disk(std::FILE* stream) { return _commit(_fileno(stream)) == 0; }
+bool sync_to_disk(std::FILE* stream) { return _commit(_fileno(stream)) == 0; }
 
 void inherit_permissions(const fs::path& /*draft*/, fs::perms /*old*/) {}
 
@@ -128,7 +131,7 @@ std::error_code replace(const fs::path& draft, const fs::path& target) {
   });
   if (denied) return {static_cast<int>(code), in_use};
   if (code == ERROR_SUCCESS) return {};
-  // The system's own texts are not UTF-8, so the code becomes one of errno's.
+  // Windows' own messages are not UTF-8, so the code is mapped to an errno value.
   const std::error_condition condition =
       std::system_category().default_error_condition(static_cast<int>(code));
   const bool known = condition.category() == std::generic_category();

@@ -6,8 +6,8 @@
 
 namespace discriminant::detail {
 
-void refuse_cell(const Table& table, std::size_t row, std::size_t j) {
-  require(std::isnan(cell(table, row, j)), Cause::not_finite,
+void refuse_not_finite(const Table& table, std::size_t row, std::size_t j) {
+  require(std::isnan(value_at(table, row, j)), Cause::not_finite,
           "X contains infinity in {}, {}; remove the row or fill in the value", row_named(row),
           column_named(j));
   fail(Cause::not_finite,
@@ -17,10 +17,10 @@ void refuse_cell(const Table& table, std::size_t row, std::size_t j) {
        row_named(row), column_named(j));
 }
 
-void check_finite_row(const Table& table, std::size_t row, bool nan_is_fine) {
+void check_finite_row(const Table& table, std::size_t row, bool allow_nan) {
   for (std::size_t j = 0; j < table.columns; ++j) {
-    const double value = cell(table, row, j);
-    if (nan_is_fine ? std::isinf(value) : !std::isfinite(value)) refuse_cell(table, row, j);
+    const double value = value_at(table, row, j);
+    if (allow_nan ? std::isinf(value) : !std::isfinite(value)) refuse_not_finite(table, row, j);
   }
 }
 
@@ -31,7 +31,7 @@ bool has_nan(const Table& table) {
                               table.column_stride, table.row_stride, table.precision};
   for (std::size_t i = 0; i < runs.rows; ++i) {
     for (std::size_t j = 0; j < runs.columns; ++j) {
-      if (std::isnan(cell(runs, i, j))) return true;
+      if (std::isnan(value_at(runs, i, j))) return true;
     }
   }
   return false;
@@ -45,6 +45,7 @@ void check_class(std::int32_t k, std::size_t classes, std::size_t row) {
 
 void check_classes(const std::int32_t* indices, std::size_t count, std::size_t classes,
                    std::size_t first) {
+  // A branch-free first pass: the top bit of `signs` is set only if some index is out of range.
   const auto last = static_cast<std::uint32_t>(classes - 1);
   std::uint32_t signs = 0;
   for (std::size_t i = 0; i < count; ++i) {
@@ -63,7 +64,7 @@ void check_weights(const Table& weights, std::size_t rows, TaskRunner& runner) {
   double total = 0;
   for (std::size_t i = 0; i < rows; ++i) {
     if (i % (1U << 20U) == 0) runner.checkpoint();
-    const double weight = cell(weights, i);
+    const double weight = value_at(weights, i);
     total += weight;
     if (weight >= 0 && std::isfinite(weight)) continue;
     const char* fault = weight < 0 ? "negative" : "infinite";

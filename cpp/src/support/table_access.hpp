@@ -1,6 +1,6 @@
 #pragma once
 
-// Cell-by-cell access to a table, for checks and error messages.
+// Slices of a `Table`, access to its single values, and checks of rows, classes and weights.
 
 #include <cstddef>
 #include <cstdint>
@@ -9,7 +9,7 @@
 
 #include "discriminant/errors.hpp"
 #include "discriminant/table.hpp"
-#include "support/task_runner.hpp"
+#include "support/parallel.hpp"
 
 namespace discriminant::detail {
 
@@ -36,11 +36,11 @@ inline Table padded_rows(const double* data, std::size_t rows, std::size_t colum
   return table;
 }
 
-inline std::ptrdiff_t cell_bytes(const Table& table) {
+inline std::ptrdiff_t value_bytes(const Table& table) {
   return table.precision == Precision::float32 ? 4 : 8;
 }
 
-inline double cell(const Table& table, std::size_t row, std::size_t j = 0) {
+inline double value_at(const Table& table, std::size_t row, std::size_t j = 0) {
   const char* address = static_cast<const char*>(slice(table, row, 1).data) +
                         (static_cast<std::ptrdiff_t>(j) * table.column_stride);
   if (table.precision == Precision::float32) {
@@ -54,27 +54,27 @@ inline double cell(const Table& table, std::size_t row, std::size_t j = 0) {
 }
 
 inline double weight_of(const std::optional<Table>& weights, std::size_t row) {
-  return weights ? cell(*weights, row) : 1;
+  return weights ? value_at(*weights, row) : 1;
 }
 
 /// How many of the rows have a positive weight.
 inline std::size_t count_weighted(const std::optional<Table>& weights, std::size_t rows) {
   if (!weights) return rows;
   std::size_t count = 0;
-  for (std::size_t i = 0; i < rows; ++i) count += cell(*weights, i) > 0 ? 1 : 0;
+  for (std::size_t i = 0; i < rows; ++i) count += value_at(*weights, i) > 0 ? 1 : 0;
   return count;
 }
 
-/// Throws `NotFiniteError` for a cell that is NaN or infinite.
-[[noreturn]] void refuse_cell(const Table& table, std::size_t row, std::size_t j);
-/// The same for the row's first such cell, if it has one.
-void check_finite_row(const Table& table, std::size_t row, bool nan_is_fine = false);
+/// Throws the `NotFiniteError` for the value in this row and column, which is NaN or infinite.
+[[noreturn]] void refuse_not_finite(const Table& table, std::size_t row, std::size_t j);
+/// Throws that error for the row's first value that is not finite, if it has one.
+void check_finite_row(const Table& table, std::size_t row, bool allow_nan = false);
 bool has_nan(const Table& table);
 
 /// Throws `InputError` unless the row's class index is below `classes`.
 void check_class(std::int32_t k, std::size_t classes, std::size_t row);
 
-/// The same for `count` rows, of which the first has this number.
+/// The same for `count` rows, which messages number from `first`.
 void check_classes(const std::int32_t* indices, std::size_t count, std::size_t classes,
                    std::size_t first);
 

@@ -1,6 +1,10 @@
-// Subtracting a fold from the total would cancel if the fold lies far out, so statistics are only
-// ever added. A block of folds is gathered once each and merged. Where not all fit in memory, each
-// half of the folds gains the other half's rows, which keeps log2(folds) more statistics alive.
+// Builds each training set's statistics by merging those of the other folds. Subtracting a fold
+// from the total would suffer cancellation if that fold is far from the rest, so statistics are
+// only ever added.
+//
+// If all the folds' statistics fit in memory, each is accumulated once, and prefix and suffix sums
+// give the training sets. Otherwise the folds are halved recursively, and each half adds the other
+// half's rows to its base. That keeps only log2(folds) more statistics in memory.
 
 #include "validation/fold_models.hpp"
 
@@ -13,46 +17,48 @@
 #include "solve/single_class.hpp"
 #include "statistics/limits.hpp"
 #include "statistics/moments.hpp"
-#include "support/call_runner.hpp"
 #include "support/message.hpp"
+#include "support/parallel.hpp"
 #include "support/table_access.hpp"
 
 namespace discriminant::detail {
 namespace {
 
-/// Whether `gather` gives the same statistics under both.
-bool gathers_alike(const Options& a, const Options& b) {
-  return a.kind == b.kind && (a.pooling == 0) == (b.pooling == 0);
+/// Whether `gather` gives the same statistics under both options.
+bool same_statistics(const Options& a, const Options& b) {
+  return a.kind == b.kind && (a.pooling == 0) == (b.pooling == 0) && a.robust == b.robust &&
+         a.decision.marginalize == b.decision.marginalize && scatter_for(a) == scatter_for(b);
 }
 
 Scatter scatter_for_all(const std::vector<Options>& candidates) {
+  const Scatter first = scatter_for(candidates.at(0));
   for (const Options& options : candidates) {
-    if (scatter_for(options) == Scatter::per_class) return Scatter::per_class;
+    if (scatter_for(options) != first) return Scatter::per_class;
   }
-  return scatter_for(candidates.at(0));
+  return first;
 }
 
-class FoldWalk {
+class FoldFitter {
  public:
-  FoldWalk(const RowsByFold& rows, const Refits& refits, const Execution& execution,
-           const FoldVisit& visit)
+  FoldFitter(const RowsByFold& rows, const Refits& refits, const Execution& execution,
+             const FoldVisit& visit)
       : rows_(rows),
         refits_(refits),
         visit_(visit),
         bytes_(statistics_bytes(rows, refits)),
         runner_(execution),
         diagnostics_(refits.candidates.size()) {
-    const double cells =
+    const double values =
         static_cast<double>(rows.table().rows) * static_cast<double>(rows.table().columns);
-    const double budget = std::max(0x1p24, cells * sizeof(double) / 4);
+    const double budget = std::max(0x1p24, values * sizeof(double) / 4);
     block_ = static_cast<std::size_t>(std::clamp(budget / (2 * bytes_), 1.0, 256.0));
   }
 
   std::vector<FoldDiagnostics> run() && {
-    if (refits_.gathers_afresh) {
-      visit_each_afresh();
+    if (refits_.gathers_from_rows) {
+      visit_from_rows();
     } else {
-      walk(nothing(), 0, rows_.folds());
+      visit_folds(empty_statistics(), 0, rows_.folds());
     }
     return std::move(diagnostics_);
   }
@@ -68,7 +74,7 @@ class FoldWalk {
     return refits_.left_out != nullptr ? row_named((*refits_.left_out)[fold]) : fold_named(fold);
   }
 
-  /// Returns `work()`, and says in its errors which fold was left out.
+  /// Returns `work()`, and adds to any error's message which fold was left out.
   template <class Work>
   auto without(std::size_t fold, const Work& work) const {
     try {
@@ -78,7 +84,7 @@ class FoldWalk {
     }
   }
 
-  [[nodiscard]] Statistics nothing() const {
+  [[nodiscard]] Statistics empty_statistics() const {
     return {rows_.table().columns, refits_.classes.count, refits_.scatter};
   }
 
@@ -96,7 +102,8 @@ class FoldWalk {
     return total;
   }
 
-  Statistics with(const Statistics& outside, std::size_t begin, std::size_t end) {
+  /// `outside` merged with the statistics of the folds [begin, end).
+  Statistics with_folds(const Statistics& outside, std::size_t begin, std::size_t end) {
     std::optional<Statistics> total;
     runner_.run(1, bytes_, [&](std::size_t /*task*/, const Execution& execution) {
       total = gather_folds(begin, end, execution);
@@ -106,23 +113,23 @@ class FoldWalk {
   }
 
   // NOLINTNEXTLINE(misc-no-recursion): the range halves at each level
-  void walk(Statistics outside, std::size_t begin, std::size_t end) {
+  void visit_folds(Statistics outside, std::size_t begin, std::size_t end) {
     if (end - begin <= block_)
       return visit_block(training_sets(std::move(outside), begin, end), begin);
     const std::size_t middle = (begin + end) / 2;
-    if (is_tested(begin, middle)) walk(with(outside, middle, end), begin, middle);
+    if (is_tested(begin, middle)) visit_folds(with_folds(outside, middle, end), begin, middle);
     if (!is_tested(middle, end)) return;
-    outside = with(outside, begin, middle);
-    walk(std::move(outside), middle, end);
+    outside = with_folds(outside, begin, middle);
+    visit_folds(std::move(outside), middle, end);
   }
 
-  /// For each fold of a block, the sum of all the others: those after it, which are added up
-  /// backwards, and then those before it.
+  /// The training statistics of each fold in [begin, end): `outside`, plus the suffix sum of the
+  /// later folds, plus the prefix sum of the earlier ones.
   std::vector<Statistics> training_sets(Statistics outside, std::size_t begin, std::size_t end) {
     std::vector<Statistics> sets;
     sets.push_back(std::move(outside));
     if (end - begin == 1) return sets;
-    std::vector<Statistics> own(end - begin, nothing());
+    std::vector<Statistics> own(end - begin, empty_statistics());
     runner_.run(own.size(), bytes_, [&](std::size_t i, const Execution& execution) {
       own[i] = gather_folds(begin + i, begin + i + 1, execution);
     });
@@ -150,7 +157,7 @@ class FoldWalk {
                 });
   }
 
-  void visit_each_afresh() {
+  void visit_from_rows() {
     const Table& table = rows_.table();
     const double copies = 3 * static_cast<double>(table.rows * table.columns * sizeof(double));
     runner_.run(rows_.folds(), (4 * bytes_) + copies,
@@ -162,7 +169,7 @@ class FoldWalk {
                   std::optional<Gathered> training;
                   const std::vector<Options>& candidates = refits_.candidates;
                   for (std::size_t i = 0; i < candidates.size(); ++i) {
-                    if (!training || !gathers_alike(candidates[i - 1], candidates[i])) {
+                    if (!training || !same_statistics(candidates[i - 1], candidates[i])) {
                       training = without(fold, [&] {
                         return gather(batch, refits_.classes.count, candidates[i], execution);
                       });
@@ -172,7 +179,7 @@ class FoldWalk {
                 });
   }
 
-  /// `earlier` has the warnings of gathering the training set.
+  /// Solves and visits one model. `earlier` has the warnings from gathering its training set.
   void visit(std::size_t fold, const Statistics& training, const std::vector<Warning>& earlier,
              std::size_t candidate, const Execution& execution) {
     const Options& options = refits_.candidates[candidate];
@@ -203,7 +210,7 @@ class FoldWalk {
   const FoldVisit& visit_;
   double bytes_;
   std::size_t block_;
-  CallRunner runner_;
+  NestedRunner runner_;
   std::mutex mutex_;  // guards the diagnostics
   std::vector<FoldDiagnostics> diagnostics_;
 };
@@ -215,12 +222,16 @@ Refits::Refits(const FoldSplit& split, std::vector<Options> options)
       candidates(std::move(options)),
       fold_totals(split.fold_totals),
       scatter(fold_totals.empty() ? scatter_for_all(candidates) : fold_totals[0]->scatter()) {
-  const Options& first = candidates.at(0);
   require(fold_totals.empty() || fold_totals.size() == split.folds.count, Cause::shape,
           "fold_totals must hold the statistics of every fold, or of none");
-  if (!fold_totals.empty()) check_parts(first);
-  gathers_afresh =
-      fold_totals.empty() && needs_all_rows(first) && (first.robust || has_nan(split.rows));
+  bool robust = false;
+  bool may_use_em = false;
+  for (const Options& candidate : candidates) {
+    if (!fold_totals.empty()) check_parts(candidate);
+    robust = robust || candidate.robust;
+    may_use_em = may_use_em || needs_all_rows(candidate);
+  }
+  gathers_from_rows = fold_totals.empty() && (robust || (may_use_em && has_nan(split.rows)));
 }
 
 void FoldDiagnostics::warn_of_classes(const char* effect, std::vector<Warning>& warnings) const {
@@ -246,7 +257,7 @@ double statistics_bytes(const RowsByFold& rows, const Refits& refits) {
 std::vector<FoldDiagnostics> for_each_fold_model(const RowsByFold& rows, const Refits& refits,
                                                  const Execution& execution,
                                                  const FoldVisit& visit) {
-  return FoldWalk(rows, refits, execution, visit).run();
+  return FoldFitter(rows, refits, execution, visit).run();
 }
 
 FoldDiagnostics diagnose_folds(const std::vector<const Statistics*>& fold_totals,
@@ -284,7 +295,7 @@ std::map<std::size_t, Statistics> fold_statistics(const FoldSplit& split, Scatte
       bytes_for(split.rows.columns, split.classes.count, Structure::of(scatter), split.rows.rows);
   std::map<std::size_t, Statistics> found;
   std::mutex mutex;
-  CallRunner(execution).run(rows.folds(), bytes, [&](std::size_t fold, const Execution& own) {
+  NestedRunner(execution).run(rows.folds(), bytes, [&](std::size_t fold, const Execution& own) {
     if (!rows.has_rows(fold, fold + 1)) return;
     Statistics statistics = rows.gather(fold, fold + 1, split.classes, scatter, own);
     const std::scoped_lock lock(mutex);

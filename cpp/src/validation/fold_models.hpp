@@ -1,6 +1,6 @@
 #pragma once
 
-// For each fold, the models of all the other folds.
+// Fits the models of a cross-validation: for each fold, the model of all the other folds.
 
 #include <cstddef>
 #include <functional>
@@ -13,23 +13,25 @@
 
 namespace discriminant::detail {
 
-/// What is fitted without each fold.
+/// The candidate models to fit on each training set, and how to gather their statistics.
 struct Refits {
   Refits(const FoldSplit& split, std::vector<Options> options);
 
   RowIndices classes;
   std::vector<Options> candidates;
-  /// As in `FoldSplit`. With these and no rows at all, every fold is visited.
+  /// As in `FoldSplit`. If these are given and the split has no rows, every fold is visited.
   std::vector<const Statistics*> fold_totals;
-  /// It serves all the candidates.
+  /// A kind of scatter from which every candidate can be estimated.
   Scatter scatter;
-  /// Whether each training set is gathered whole, because its statistics are not a sum over folds.
-  bool gathers_afresh;
-  /// For leave-one-out: fold i is the row `(*left_out)[i]`, and a further fold is never tested.
+  /// Whether each training set is gathered from its rows. That is needed for a robust fit and for
+  /// EM, whose statistics are not a sum over folds.
+  bool gathers_from_rows = false;
+  /// For leave-one-out: fold i is the single row `(*left_out)[i]`. One more fold holds all the
+  /// other rows, and is only trained on.
   const std::vector<std::size_t>* left_out = nullptr;
 };
 
-/// What the fits of one candidate found.
+/// The warnings from one candidate's fits over all the folds.
 struct FoldDiagnostics {
   /// For each cause, the first fold that warned of it, and that warning.
   std::map<Warning::Cause, std::pair<std::size_t, Warning>> first_warnings;
@@ -49,11 +51,11 @@ std::vector<FoldDiagnostics> for_each_fold_model(const RowsByFold& rows, const R
                                                  const Execution& execution,
                                                  const FoldVisit& visit);
 
-/// The diagnostics of one model from the statistics of whole folds.
+/// The diagnostics of one candidate, computed from the folds' statistics without any rows.
 FoldDiagnostics diagnose_folds(const std::vector<const Statistics*>& fold_totals,
                                const Options& options, const Execution& execution);
 
-/// About the bytes that the statistics of all folds take, when merged.
+/// The approximate size in bytes of the merged statistics of all the folds.
 double statistics_bytes(const RowsByFold& rows, const Refits& refits);
 
 }  // namespace discriminant::detail

@@ -13,16 +13,18 @@
 namespace discriminant::detail {
 namespace {
 
-void check_count_of_folds(std::size_t count, std::size_t most, const char* units) {
+void check_count_of_folds(std::size_t count, std::size_t max_folds, const char* units) {
   require(count >= 2, Cause::option, "`cv` must be a number of folds from 2, not {}", count);
-  require(count <= most, Cause::folds, "{} folds are more than the {} {}; set `cv` to at most {}",
-          count, most, units, most);
+  require(count <= max_folds, Cause::folds,
+          "{} folds are more than the {} {}; set `cv` to at most {}", count, max_folds, units,
+          max_folds);
 }
 
-/// Walks along one class's rows, which are cut into a run for each fold.
+/// Assigns one class's rows to folds, in order, as one contiguous run per fold.
 class ClassRuns {
  public:
-  /// The runs of the folds from `first_longer` on, cyclically, share the remainder of the rows.
+  /// If the rows do not divide evenly, the folds from `first_longer` on, cyclically, get one more
+  /// each.
   ClassRuns(std::size_t rows, std::size_t folds, std::size_t first_longer)
       : rows_(rows), folds_(folds), first_longer_(first_longer) {}
 
@@ -49,15 +51,16 @@ class ClassRuns {
   void start_run() {
     if (length(next_fold_) == 0) next_fold_ = std::max(next_fold_, first_longer_);
     left_ = length(next_fold_);
-    require(next_fold_++ < folds_ && left_ > 0, Cause::shape,
-            "the rows differ from those of the first pass; keep the data as they are meanwhile");
+    require(
+        next_fold_++ < folds_ && left_ > 0, Cause::shape,
+        "the rows differ from those of the first pass; do not change the data during a validation");
   }
 
   std::size_t rows_;
   std::size_t folds_;
   std::size_t first_longer_;
   std::size_t next_fold_ = 0;
-  std::size_t left_ = 0;  // rows in the current run
+  std::size_t left_ = 0;  // rows remaining in the current run
 };
 
 std::size_t count_positive(const std::vector<std::size_t>& counts) {
@@ -114,8 +117,7 @@ Folds stratified_folds(const std::int32_t* classes, std::size_t rows, std::size_
                        const std::optional<Table>& weights,
                        const std::vector<std::size_t>& class_rows,
                        const std::vector<std::size_t>& earlier_rows) {
-  check_count_of_folds(count, std::accumulate(class_rows.begin(), class_rows.end(), std::size_t{0}),
-                       "rows");
+  check_fold_count(count, std::accumulate(class_rows.begin(), class_rows.end(), std::size_t{0}));
   check_rows({classes, class_rows.size()}, rows, weights);
   std::vector<ClassRuns> runs;
   for (std::size_t k = 0, before = 0; k < class_rows.size(); before += class_rows[k++])
@@ -151,7 +153,7 @@ Folds folds_of_groups(const std::vector<std::size_t>& group_rows,
   return balanced_folds(group_rows, *count);
 }
 
-// A fold without weight joins the one before it, or the first.
+// An empty fold gets the number of the last non-empty fold before it, or 0 if there is none.
 Folds renumbered_folds(const std::vector<std::size_t>& fold_rows) {
   require(count_positive(fold_rows) >= 2, Cause::folds,
           "cv puts every row that has weight in one fold, which leaves none to train on; give at "

@@ -1,4 +1,5 @@
-// Leave-one-out: closed forms where they hold, and a fold of its own for each other row.
+// Leave-one-out cross-validation. Rank-one downdates of the full fit give most rows' posteriors in
+// closed form. Each remaining row becomes a fold of its own, and is refitted.
 
 #include "discriminant/leave_one_out.hpp"
 
@@ -19,34 +20,38 @@
 namespace discriminant::detail {
 namespace {
 
-/// Whether the closed forms, which score every row as it is, can read these.
+/// Whether every value is finite, which the closed forms need. Rows of positive weight have been
+/// checked already, except for NaN if the model marginalizes.
 bool is_finite(const Batch& batch, const Options& options) {
   if (options.decision.marginalize && has_nan(batch.rows)) return false;
   for (std::size_t i = 0; batch.weights && i < batch.rows.rows; ++i) {
-    for (std::size_t j = 0; cell(*batch.weights, i) == 0 && j < batch.rows.columns; ++j) {
-      if (!std::isfinite(cell(batch.rows, i, j))) return false;
+    for (std::size_t j = 0; value_at(*batch.weights, i) == 0 && j < batch.rows.columns; ++j) {
+      if (!std::isfinite(value_at(batch.rows, i, j))) return false;
     }
   }
   return true;
 }
 
-/// Writes the posteriors that follow from the full model, and returns the other rows, ascending.
+/// Writes the posteriors that have a closed form, and returns the rows that need a refit,
+/// ascending.
 std::vector<std::size_t> downdate_where_possible(const Batch& batch, const std::int32_t* labels,
                                                  const Moments& moments, const Options& options,
-                                                 const Solution& full, const Findings& findings,
+                                                 const Solution& full, const Findings& diagnostics,
                                                  double* out, const Execution& execution) {
   const bool singular = was_singular(full.warnings);
   const bool shrunk = options.auto_shrinkage || options.shrinkage > 0;
   if (!options.robust && is_finite(batch, options)) {
     if (moments.holds_rows() && shrunk && !singular && !batch.weights)
       return downdate_gram(full.model, moments, options, batch.rows, labels, out, execution);
-    // A repair is known to stay the same only where it blends some dense classes of unweighted
-    // rows.
-    const bool keeps_repair = !findings.within_is_singular &&
-                              findings.blended_classes.size() < moments.classes &&
+    // If the full fit was singular, the closed forms apply only when leaving out a row cannot
+    // change how it was regularised. That is known only for unweighted rows and dense scatters,
+    // when some classes, but not all, were blended with a nonsingular pooled covariance.
+    const bool keeps_repair = !diagnostics.within_is_singular &&
+                              diagnostics.blended_classes.size() < moments.classes &&
                               !moments.holds_rows() && !batch.weights;
     if (scales_one_scatter(options) && (!singular || keeps_repair))
-      return downdate_rows(full.model, moments, options, findings, batch, labels, out, execution);
+      return downdate_rows(full.model, moments, options, diagnostics, batch, labels, out,
+                           execution);
   }
   std::vector<std::size_t> all(batch.rows.rows);
   std::iota(all.begin(), all.end(), 0);
@@ -76,8 +81,8 @@ std::optional<Warning> refit_without_each(const std::vector<std::size_t>& left_o
     const std::size_t row = left_out[fold];
     double* posteriors = out + (row * classes.count);
     try {
-      rows.for_each_piece(fold, fold + 1, 0, own, [&](const Piece& piece) {
-        solution.model.score(piece.cells, Output::posterior, posteriors, own);
+      rows.visit_chunks(fold, fold + 1, 0, own, [&](const RowChunk& chunk) {
+        solution.model.score(chunk.values, Output::posterior, posteriors, own);
       });
     } catch (const NotFiniteError&) {
       if (weight_of(batch.weights, row) > 0) throw;
@@ -111,8 +116,8 @@ std::vector<Warning> leave_one_out(const Batch& batch, std::size_t classes, cons
   const Moments& moments = statistics.moments();
   require(moments.seen_classes() == classes, Cause::label,
           "leave-one-out needs a row of every class; leave the empty ones out");
-  Findings findings;
-  const Solution full = solve_with_findings(statistics, options, findings, execution);
+  Findings diagnostics;
+  const Solution full = solve_with_findings(statistics, options, diagnostics, execution);
   warnings.insert(warnings.end(), full.warnings.begin(), full.warnings.end());
   const std::size_t weighted = count_weighted(batch.weights, batch.rows.rows);
   if (auto warning = weight_scale_warning(options, moments.total_weight(), weighted))
@@ -121,7 +126,7 @@ std::vector<Warning> leave_one_out(const Batch& batch, std::size_t classes, cons
   std::vector<std::int32_t> labels(batch.rows.rows);
   batch.classes(0, labels.size(), labels.data());
   const std::vector<std::size_t> left_out = downdate_where_possible(
-      batch, labels.data(), moments, options, full, findings, out, execution);
+      batch, labels.data(), moments, options, full, diagnostics, out, execution);
   if (left_out.empty()) return warnings;
 
   Options fixed_priors = options;

@@ -1,4 +1,4 @@
-// What follows from out-of-fold decisions: posteriors, errors and losses.
+// Posteriors, error rates, log loss and Brier score from out-of-fold decision values.
 
 #include <algorithm>
 #include <array>
@@ -14,7 +14,8 @@
 namespace discriminant::detail {
 namespace {
 
-/// Tiles of log posteriors, up to a term for each row, and the kernels' work on them.
+/// Reads decision values as the kernels' tiles: blocks of rows, stored class by class, that hold
+/// the log posteriors up to a constant for each row.
 class DecisionTiles {
  public:
   DecisionTiles(const OutOfFold& results, double scale)
@@ -60,48 +61,52 @@ class DecisionTiles {
 
 using Lanes = std::array<double, most_tile_rows>;
 
-/// For each row of a tile, sums over the classes but its own. A class's lead is its scaled score
-/// less that of the row's class.
-struct Rivals {
+/// For each row of a tile, sums and maxima over the classes other than its true class. A class's
+/// margin is its score minus that of the true class, divided by the temperature.
+struct OtherClassSums {
   Lanes posteriors{};
   Lanes squares{};
-  Lanes leads{};          // times the posteriors
-  Lanes squared_leads{};  // likewise
-  Lanes greatest{};       // posterior
-  Lanes greatest_lead{};
+  Lanes margins{};          // sum of posterior * margin
+  Lanes squared_margins{};  // sum of posterior * margin^2
+  Lanes max_posterior{};
+  Lanes max_margin{};
 };
 
-Rivals rivals_in(const Buffer& scores, const Buffer& posteriors, const Lanes& own, double scale) {
+OtherClassSums sum_other_classes(const Buffer& scores, const Buffer& posteriors, const Lanes& own,
+                                 double scale) {
   const std::size_t height = kernels().tile_rows;
-  constexpr double least_lead = -1e3;  // the posterior is 0 there, and stays so in a product
-  Rivals sums;
+  // The posterior is already 0 at this margin. Clamping avoids 0 * -infinity.
+  constexpr double min_margin = -1e3;
+  OtherClassSums sums;
   for (std::size_t at = 0; at < scores.size(); at += height) {
     for (std::size_t i = 0; i < height; ++i) {
       const double posterior = posteriors[at + i];
-      const double lead = std::max(least_lead, (scores[at + i] - own[i]) * scale);
+      const double margin = std::max(min_margin, (scores[at + i] - own[i]) * scale);
       sums.posteriors[i] += posterior;
       sums.squares[i] += posterior * posterior;
-      sums.leads[i] += posterior * lead;
-      sums.squared_leads[i] += posterior * lead * lead;
-      sums.greatest[i] = std::max(sums.greatest[i], posterior);
-      sums.greatest_lead[i] = std::max(sums.greatest_lead[i], lead);
+      sums.margins[i] += posterior * margin;
+      sums.squared_margins[i] += posterior * margin * margin;
+      sums.max_posterior[i] = std::max(sums.max_posterior[i], posterior);
+      sums.max_margin[i] = std::max(sums.max_margin[i], margin);
     }
   }
   return sums;
 }
 
-/// Of one row whose class can occur, before its weight.
-Losses row_losses(const Rivals& rivals, std::size_t i) {
-  const double rest = rivals.posteriors[i];
-  const double lead = rivals.greatest_lead[i];
+/// The unweighted losses of one row whose true class has a nonzero prior.
+Losses row_losses(const OtherClassSums& others, std::size_t i) {
+  const double rest = others.posteriors[i];
+  const double margin = others.max_margin[i];
   Losses row;
-  // The leader's posterior cannot underflow, and log1p keeps the digits of a small loss.
-  row.log_loss = lead > 0 ? lead - std::log(rivals.greatest[i]) : -std::log1p(-rest);
-  row.brier = rivals.squares[i] + (rest * rest);
-  row.slope = rivals.leads[i];
+  // The log loss is -log(posterior of the true class), which may underflow. So it is computed from
+  // the largest posterior if another class leads, and otherwise by log1p, which is accurate for a
+  // small loss.
+  row.log_loss = margin > 0 ? margin - std::log(others.max_posterior[i]) : -std::log1p(-rest);
+  row.brier = others.squares[i] + (rest * rest);
+  row.slope = others.margins[i];
   // E[x^2] - E[x]^2 can cancel to below 0. The search for the temperature then bisects instead of
   // taking a Newton step.
-  row.curvature = std::max(0.0, rivals.squared_leads[i] - (row.slope * row.slope));
+  row.curvature = std::max(0.0, others.squared_margins[i] - (row.slope * row.slope));
   return row;
 }
 
@@ -125,16 +130,16 @@ Losses task_losses(const OutOfFold& results, double total_weight, const Decision
       own[i] = scores[at];
       posteriors[at] = 0;
     }
-    const Rivals rivals = rivals_in(scores, posteriors, own, scale);
+    const OtherClassSums others = sum_other_classes(scores, posteriors, own, scale);
     for (std::size_t i = 0; i < count; ++i) {
       const double share = weight_of(results.weights, first + i) / total_weight;
       if (share == 0) continue;
       if (std::isinf(own[i])) {
         sums.impossible_share += share;
-        sums.impossible_brier += share * (1 + rivals.squares[i]);
+        sums.impossible_brier += share * (1 + others.squares[i]);
         continue;
       }
-      const Losses row = row_losses(rivals, i);
+      const Losses row = row_losses(others, i);
       const bool wrong = is_wrong(results, first + i);
       sums += {share,
                wrong ? share : 0,
@@ -161,7 +166,8 @@ void write_posteriors(const OutOfFold& results, bool logarithms, double* out,
   const DecisionTiles tiles(results, 1);
   const std::size_t classes = results.truth.count;
   TaskRunner runner(execution);
-  // Threads that fill one page at a time would wait for each other's page faults.
+  // Each thread takes 16 consecutive tasks, so that threads seldom write to the same page and wait
+  // for each other's page faults.
   constexpr std::size_t together = 16;
   const std::size_t batches = (tiles.tasks() + together - 1) / together;
   runner.run(batches, runner.workers_for(batches), [&](std::size_t /*worker*/, std::size_t batch) {

@@ -1,3 +1,5 @@
+// Out-of-fold predictions, and `cross_validate`.
+
 #include "validation/out_of_fold.hpp"
 
 #include <algorithm>
@@ -16,7 +18,8 @@
 namespace discriminant::detail {
 namespace {
 
-/// The results for a row of which nothing is known. `decisions` may be null.
+/// Writes the prediction and the decision values that follow from the priors alone. `decisions` may
+/// be null.
 void score_by_priors(const Scorer& scorer, std::int32_t* chosen, double* decisions) {
   std::vector<double> values = scorer.decision.log_priors();
   const Rule rule = scorer.decision.for_scores(1, values);
@@ -27,19 +30,21 @@ void score_by_priors(const Scorer& scorer, std::int32_t* chosen, double* decisio
   std::copy(values.begin(), values.end(), decisions);
 }
 
-/// One evaluation gives both results, where `predict` and `score` would take two.
-void score_piece(const Scorer& scorer, const Piece& piece, const std::optional<Table>& weights,
+/// Writes predictions and decision values from one evaluation of the scores, where `Model::predict`
+/// and `Model::score` would take two.
+void score_chunk(const Scorer& scorer, const RowChunk& chunk, const std::optional<Table>& weights,
                  std::int32_t* chosen, double* decisions, const Execution& execution) {
   const Kernels& kernels = scorer.kernels;
   const std::size_t height = kernels.tile_rows;
   const std::size_t classes = scorer.rule.classes;
   const std::size_t width = decision_columns(classes);
+  // The fallback for a row whose scores are not finite. It returns false if the row is an error.
   const auto redo = [&](std::size_t i, TaskRunner& runner) {
-    const std::size_t row = piece.row(i);
+    const std::size_t row = chunk.row(i);
     double* own = decisions == nullptr ? nullptr : decisions + (row * width);
-    if (predict_with_holes(scorer, piece.cells, i, &chosen[row], &runner) &&
+    if (predict_with_holes(scorer, chunk.values, i, &chosen[row], &runner) &&
         (own == nullptr ||
-         score_with_holes(scorer, piece.cells, i, Output::decision, own, &runner))) {
+         score_with_holes(scorer, chunk.values, i, Output::decision, own, &runner))) {
       return true;
     }
     if (weight_of(weights, row) > 0) return false;
@@ -47,15 +52,15 @@ void score_piece(const Scorer& scorer, const Piece& piece, const std::optional<T
     return true;
   };
   for_each_tile(
-      scorer.map, piece.cells, execution,
+      scorer.map, chunk.values, execution,
       [&](std::size_t first, std::size_t count, double* values) {
         std::array<std::int32_t, most_tile_rows> best;  // NOLINT(*-member-init): written next
-        judge_tiles(scorer, piece.cells, first, first + count, values, rejected, best.data());
-        for (std::size_t i = 0; i < count; ++i) chosen[piece.row(first + i)] = best[i];
+        judge_tiles(scorer, chunk.values, first, first + count, values, rejected, best.data());
+        for (std::size_t i = 0; i < count; ++i) chosen[chunk.row(first + i)] = best[i];
         if (decisions == nullptr) return;
         kernels.decide_tile(scorer.rule, values);
         for (std::size_t i = 0; i < count; ++i) {
-          double* out = decisions + (piece.row(first + i) * width);
+          double* out = decisions + (chunk.row(first + i) * width);
 #pragma GCC unroll 4
           for (std::size_t k = 0; k < width; ++k) out[k] = values[(k * height) + i];
         }
@@ -67,8 +72,8 @@ void score_piece(const Scorer& scorer, const Piece& piece, const std::optional<T
 
 void score_fold(const RowsByFold& rows, std::size_t fold, const Model& model,
                 std::int32_t* predictions, double* decisions, const Execution& execution) {
-  rows.for_each_piece(fold, fold + 1, 0x1p20, execution, [&](const Piece& piece) {
-    score_piece(model.scorer(), piece, rows.weights(), predictions, decisions, execution);
+  rows.visit_chunks(fold, fold + 1, 0x1p20, execution, [&](const RowChunk& chunk) {
+    score_chunk(model.scorer(), chunk, rows.weights(), predictions, decisions, execution);
   });
 }
 
@@ -89,7 +94,8 @@ WeightTotals WeightTotals::of(const FoldSplit& split) {
   const std::size_t rows = split.rows.rows;
   WeightTotals totals{split.weights ? 0 : static_cast<double>(rows),
                       count_weighted(split.weights, rows)};
-  for (std::size_t i = 0; split.weights && i < rows; ++i) totals.weight += cell(*split.weights, i);
+  for (std::size_t i = 0; split.weights && i < rows; ++i)
+    totals.weight += value_at(*split.weights, i);
   return totals;
 }
 

@@ -9,17 +9,19 @@
 
 namespace discriminant::detail {
 
-/// Writes the prediction and, unless that is null, the `Output::decision` of each row of a fold,
-/// at the row's own place. A row of weight 0 that cannot be scored gets the result of the priors.
+/// For each row of a fold, writes its prediction and, unless `decisions` is null, its
+/// `Output::decision`. Both arrays are indexed by the row's position in the whole table. A row of
+/// weight 0 that cannot be scored is predicted from the priors.
 void score_fold(const RowsByFold& rows, std::size_t fold, const Model& model,
                 std::int32_t* predictions, double* decisions, const Execution& execution);
 
-/// The same for every fold and candidate. One candidate's results follow another's.
+/// The same for every fold and candidate. The arrays hold all of one candidate's rows, and then the
+/// next's.
 std::vector<FoldDiagnostics> score_folds(const RowsByFold& rows, const Refits& refits,
                                          std::int32_t* predictions, double* decisions,
                                          const Execution& execution);
 
-/// The total weight of some rows, and how many of them have any.
+/// The total weight of some rows, and the number of them with positive weight.
 struct WeightTotals {
   double weight = 0;
   std::size_t rows = 0;
@@ -28,11 +30,11 @@ struct WeightTotals {
   static WeightTotals of(const std::vector<const Statistics*>& fold_totals, std::size_t rows);
 };
 
-/// Those of a cross-validation.
+/// The warnings to report for a cross-validation with these diagnostics.
 std::vector<Warning> validation_warnings(const FoldDiagnostics& found, const Options& options,
                                          WeightTotals totals);
 
-/// The warning of one fold's fit, as that of the whole validation.
+/// Prefixes the warning of one fit with the fold that it left out.
 Warning warning_without(std::size_t fold, const Warning& warning);
 
 }  // namespace discriminant::detail

@@ -12,26 +12,28 @@
 namespace discriminant::detail {
 namespace {
 
-/// Calls `visit(fold, first, count)` for each longest stretch of rows that share a fold.
+/// Calls `visit(fold, first, count)` for each maximal run of consecutive rows in the same fold.
 template <class Visit>
-void for_each_fold_stretch(const std::int32_t* folds, std::size_t rows, const Visit& visit) {
+void for_each_fold_run(const std::int32_t* folds, std::size_t rows, const Visit& visit) {
   for (std::size_t first = 0, end = 0; first < rows; first = end) {
     while (end < rows && folds[end] == folds[first]) ++end;
     visit(static_cast<std::size_t>(folds[first]), first, end - first);
   }
 }
 
-/// Copies rows, in their precision and in the order in which the table holds its cells.
-template <class Cell>
-Table picked(const Table& table, const std::vector<std::size_t>& rows, std::vector<char>& storage) {
-  constexpr auto bytes = static_cast<std::ptrdiff_t>(sizeof(Cell));
-  const std::size_t row_bytes = table.columns * sizeof(Cell);
+/// Copies the listed rows into `storage`, in the table's precision. The copy is row-major if the
+/// table's rows are contiguous, and column-major otherwise.
+template <class Value>
+Table copy_of_rows(const Table& table, const std::vector<std::size_t>& rows,
+                   std::vector<char>& storage) {
+  constexpr auto bytes = static_cast<std::ptrdiff_t>(sizeof(Value));
+  const std::size_t row_bytes = table.columns * sizeof(Value);
   storage.resize(rows.size() * row_bytes);
   char* out = storage.data();
   Table copy{out,   rows.size(),    table.columns, static_cast<std::ptrdiff_t>(row_bytes),
              bytes, table.precision};
   if (table.column_stride == bytes) {
-    // The processor cannot foresee a jump to another row.
+    // The hardware prefetcher cannot predict the jumps between rows.
     constexpr std::size_t rows_ahead = 16;
     const std::size_t fetched = std::min<std::size_t>(row_bytes, 512);
     for (std::size_t i = 0; i < rows.size(); ++i, out += row_bytes) {
@@ -43,10 +45,10 @@ Table picked(const Table& table, const std::vector<std::size_t>& rows, std::vect
     return copy;
   }
   for (std::size_t j = 0; j < table.columns; ++j) {
-    const Table cells = column(table, j);
+    const Table values = column(table, j);
     for (const std::size_t row : rows) {
-      std::memcpy(out, slice(cells, row, 1).data, sizeof(Cell));
-      out += sizeof(Cell);
+      std::memcpy(out, slice(values, row, 1).data, sizeof(Value));
+      out += sizeof(Value);
     }
   }
   copy.row_stride = bytes;
@@ -54,9 +56,10 @@ Table picked(const Table& table, const std::vector<std::size_t>& rows, std::vect
   return copy;
 }
 
-Table picked(const Table& table, const std::vector<std::size_t>& rows, std::vector<char>& storage) {
-  return table.precision == Precision::float32 ? picked<float>(table, rows, storage)
-                                               : picked<double>(table, rows, storage);
+Table copy_of_rows(const Table& table, const std::vector<std::size_t>& rows,
+                   std::vector<char>& storage) {
+  return table.precision == Precision::float32 ? copy_of_rows<float>(table, rows, storage)
+                                               : copy_of_rows<double>(table, rows, storage);
 }
 
 }  // namespace
@@ -73,59 +76,59 @@ RowsByFold::RowsByFold(const FoldSplit& split)
       weights_(split.weights),
       epsilons_(split.epsilons),
       starts_(split.folds.count + 1) {
+  require(split.folds.count > 0, Cause::folds, "there are no folds; give at least two");
   check_rows(split.classes, table_.rows, weights_);
   const std::int32_t* folds = split.folds.indices;
-  for_each_fold_stretch(folds, table_.rows, [&](std::size_t fold, std::size_t first, std::size_t) {
+  for_each_fold_run(folds, table_.rows, [&](std::size_t fold, std::size_t first, std::size_t) {
     require(fold < split.folds.count, Cause::folds, "the fold of {} is out of range",
             row_named(first));
     ++starts_[fold + 1];
   });
   std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
-  stretches_.resize(starts_.back());
+  runs_.resize(starts_.back());
   std::vector<std::size_t> next = starts_;
-  for_each_fold_stretch(folds, table_.rows,
-                        [&](std::size_t fold, std::size_t first, std::size_t rows) {
-                          stretches_[next[fold]++] = {first, rows};
-                        });
+  for_each_fold_run(folds, table_.rows, [&](std::size_t fold, std::size_t first, std::size_t rows) {
+    runs_[next[fold]++] = {first, rows};
+  });
 }
 
-void RowsByFold::for_each_piece(std::size_t begin, std::size_t end, double least_bytes,
-                                const Execution& execution,
-                                const std::function<void(const Piece&)>& visit) const {
+void RowsByFold::visit_chunks(std::size_t begin, std::size_t end, double min_bytes,
+                              const Execution& execution,
+                              const std::function<void(const RowChunk&)>& visit) const {
   TaskRunner runner(execution);
-  const auto offer = [&](const Piece& piece) {
+  const auto offer = [&](const RowChunk& chunk) {
     runner.checkpoint();
     try {
-      visit(piece);
+      visit(chunk);
     } catch (const NotFiniteError& error) {
-      const std::size_t row = piece.row(error.culprits().row().value_or(0));
-      if (const auto j = error.culprits().column()) refuse_cell(table_, row, *j);
+      const std::size_t row = chunk.row(error.culprits().row().value_or(0));
+      if (const auto j = error.culprits().column()) refuse_not_finite(table_, row, *j);
       refuse_far_row(row);
     }
   };
   const auto row_bytes = static_cast<double>(table_.columns * sizeof(double));
-  const auto enough = static_cast<std::size_t>(std::max(least_bytes / row_bytes, 24.0));
-  std::vector<std::size_t> picks;
+  const auto enough = static_cast<std::size_t>(std::max(min_bytes / row_bytes, 24.0));
+  std::vector<std::size_t> indices;
   std::vector<char> storage;
   for (std::size_t s = starts_[begin]; s < starts_[end]; ++s) {
-    const auto [first, count] = stretches_[s];
+    const auto [first, count] = runs_[s];
     const bool last = s + 1 == starts_[end];
-    if (2 * count >= enough || (last && picks.empty())) {
+    if (2 * count >= enough || (last && indices.empty())) {
       offer({slice(table_, first, count), first, nullptr});
     } else {
-      for (std::size_t row = first; row < first + count; ++row) picks.push_back(row);
+      for (std::size_t row = first; row < first + count; ++row) indices.push_back(row);
     }
-    if (picks.empty() || (picks.size() < enough && !last)) continue;
-    offer({picked(table_, picks, storage), 0, picks.data()});
-    picks.clear();
+    if (indices.empty() || (indices.size() < enough && !last)) continue;
+    offer({copy_of_rows(table_, indices, storage), 0, indices.data()});
+    indices.clear();
   }
 }
 
 std::vector<double> RowsByFold::weights_without(std::size_t fold) const {
   std::vector<double> weights(table_.rows);
-  for (std::size_t s = 0; s < stretches_.size(); ++s) {
+  for (std::size_t s = 0; s < runs_.size(); ++s) {
     if (s >= starts_[fold] && s < starts_[fold + 1]) continue;
-    const auto [first, count] = stretches_[s];
+    const auto [first, count] = runs_[s];
     for (std::size_t row = first; row < first + count; ++row)
       weights[row] = weight_of(weights_, row);
   }
@@ -134,21 +137,22 @@ std::vector<double> RowsByFold::weights_without(std::size_t fold) const {
 
 Statistics RowsByFold::gather(std::size_t begin, std::size_t end, RowIndices classes,
                               Scatter scatter, const Execution& execution) const {
-  // A piece should dwarf the statistics that are made and merged for it.
-  const double least_bytes = std::clamp(
+  // A chunk should be much larger than its statistics, so that merging them costs little.
+  const double min_bytes = std::clamp(
       8 * Moments::bytes(table_.columns, classes.count, Structure::of(scatter)), 0x1p20, 0x1p26);
   std::optional<Statistics> total;
   std::vector<double> weights;
-  for_each_piece(begin, end, least_bytes, execution, [&](const Piece& piece) {
+  visit_chunks(begin, end, min_bytes, execution, [&](const RowChunk& chunk) {
     const auto read = [&](std::size_t first, std::size_t count, std::int32_t* out) {
-      for (std::size_t i = 0; i < count; ++i) out[i] = classes.indices[piece.row(first + i)];
+      for (std::size_t i = 0; i < count; ++i) out[i] = classes.indices[chunk.row(first + i)];
     };
-    Batch batch{piece.cells, read, std::nullopt, epsilons_};
-    if (weights_ && piece.picks == nullptr) {
-      batch.weights = slice(*weights_, piece.first, piece.cells.rows);
+    Batch batch{chunk.values, read, std::nullopt, epsilons_};
+    if (weights_ && chunk.indices == nullptr) {
+      batch.weights = slice(*weights_, chunk.first, chunk.values.rows);
     } else if (weights_) {
-      weights.resize(piece.cells.rows);
-      for (std::size_t i = 0; i < weights.size(); ++i) weights[i] = cell(*weights_, piece.row(i));
+      weights.resize(chunk.values.rows);
+      for (std::size_t i = 0; i < weights.size(); ++i)
+        weights[i] = value_at(*weights_, chunk.row(i));
       batch.weights = row_major(weights.data(), weights.size(), 1);
     }
     Statistics gained(batch, classes.count, scatter, execution);

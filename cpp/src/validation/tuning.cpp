@@ -1,4 +1,4 @@
-// The search for a temperature, and that over pooling and shrinkage.
+// Temperature scaling, and the grid search over pooling and shrinkage.
 
 #include <algorithm>
 #include <cmath>
@@ -9,40 +9,42 @@
 
 #include "discriminant/out_of_fold.hpp"
 #include "discriminant/solve.hpp"
-#include "support/call_runner.hpp"
 #include "support/message.hpp"
+#include "support/parallel.hpp"
 #include "validation/out_of_fold.hpp"
 
 namespace discriminant::detail {
 namespace {
 
-/// Seeks the temperature from 1 to 10^6 with the least log loss, which is convex in its inverse.
+/// Finds the temperature from 1 to 10^6 that minimises the log loss, which is convex in the inverse
+/// temperature.
 class TemperatureSearch {
  public:
-  /// The one to try next, or the best.
+  /// The temperature to evaluate next or, once `step` has returned false, the best one.
   [[nodiscard]] double temperature() const { return temperature_; }
 
   /// Takes the losses at `temperature()`. Returns false if that is the best, to six digits.
   ///
-  /// This is Newton's method on the derivative, in the logarithm of the temperature. Once the best
-  /// is bracketed, a step that would leave the bracket, or that shrinks too slowly, bisects it.
+  /// This is a safeguarded Newton's method for a zero of the derivative, with steps in the log of
+  /// the temperature. Once the minimum is bracketed, it bisects whenever a Newton step would leave
+  /// the bracket or is shrinking too slowly.
   bool step(const Losses& losses) {
     constexpr double tolerance = 1e-6;
-    constexpr double longest_step = 3;
+    constexpr double max_step = 3;
     if (losses.slope > 0) {
-      too_cold_ = temperature_;
+      lower_ = temperature_;
     } else {
-      too_hot_ = temperature_;
+      upper_ = temperature_;
     }
-    if (losses.slope == 0 || too_cold_ == hottest) return false;
-    double step = std::clamp(losses.slope / losses.curvature, -longest_step, longest_step);
-    double next = std::min(temperature_ * std::exp(step), hottest);
+    if (losses.slope == 0 || lower_ == upper_limit) return false;
+    double step = std::clamp(losses.slope / losses.curvature, -max_step, max_step);
+    double next = std::min(temperature_ * std::exp(step), upper_limit);
     if (std::abs(step) < tolerance) return false;
-    if (too_hot_) {
-      if (*too_hot_ <= too_cold_ * (1 + tolerance)) return false;
-      if (!(next > too_cold_ && next < *too_hot_) || std::abs(step) > 0.7 * std::abs(last_step_)) {
-        next = std::sqrt(too_cold_ * *too_hot_);
-        step = std::log(*too_hot_ / too_cold_);
+    if (upper_) {
+      if (*upper_ <= lower_ * (1 + tolerance)) return false;
+      if (!(next > lower_ && next < *upper_) || std::abs(step) > 0.7 * std::abs(last_step_)) {
+        next = std::sqrt(lower_ * *upper_);
+        step = std::log(*upper_ / lower_);
       }
     }
     last_step_ = step;
@@ -51,15 +53,15 @@ class TemperatureSearch {
   }
 
  private:
-  static constexpr double hottest = 1e6;
+  static constexpr double upper_limit = 1e6;
 
   double temperature_ = 1;
-  double too_cold_ = 1;
-  std::optional<double> too_hot_;
-  double last_step_ = 0;  // in the logarithm
+  double lower_ = 1;
+  std::optional<double> upper_;
+  double last_step_ = 0;  // in the log of the temperature
 };
 
-/// A candidate, by its position, and the temperature that its decisions are divided by.
+/// The index of a candidate, and the temperature that its decision values are divided by.
 using TrialIndex = std::pair<std::size_t, double>;
 using Evaluate = std::function<std::vector<Losses>(const std::vector<TrialIndex>&)>;
 
@@ -88,7 +90,7 @@ class CandidateScores {
                                            double total_weight) const {
     std::vector<Losses> found(trials.size());
     const std::size_t rows = split_.rows.rows;
-    CallRunner(execution_).run(trials.size(), 0, [&](std::size_t i, const Execution& own) {
+    NestedRunner(execution_).run(trials.size(), 0, [&](std::size_t i, const Execution& own) {
       const auto [candidate, temperature] = trials[i];
       const OutOfFold results{rows,
                               &predictions_[candidate * rows],
@@ -108,13 +110,14 @@ class CandidateScores {
 
   const FoldSplit& split_;
   const Execution& execution_;
-  // Not cleared, so that the threads that fill them are the first to touch them.
+  // Left uninitialised, so that the page faults happen in the threads that fill them.
   std::unique_ptr<std::int32_t[]> predictions_;  // NOLINT(*-avoid-c-arrays)
   std::unique_ptr<double[]> decisions_;          // NOLINT(*-avoid-c-arrays)
   std::vector<FoldDiagnostics> diagnostics_;
 };
 
-/// Runs a grid search. The two kinds of data differ only in how they evaluate candidates.
+/// The state of a grid search. Data in memory and data in parts both use it, with their own ways to
+/// evaluate candidates.
 class GridSearch {
  public:
   GridSearch(const Options& shared, const Grid& grid, std::size_t features, std::size_t classes,
@@ -144,8 +147,8 @@ class GridSearch {
     return {&candidates_[first], &candidates_[first] + (end - first)};
   }
 
-  /// Finds the temperatures and losses of the cells [first, end), which `evaluate` numbers from 0.
-  /// Their searches advance together, so that they share each pass over the data.
+  /// Finds the temperatures and losses of the grid points [first, end), which `evaluate` numbers
+  /// from 0. Their searches advance in step, so that they share each pass over the data.
   void calibrate(std::size_t first, std::size_t end, const Evaluate& evaluate) {
     std::vector<TemperatureSearch> searches(end - first);
     std::vector<TrialIndex> trials;
@@ -157,8 +160,8 @@ class GridSearch {
         const auto [i, temperature] = trials[t];
         const Losses& own = losses.at(t);
         require(own.share > 0, Cause::folds,
-                "every class lies wholly in one fold, so no row can judge a model; give the "
-                "classes rows in several folds or groups");
+                "every class lies wholly in one fold, so no held-out row has a class that its "
+                "model was trained on; give the classes rows in several folds or groups");
         GridCell& cell = cells_[first + i];
         cell = {cell.pooling,          cell.shrinkage,       temperature, own.log_loss / own.share,
                 own.brier / own.share, own.error / own.share};
@@ -183,12 +186,13 @@ class GridSearch {
   }
 
   [[nodiscard]] std::size_t best_cell() const {
-    // Losses this close, relatively, differ only by rounding and the search for the temperature.
+    // Losses within this factor of each other count as tied, since rounding and the tolerance of
+    // the temperature search can explain the difference.
     constexpr double tie = 1 + 1e-10;
-    double least = HUGE_VAL;
-    for (const GridCell& cell : cells_) least = std::min(least, loss(cell));
+    double min_loss = HUGE_VAL;
+    for (const GridCell& cell : cells_) min_loss = std::min(min_loss, loss(cell));
     const auto rank = [&](const GridCell& cell) {
-      return std::tuple(loss(cell) <= least * tie, cell.pooling, cell.shrinkage);
+      return std::tuple(loss(cell) <= min_loss * tie, cell.pooling, cell.shrinkage);
     };
     const auto best =
         std::max_element(cells_.begin(), cells_.end(),
@@ -202,18 +206,19 @@ class GridSearch {
     return options;
   }
 
-  /// `found` is of the best cell's fits.
+  /// `found` has the diagnostics of the best grid point's fits.
   [[nodiscard]] Tuning result(std::size_t best, const FoldDiagnostics& found) const {
     Tuning tuning{calibrated(best), best, cells_, {}};
-    found.warn_of_classes("the search could not count its rows", tuning.warnings);
+    found.warn_of_classes("the grid search leaves its rows out of the losses", tuning.warnings);
     const auto repair = found.first_warnings.find(Warning::Cause::singular_covariance);
     if (repair == found.first_warnings.end()) return tuning;
     const auto& [fold, warning] = repair->second;
-    tuning.warnings.push_back(warning_of(
-        warning.cause,
-        "the best cell was judged on fits that had to be repaired, so the final model may be much "
-        "worse than its score; add rows to the smallest classes, or use pooling. {}",
-        Message::of(warning_without(fold, warning))));
+    tuning.warnings.push_back(
+        warning_of(warning.cause,
+                   "the best grid point was judged on fits whose singular covariances had to be "
+                   "repaired, so the final model may be much worse than its score; add rows to the "
+                   "smallest classes, or use pooling. {}",
+                   Message::of(warning_without(fold, warning))));
     return tuning;
   }
 
@@ -254,7 +259,7 @@ void check_grid(const Grid& grid) {
   check_axis(grid.shrinkages, "shrinkages");
   const std::size_t cells = grid.poolings.size() * grid.shrinkages.size();
   require(cells <= max_grid_cells, Cause::limit,
-          "a grid of {} cells is past the limit of {}; give fewer poolings or shrinkages", cells,
+          "a grid of {} models is past the limit of {}; give fewer poolings or shrinkages", cells,
           max_grid_cells);
 }
 
@@ -266,8 +271,9 @@ Scatter scatter_for(const Grid& grid) {
 
 std::vector<Losses> losses_of(const FoldSplit& split, const std::vector<Trial>& trials,
                               double total_weight, const Execution& execution) {
-  std::vector<Losses> losses;
+  for (const Trial& trial : trials) check_validation(trial.options);
   if (split.rows.rows == 0) return std::vector<Losses>(trials.size());
+  std::vector<Losses> losses;
   const RowsByFold rows(split);
   const std::size_t batch = CandidateScores::batch_size(split);
   for (std::size_t first = 0; first < trials.size(); first += batch) {

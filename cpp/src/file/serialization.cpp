@@ -1,0 +1,296 @@
+#include "file/serialization.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "score/scorer.hpp"
+#include "statistics/limits.hpp"
+#include "statistics/moments.hpp"
+
+namespace discriminant::detail {
+namespace {
+
+void write(FieldWriter& out, const std::optional<std::vector<double>>& values) {
+  out.integer(values ? values->size() : 0);
+  if (values) out.reals(*values);
+}
+
+void read(FieldReader& in, std::optional<std::vector<double>>& values) {
+  const std::size_t count = in.count(8);
+  values = count > 0 ? std::optional(in.reals(count)) : std::nullopt;
+}
+
+void write(FieldWriter& out, std::optional<double> value) {
+  out.flag(value.has_value());
+  out.real(value.value_or(0));
+}
+
+void read(FieldReader& in, std::optional<double>& value) {
+  const bool present = in.flag();
+  const double real = in.real();
+  value = present ? std::optional(real) : std::nullopt;
+}
+
+// An unset string option is never written, so this needs no flag for presence.
+void write(FieldWriter& out, const std::optional<std::string>& text) {
+  out.text(text.value_or(""));
+}
+void read(FieldReader& in, std::optional<std::string>& text) { text = in.text(); }
+
+void write(FieldWriter& out, double value) { out.real(value); }
+void read(FieldReader& in, double& value) { value = in.real(); }
+void write(FieldWriter& out, bool value) { out.flag(value); }
+void read(FieldReader& in, bool& value) { value = in.flag(); }
+void write(FieldWriter& out, int value) { out.flag(value == 1); }
+void read(FieldReader& in, int& value) { value = in.flag() ? 1 : 0; }
+
+void add_sections(FieldWriter& out, const Options& options, std::uint64_t first_tag) {
+  for_each_option(options, [&](const OptionTraits& traits, const auto& value) {
+    if (traits.section == 0 || traits.is_default(value)) return;
+    add_section(out, first_tag + traits.section, [&](FieldWriter& to) { write(to, value); });
+  });
+}
+
+void take_sections(Sections& sections, Options& options, std::uint64_t first_tag) {
+  for_each_option(options, [&](const OptionTraits& traits, auto& value) {
+    if (traits.section == 0) return;
+    sections.take(first_tag + traits.section, [&](FieldReader& in) { read(in, value); });
+  });
+}
+
+}  // namespace
+
+void write_options(FieldWriter& out, const Options& options) {
+  out.integer(static_cast<std::uint64_t>(options.kind));
+  for_each_option(options, [&](const OptionTraits& traits, const auto& value) {
+    if (traits.section == 0) write(out, value);
+  });
+}
+
+Options read_options(FieldReader& in) {
+  Options options{static_cast<Kind>(in.integer(static_cast<std::uint64_t>(Kind::naive_qda)))};
+  for_each_option(options, [&](const OptionTraits& traits, auto& value) {
+    if (traits.section == 0) read(in, value);
+  });
+  return options;
+}
+
+void write_decision(FieldWriter& out, const Decision& decision) {
+  write(out, decision.priors);
+  write(out, decision.threshold);
+  write(out, decision.costs);
+}
+
+Decision read_decision(FieldReader& in) {
+  Decision decision;
+  read(in, decision.priors);
+  read(in, decision.threshold);
+  read(in, decision.costs);
+  return decision;
+}
+
+void add_option_sections(FieldWriter& out, const Options& options) {
+  add_sections(out, options, 0);
+}
+
+void take_option_sections(Sections& sections, Options& options) {
+  take_sections(sections, options, 0);
+}
+
+void add_decision_sections(FieldWriter& out, const Decision& decision) {
+  add_sections(out, {{}, decision}, tags::model_decision);
+}
+
+void take_decision_sections(Sections& sections, Decision& decision) {
+  Options options{{}, decision};
+  take_sections(sections, options, tags::model_decision);
+  decision = options.decision;
+}
+
+void RowBlocks::refer(FieldWriter& out, const HeldRows& rows) {
+  const auto found = std::find_if(blocks_.begin(), blocks_.end(), [&](const HeldRows& block) {
+    return block.shares_with(rows) || (block.count() == 0 && rows.count() == 0);
+  });
+  out.integer(static_cast<std::uint64_t>(found - blocks_.begin()));
+  if (found == blocks_.end()) blocks_.push_back(rows);
+}
+
+const HeldRows& RowBlocks::referred(FieldReader& in) const {
+  const std::size_t number = in.integer(blocks_.size());
+  check_field(number < blocks_.size(), "a block of rows");
+  return blocks_[number];
+}
+
+void RowBlocks::write(FieldWriter& out) const {
+  out.integer(blocks_.size());
+  for (const HeldRows& block : blocks_) {
+    out.integer(block.count());
+    for (std::size_t i = 0; i < block.count(); ++i) out.reals(block.row(i), features_);
+  }
+}
+
+void RowBlocks::read(FieldReader& in) {
+  check_field(features_ > most_narrow_features, "the width of the rows");
+  for (std::size_t left = in.count(8); left > 0; --left) {
+    const std::size_t count = in.count(8 * features_);
+    HeldRows& block = blocks_.emplace_back(features_);
+    block.reserve(count);
+    for (std::size_t i = 0; i < count; ++i) {
+      double* row = block.grow(1);
+      in.reals(row, features_);
+      check_finite_fields(row, features_);
+    }
+  }
+}
+
+namespace {
+
+void write_low_rank(FieldWriter& out, const LowRank& covariance, RowBlocks& blocks) {
+  out.reals(covariance.diagonal.data(), size(covariance.diagonal.size()));
+  out.reals(covariance.variances.data(), size(covariance.variances.size()));
+  out.integer(covariance.factor.blocks().size());
+  for (const auto& [rows, root] : covariance.factor.blocks()) {
+    blocks.refer(out, rows);
+    out.real(root);
+  }
+  out.flag(covariance.products.size() > 0);
+  out.reals(packed_entries(covariance.products));
+}
+
+LowRank read_low_rank(FieldReader& in, std::size_t features, const RowBlocks& blocks) {
+  in.expect(2 * features, 8);
+  LowRank covariance{VectorXd(features), RowFactor(features), VectorXd(features)};
+  in.reals(covariance.diagonal.data(), features);
+  in.reals(covariance.variances.data(), features);
+  for (std::size_t left = in.integer(max_full_features); left > 0; --left) {
+    const HeldRows& rows = blocks.referred(in);
+    const double root = in.real();
+    check_field(std::isfinite(root), "the scale of a residual matrix");
+    covariance.factor.add(rows, root);
+  }
+  if (!in.flag()) return covariance;
+  const Index rank = covariance.factor.rank();
+  in.expect(Packing{Form::full, size(rank)}.entries(), 8);
+  covariance.products.resize(rank, rank);
+  for (Index i = 0; i < rank; ++i) {
+    in.reals(&covariance.products(i, i), size(rank - i));
+    for (Index j = i + 1; j < rank; ++j) covariance.products(i, j) = covariance.products(j, i);
+  }
+  return covariance;
+}
+
+}  // namespace
+
+void write_model(FieldWriter& out, const Model& model, RowBlocks& blocks) {
+  const Parameters& parameters = gaussians_of(model).parameters;
+  write_decision(out, model.decision());
+  out.reals(parameters.weights);
+  out.reals(parameters.means);
+  out.reals(parameters.mean_remainders);
+  for (const auto& covariance : parameters.covariances) out.reals(covariance);
+  for (const LowRank& covariance : gaussians_of(model).low_ranks)
+    write_low_rank(out, covariance, blocks);
+  out.integer(parameters.dropped.size());
+  for (const std::size_t j : parameters.dropped) out.integer(j);
+}
+
+StoredModel read_model(FieldReader& in, Size size, Kind kind, const RowBlocks* blocks) {
+  const Decision decision = read_decision(in);
+  const Structure structure = Structure::of(kind);
+  const std::uint64_t entries =
+      blocks != nullptr ? size.features : structure.packing(size.features).entries();
+  in.expect(std::max(entries, std::uint64_t{size.classes} * size.features), 8);
+  const std::size_t mean_count = size.classes * size.features;
+  Parameters parameters{
+      kind, size.features, in.reals(size.classes), in.reals(mean_count), in.reals(mean_count), {},
+      {}};
+  std::vector<LowRank> low_ranks;
+  for (std::size_t i = structure.count(size.classes); i > 0; --i) {
+    if (blocks != nullptr) {
+      low_ranks.push_back(read_low_rank(in, size.features, *blocks));
+    } else {
+      parameters.covariances.push_back(in.reals(static_cast<std::size_t>(entries)));
+    }
+  }
+  for (std::size_t left = in.integer(size.features); left > 0; --left) {
+    parameters.dropped.push_back(in.integer(size.features));
+  }
+  return {decision, {std::move(parameters), std::move(low_ranks)}};
+}
+
+namespace {
+
+/// Calls `visit(first, count)` for each contiguous array of doubles, in the order of the file.
+template <class Stored, class Visit>
+void for_each_run(Stored& moments, const Visit& visit) {
+  const std::size_t d = moments.features;
+  const Packing packing = moments.stored().packing(d);
+  visit(moments.weights.data(), moments.classes);
+  for (auto* rows : {&moments.means, &moments.mean_remainders}) {
+    for (std::size_t k = 0; k < moments.classes; ++k) visit(&(*rows)[k * moments.stride], d);
+  }
+  visit(moments.fades.data(), moments.fades.size());
+  for (std::size_t s = 0; s < moments.scatter_count(); ++s) {
+    if (packing.diagonal()) visit(&moments.scatters[moments.scatter_offset(s)], d);
+    for (std::size_t i = 0; !packing.diagonal() && i < d; ++i) {
+      visit(&moments.scatters[moments.row_offset(s, i)], packing.length(i));
+    }
+  }
+  visit(moments.extents.data(), d);
+  visit(moments.epsilons.data(), d);
+}
+
+void check_ranges(const Moments& moments) {
+  const auto all = [](const auto& values, auto valid) {
+    return std::all_of(values.begin(), values.end(), valid);
+  };
+  check_field(all(moments.weights, [](double w) { return w >= 0; }) &&
+                  std::isfinite(moments.total_weight()),
+              "a class weight");
+  check_field(all(moments.fades, [](double f) { return f >= 1e-300 && f <= 1; }), "a decay factor");
+  check_field(all(moments.epsilons, [](double e) { return e >= 0 && e < 1; }), "an epsilon");
+  for (std::size_t s = 0; s < moments.scatter_count(); ++s) {
+    for (std::size_t j = 0; j < moments.features; ++j) {
+      require(moments.square_sum(s, j) >= 0, Cause::argument, "a sum of squares is negative");
+    }
+  }
+}
+
+}  // namespace
+
+void write_statistics(FieldWriter& out, const Statistics& statistics, RowBlocks& blocks) {
+  out.integer(static_cast<std::uint64_t>(statistics.scatter()));
+  for_each_run(statistics.moments(),
+               [&](const double* first, std::size_t count) { out.reals(first, count); });
+  for (const HeldRows& rows : statistics.moments().held) blocks.refer(out, rows);
+}
+
+Statistics read_statistics(FieldReader& in, Size size, const RowBlocks* blocks,
+                           TaskRunner& runner) {
+  const auto scatter =
+      static_cast<Scatter>(in.integer(static_cast<std::uint64_t>(Scatter::diagonal)));
+  const Structure structure = Structure::of(scatter);
+  const std::uint64_t entries =
+      blocks != nullptr ? size.features : structure.packing(size.features).entries();
+  in.expect(
+      (std::uint64_t{2} * size.classes * size.features) + (entries * structure.count(size.classes)),
+      8);
+  Statistics statistics(size.features, size.classes, scatter);
+  Moments& moments = statistics.moments();
+  if (blocks == nullptr) moments.form_scatters(runner);
+  check_field(moments.holds_rows() == (blocks != nullptr), "the form of the statistics");
+  for_each_run(moments, [&](double* first, std::size_t count) {
+    in.reals(first, count);
+    check_finite_fields(first, count);
+  });
+  if (blocks != nullptr) {
+    for (HeldRows& rows : moments.held) rows = blocks->referred(in);
+  }
+  check_field(moments.held_count() <= std::min(size.features, max_full_features),
+              "the number of rows");
+  check_ranges(moments);
+  return statistics;
+}
+
+}  // namespace discriminant::detail
