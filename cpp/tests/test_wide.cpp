@@ -61,7 +61,7 @@ TEST(a_stream_of_chunks_seldom_moves_its_rows) {
     std::set<const double*> addresses;
     for (std::size_t first = 0; first < data.rows; first += 4) {
       learner.update(data.batch(first, first + 4));
-      addresses.insert(snapshots.emplace_back(learner.statistics()).moments().held[0].row(0));
+      addresses.insert(snapshots.emplace_back(learner.statistics()).moments().residuals[0].row(0));
     }
     CHECK(addresses.size() <= 8);
   }

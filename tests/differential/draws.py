@@ -9,7 +9,7 @@ from sizes import EXTENTS, PRODUCTS, constant
 
 FULL = (da.LDA, da.QDA, da.FisherDiscriminant)
 QUADRATIC = (da.QDA, da.NaiveQDA)
-LOW_RANK_FROM = constant("most_narrow_features") - 1
+LOW_RANK_FROM = constant("max_always_dense_features") - 1
 LAYOUTS = {
     "C": np.ascontiguousarray,
     "Fortran": np.asfortranarray,

@@ -117,7 +117,7 @@ void write_body(FieldWriter& out, const ModelFile& file, Size size) {
     write_statistics(to, *file.statistics, blocks);
   };
   const bool low_rank = file.model && gaussians_of(*file.model).is_low_rank();
-  const bool held = file.statistics && file.statistics->moments().holds_rows();
+  const bool held = file.statistics && file.statistics->moments().is_low_rank();
   out.flag(file.model && !low_rank);
   if (file.model && !low_rank) add_model(out);
   out.flag(file.statistics && !held);

@@ -108,15 +108,15 @@ void take_decision_sections(Sections& sections, Decision& decision) {
   decision = options.decision;
 }
 
-void RowBlocks::refer(FieldWriter& out, const HeldRows& rows) {
-  const auto found = std::find_if(blocks_.begin(), blocks_.end(), [&](const HeldRows& block) {
+void RowBlocks::refer(FieldWriter& out, const ResidualMatrix& rows) {
+  const auto found = std::find_if(blocks_.begin(), blocks_.end(), [&](const ResidualMatrix& block) {
     return block.shares_with(rows) || (block.count() == 0 && rows.count() == 0);
   });
   out.integer(static_cast<std::uint64_t>(found - blocks_.begin()));
   if (found == blocks_.end()) blocks_.push_back(rows);
 }
 
-const HeldRows& RowBlocks::referred(FieldReader& in) const {
+const ResidualMatrix& RowBlocks::referred(FieldReader& in) const {
   const std::size_t number = in.integer(blocks_.size());
   check_field(number < blocks_.size(), "a block of rows");
   return blocks_[number];
@@ -124,17 +124,17 @@ const HeldRows& RowBlocks::referred(FieldReader& in) const {
 
 void RowBlocks::write(FieldWriter& out) const {
   out.integer(blocks_.size());
-  for (const HeldRows& block : blocks_) {
+  for (const ResidualMatrix& block : blocks_) {
     out.integer(block.count());
     for (std::size_t i = 0; i < block.count(); ++i) out.reals(block.row(i), features_);
   }
 }
 
 void RowBlocks::read(FieldReader& in) {
-  check_field(features_ > most_narrow_features, "the width of the rows");
+  check_field(features_ > max_always_dense_features, "the width of the rows");
   for (std::size_t left = in.count(8); left > 0; --left) {
     const std::size_t count = in.count(8 * features_);
-    HeldRows& block = blocks_.emplace_back(features_);
+    ResidualMatrix& block = blocks_.emplace_back(features_);
     block.reserve(count);
     for (std::size_t i = 0; i < count; ++i) {
       double* row = block.grow(1);
@@ -164,7 +164,7 @@ LowRank read_low_rank(FieldReader& in, std::size_t features, const RowBlocks& bl
   in.reals(covariance.diagonal.data(), features);
   in.reals(covariance.variances.data(), features);
   for (std::size_t left = in.integer(max_full_features); left > 0; --left) {
-    const HeldRows& rows = blocks.referred(in);
+    const ResidualMatrix& rows = blocks.referred(in);
     const double root = in.real();
     check_field(std::isfinite(root), "the scale of a residual matrix");
     covariance.factor.add(rows, root);
@@ -230,14 +230,14 @@ void for_each_run(Stored& moments, const Visit& visit) {
   for (auto* rows : {&moments.means, &moments.mean_remainders}) {
     for (std::size_t k = 0; k < moments.classes; ++k) visit(&(*rows)[k * moments.stride], d);
   }
-  visit(moments.fades.data(), moments.fades.size());
+  visit(moments.decay_factors.data(), moments.decay_factors.size());
   for (std::size_t s = 0; s < moments.scatter_count(); ++s) {
     if (packing.diagonal()) visit(&moments.scatters[moments.scatter_offset(s)], d);
     for (std::size_t i = 0; !packing.diagonal() && i < d; ++i) {
       visit(&moments.scatters[moments.row_offset(s, i)], packing.length(i));
     }
   }
-  visit(moments.extents.data(), d);
+  visit(moments.max_residuals.data(), d);
   visit(moments.epsilons.data(), d);
 }
 
@@ -248,7 +248,8 @@ void check_ranges(const Moments& moments) {
   check_field(all(moments.weights, [](double w) { return w >= 0; }) &&
                   std::isfinite(moments.total_weight()),
               "a class weight");
-  check_field(all(moments.fades, [](double f) { return f >= 1e-300 && f <= 1; }), "a decay factor");
+  check_field(all(moments.decay_factors, [](double f) { return f >= 1e-300 && f <= 1; }),
+              "a decay factor");
   check_field(all(moments.epsilons, [](double e) { return e >= 0 && e < 1; }), "an epsilon");
   for (std::size_t s = 0; s < moments.scatter_count(); ++s) {
     for (std::size_t j = 0; j < moments.features; ++j) {
@@ -263,7 +264,7 @@ void write_statistics(FieldWriter& out, const Statistics& statistics, RowBlocks&
   out.integer(static_cast<std::uint64_t>(statistics.scatter()));
   for_each_run(statistics.moments(),
                [&](const double* first, std::size_t count) { out.reals(first, count); });
-  for (const HeldRows& rows : statistics.moments().held) blocks.refer(out, rows);
+  for (const ResidualMatrix& rows : statistics.moments().residuals) blocks.refer(out, rows);
 }
 
 Statistics read_statistics(FieldReader& in, Size size, const RowBlocks* blocks,
@@ -279,15 +280,15 @@ Statistics read_statistics(FieldReader& in, Size size, const RowBlocks* blocks,
   Statistics statistics(size.features, size.classes, scatter);
   Moments& moments = statistics.moments();
   if (blocks == nullptr) moments.form_scatters(runner);
-  check_field(moments.holds_rows() == (blocks != nullptr), "the form of the statistics");
+  check_field(moments.is_low_rank() == (blocks != nullptr), "the form of the statistics");
   for_each_run(moments, [&](double* first, std::size_t count) {
     in.reals(first, count);
     check_finite_fields(first, count);
   });
   if (blocks != nullptr) {
-    for (HeldRows& rows : moments.held) rows = blocks->referred(in);
+    for (ResidualMatrix& rows : moments.residuals) rows = blocks->referred(in);
   }
-  check_field(moments.held_count() <= std::min(size.features, max_full_features),
+  check_field(moments.residual_count() <= std::min(size.features, max_full_features),
               "the number of rows");
   check_ranges(moments);
   return statistics;

@@ -10,7 +10,7 @@
 #include "discriminant/statistics.hpp"
 #include "file/encoding.hpp"
 #include "gaussian/gaussians.hpp"
-#include "statistics/held_rows.hpp"
+#include "statistics/residual_matrix.hpp"
 
 namespace discriminant::detail {
 
@@ -34,9 +34,9 @@ class RowBlocks {
   explicit RowBlocks(std::size_t features) : features_(features) {}
 
   /// Writes the index of this matrix, after adding it to the blocks if it is new.
-  void refer(FieldWriter& out, const HeldRows& rows);
+  void refer(FieldWriter& out, const ResidualMatrix& rows);
   /// Reads an index, and returns that matrix.
-  const HeldRows& referred(FieldReader& in) const;
+  const ResidualMatrix& referred(FieldReader& in) const;
 
   [[nodiscard]] bool empty() const { return blocks_.empty(); }
   void write(FieldWriter& out) const;
@@ -44,7 +44,7 @@ class RowBlocks {
 
  private:
   std::size_t features_;
-  std::vector<HeldRows> blocks_;
+  std::vector<ResidualMatrix> blocks_;
 };
 
 /// A model's fields as read from a file, before they are checked and its covariances are factored.

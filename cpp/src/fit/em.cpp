@@ -11,9 +11,8 @@
 #include <tuple>
 #include <utility>
 
-#include "gaussian/dependence.hpp"
-#include "gaussian/holes.hpp"
 #include "gaussian/matrices.hpp"
+#include "gaussian/missing_values.hpp"
 #include "gaussian/rank.hpp"
 
 namespace discriminant::detail {
@@ -98,8 +97,9 @@ class IncompleteRows {
     std::vector<std::uint32_t> found(group.features);
     const Buffer zeros(group.stride);
     for (std::size_t i = 0; i < group.rows(); ++i) {
-      const std::size_t count =
-          take_holes(group.row(i), zeros.data(), deviations, group.row(i), found.data()).count;
+      const std::size_t count = centre_and_find_missing(group.row(i), zeros.data(), deviations,
+                                                        group.row(i), found.data())
+                                    .count;
       if (count == 0) continue;
       Row& row = rows_.emplace_back(Row{i, columns_.size(), count, 0});
       for (std::size_t a = 0; a < count; ++a) {
@@ -116,7 +116,7 @@ class IncompleteRows {
 
   [[nodiscard]] const std::vector<Row>& rows() const { return rows_; }
   [[nodiscard]] std::size_t max_missing() const { return max_missing_; }
-  [[nodiscard]] Holes missing_columns(const Row& row) const {
+  [[nodiscard]] MissingColumns missing_columns(const Row& row) const {
     return {&columns_[row.first], row.count};
   }
   [[nodiscard]] bool same_pattern(const Row& a, const Row& b) const {
@@ -227,14 +227,14 @@ class EmAlgorithm {
     for (Index i = 0, at = 0; i < means.rows(); ++i) {
       scatter[at] += prior_weight_ * prior_[i];
       for (Index j = i; j < means.rows(); ++j) {
-        loss +=
-            (i == j ? 1 : 2) * (scatter[at++] * whitener->gains()[i]) * inverse.scaled_entry(j, i);
+        loss += (i == j ? 1 : 2) * (scatter[at++] * whitener->root_precisions()[i]) *
+                inverse.scaled_entry(j, i);
       }
     }
     const double weight = filled.moments().total_weight() + prior_weight_;
     VectorXd next(parameters.size());
     next << next_means.reshaped(), (scatter + sums.covariance) / weight;
-    const double inflation = whitener->gains().cwiseProduct(deviations_).squaredNorm();
+    const double inflation = whitener->root_precisions().cwiseProduct(deviations_).squaredNorm();
     return EmStep{
         std::move(next), loss / weight,
         8 * std::numeric_limits<double>::epsilon() * (inflation + std::abs(loss / weight))};
@@ -262,14 +262,14 @@ class EmAlgorithm {
   ConditionalSums impute(std::size_t first, std::size_t end, const MatrixXd& means,
                          const InverseCovariance& inverse) {
     ConditionalSums sums{VectorXd::Zero(index(packing_.entries()))};
-    std::vector<double> scratch(HoleBlock::scratch_size(incomplete_.max_missing(), Form::full));
+    std::vector<double> scratch(MissingBlock::scratch_size(incomplete_.max_missing(), Form::full));
     VectorXd r(means.rows());
     const std::vector<IncompleteRows::Row>& rows = incomplete_.rows();
     while (first < end) {
       const IncompleteRows::Row& representative = rows[first];
-      const Holes missing = incomplete_.missing_columns(representative);
+      const MissingColumns missing = incomplete_.missing_columns(representative);
       if (missing.count > 32 || first % 256 == 0) runner_.checkpoint();
-      HoleBlock block(inverse, missing, scratch.data());
+      MissingBlock block(inverse, missing, scratch.data());
       double weight = 0;
       for (; first < end && incomplete_.same_pattern(rows[first], representative); ++first) {
         const double* later = group_.row(rows[std::min(first + 4, end - 1)].index);
@@ -360,7 +360,7 @@ std::optional<Whitener> ridged_whitener(VectorXd entries, Packing packing,
   if (!entries.allFinite()) return std::nullopt;
   const CovarianceView view(entries.data(), packing);
   std::optional<Whitener> whitener = Whitener::of(view, left_out, runner);
-  if (whitener && clears_noise(*whitener, collinear_noise(view))) return whitener;
+  if (whitener && exceeds_noise(*whitener, collinear_noise(view))) return whitener;
   for (std::size_t j = 0; j < packing.features; ++j)
     entries[index(packing.start(j))] *= 1 + (collinear_fraction / 100);
   return Whitener::of(view, left_out, runner);

@@ -201,10 +201,10 @@ void merge_earlier(Statistics& later, const Statistics& earlier, const Elapsed& 
           "forgetting by class needs the number of later rows in each class; use elapsed_in");
   Statistics aged = earlier;
   for (std::size_t k = 0; k < aged.classes(); ++k) {
-    aged.moments().age_class(k, std::exp2(-half_lives_in(elapsed.by_class[k], options)));
+    aged.moments().decay_class(k, std::exp2(-half_lives_in(elapsed.by_class[k], options)));
   }
   later.merge(aged, 0, execution);
-  later.moments().forget_quiet_columns();
+  later.moments().zero_decayed_columns();
 }
 
 std::optional<Warning> weight_scale_warning(const Options& options, double total_weight,

@@ -12,7 +12,7 @@
 
 #include "fit/em.hpp"
 #include "gaussian/matrices.hpp"
-#include "solve/findings.hpp"
+#include "solve/solve.hpp"
 #include "support/checks.hpp"
 #include "support/table_access.hpp"
 #include "support/two_sum.hpp"

@@ -26,7 +26,7 @@
 #include "fit/missing_values.hpp"
 #include "fit/robust_estimators.hpp"
 #include "fit/sorted_rows.hpp"
-#include "gaussian/holes.hpp"
+#include "gaussian/missing_values.hpp"
 #include "statistics/moments.hpp"
 #include "support/distributions.hpp"
 
@@ -174,14 +174,14 @@ void TrimmedFit::test_rows(std::size_t first, std::size_t end, RowTest* tests,
   for (std::size_t i = first; i < end; ++i) {
     const std::size_t at = group_.class_of(i) * moments.stride;
     auto r = VectorXd::Map(residuals + (i * group_.stride), d);
-    const Holes missing =
-        take_holes(group_.row(i), &moments.means[at], scales_, r.data(), columns.data());
+    const MissingColumns missing = centre_and_find_missing(group_.row(i), &moments.means[at],
+                                                           scales_, r.data(), columns.data());
     const double dimension = varying - static_cast<double>(missing.count);
     RowTest& test = tests[i] = {0, false};
     if (dimension == 0) continue;
     if (inverse_ && missing.count > 0) {
-      scratch.resize(HoleBlock::scratch_size(missing.count, Form::full));
-      HoleBlock(*inverse_, missing, scratch.data()).fill(r.data());
+      scratch.resize(MissingBlock::scratch_size(missing.count, Form::full));
+      MissingBlock(*inverse_, missing, scratch.data()).fill(r.data());
     }
     const double distance =
         inverse_ ? inverse_->squared_length(r.data()) : r.cwiseProduct(scales_).squaredNorm();

@@ -9,6 +9,140 @@
 #include "support/parallel.hpp"
 
 namespace discriminant::detail {
+namespace {
+
+constexpr std::size_t pieces_of(std::size_t count, std::size_t each) {
+  return (count + each - 1) / each;
+}
+
+/// Runs `work(task)` for each task, on as many threads as `products` multiply-adds justify.
+template <class Work>
+void run_parallel(std::size_t tasks, std::size_t products, TaskRunner& runner, const Work& work) {
+  constexpr std::size_t products_per_thread = 150'000;
+  runner.run(tasks, runner.workers_for(std::min(tasks, products / products_per_thread)),
+             [&](std::size_t /*worker*/, std::size_t task) { work(task); });
+}
+
+}  // namespace
+
+void RowFactor::add(const ResidualMatrix& rows, double root) {
+  if (rows.count() == 0 || root == 0) return;
+  std::size_t first = 0;
+  for (Block& block : blocks_) {
+    if (block.rows.shares_with(rows)) {
+      block.root = std::hypot(block.root, root);
+      std::fill_n(&roots_[first], rows.count(), block.root);
+      return;
+    }
+    first += block.rows.count();
+  }
+  blocks_.push_back({rows, root});
+  for (std::size_t i = 0; i < rows.count(); ++i) rows_.push_back(rows.row(i));
+  roots_.resize(rows_.size(), root);
+}
+
+void RowFactor::scale(double factor) {
+  RowFactor scaled(features_);
+  for (const Block& block : blocks_) scaled.add(block.rows, block.root * factor);
+  *this = std::move(scaled);
+}
+
+void RowFactor::release_negligible(const VectorXd& variances) {
+  RoundingAllowance allowance(variances.data(), features_);
+  RowFactor kept(features_);
+  for (const auto& [rows, root] : blocks_) {
+    std::size_t i = 0;
+    while (i < rows.count() && allowance.admits(rows.row(i), root)) ++i;
+    if (i < rows.count()) kept.add(rows, root);
+  }
+  *this = std::move(kept);
+}
+
+VectorXd RowFactor::column(Index j) const {
+  return VectorXd::NullaryExpr(rank(),
+                               [&](Index i) { return rows_[size(i)][j] * roots_[size(i)]; });
+}
+
+MatrixXd RowFactor::times(const MatrixXd& columns, TaskRunner& runner) const {
+  constexpr std::size_t band = 2 * panel;
+  // Columns of a band that stay in cache while they multiply each right-hand side.
+  constexpr std::size_t window = 2048;
+  MatrixXd result = MatrixXd::Zero(rank(), columns.cols());
+  run_parallel(pieces_of(rows_.size(), band), rows_.size() * size(columns.size()), runner,
+               [&](std::size_t task) {
+                 const std::size_t top = task * band;
+                 const ScaledRows v{&rows_[top], &roots_[top], std::min(band, rows_.size() - top)};
+                 for (std::size_t first = 0; first < features_; first += window) {
+                   for (Index k = 0; k < columns.cols(); ++k) {
+                     kernels().add_row_products(v, columns.col(k).data() + first, first,
+                                                std::min(window, features_ - first),
+                                                &result(index(top), k));
+                   }
+                 }
+               });
+  return result;
+}
+
+MatrixXd RowFactor::transposed_times(const MatrixXd& columns, TaskRunner& runner) const {
+  constexpr std::size_t window = 1024;
+  // Rows read at once: as many streams as the hardware prefetcher follows.
+  constexpr std::size_t band = 16;
+  const MatrixXd factors = Eigen::Map<const VectorXd>(roots_.data(), rank()).asDiagonal() * columns;
+  MatrixXd result(features(), columns.cols());
+  run_parallel(
+      pieces_of(features_, window), rows_.size() * size(result.size()), runner,
+      [&](std::size_t task) {
+        const std::size_t first = task * window;
+        const std::size_t count = std::min(window, features_ - first);
+        MatrixXd sums = MatrixXd::Zero(index(padded(count)), columns.cols());
+        const double* block_factors = factors.data();
+        for (const auto& [rows, root] : blocks_) {
+          for (std::size_t top = 0; top < rows.count(); top += band) {
+            for (Index k = 0; k < columns.cols(); ++k) {
+              kernels().add_product_row({block_factors + (k * rank()) + top, 1,
+                                         rows.row(top) + first, rows.stride(), &sums(0, k), 0, 1,
+                                         count, std::min(band, rows.count() - top), 1, false});
+            }
+          }
+          block_factors += rows.count();
+        }
+        result.middleRows(index(first), index(count)) = sums.topRows(index(count));
+      });
+  return result;
+}
+
+// Each task sums a range of columns into its own matrix. The number of tasks is limited so that
+// those matrices stay smaller than V; with a single task, each product is itself threaded.
+MatrixXd gram_of(const ScaledRows& v, const VectorXd& scales, TaskRunner& runner) {
+  constexpr std::size_t window = 128;
+  if (v.count == 0) return {};
+  const std::size_t features = size(scales.size());
+  const std::size_t stride = row_stride(v.count);
+  Buffer padded_scales(padded(features));
+  std::copy(scales.begin(), scales.end(), padded_scales.begin());
+  const std::size_t windows = pieces_of(features, window);
+  std::size_t tasks = 1;
+  while (tasks < 32 && 8 * tasks * std::max(stride, window) <= features) tasks *= 2;
+
+  std::vector<Buffer> sums(tasks);
+  run_parallel(tasks, v.count * features * pieces_of(v.count, 16), runner, [&](std::size_t task) {
+    Buffer columns(window * stride);
+    sums[task].resize(padded(v.count) * stride);
+    for (std::size_t w = windows * task / tasks; w < windows * (task + 1) / tasks; ++w) {
+      const std::size_t count = std::min(window, features - (w * window));
+      kernels().transpose_rows(v, padded_scales.data(), w * window, count, columns.data(), stride);
+      add_product({columns.data(), stride, columns.data(), stride, sums[task].data(), stride,
+                   v.count, v.count, count, 1, true},
+                  runner);
+    }
+  });
+  const auto lower_of = [&](Buffer& sum) {
+    return Eigen::Map<MatrixXd, 0, Eigen::OuterStride<>>(sum.data(), index(v.count), index(v.count),
+                                                         Eigen::OuterStride<>(index(stride)));
+  };
+  for (std::size_t task = 1; task < tasks; ++task) lower_of(sums[0]) += lower_of(sums[task]);
+  return lower_of(sums[0]).selfadjointView<Eigen::Lower>();
+}
 
 std::vector<double> LowRank::packed(TaskRunner& runner) const {
   constexpr std::size_t band = 384;
@@ -97,7 +231,7 @@ Correlations correlations_of(CovarianceView covariance, TaskRunner& runner) {
       (variances.array() > 0).select(variances.cwiseSqrt().cwiseInverse().eval(), 0);
   Correlations correlations{static_cast<double>((variances.array() > 0).count()), 0, {}};
   if (const LowRank* low_rank = covariance.low_rank()) {
-    // V'V and V V' have the same sum of squares.
+    // V'V and the much smaller V V' have the same Frobenius norm.
     correlations.products = gram_of(low_rank->factor.scaled_rows(), scales, runner);
     correlations.squares =
         correlations.products.squaredNorm() -
@@ -112,7 +246,7 @@ Correlations correlations_of(CovarianceView covariance, TaskRunner& runner) {
 
 Covariance::Covariance(const Moments& moments, Structure structure)
     : packing_(structure.packing(moments.features)) {
-  if (moments.holds_rows() && !structure.diagonal()) {
+  if (moments.is_low_rank() && !structure.diagonal()) {
     const auto zero = VectorXd::Zero(index(moments.features));
     low_rank_ = {zero, RowFactor(moments.features), zero};
     return;
@@ -142,13 +276,13 @@ void Covariance::pack(TaskRunner& runner) {
 }
 
 void Covariance::add_scatter(const Moments& moments, std::size_t k, double divisor) {
-  const double stored_divisor = divisor / moments.fades[k];
+  const double stored_divisor = divisor / moments.decay_factors[k];
   const auto add = [&](double* to, std::size_t i, std::size_t count) {
     VectorXd::Map(to, index(count)) +=
         VectorXd::Map(&moments.scatters[moments.row_offset(k, i)], index(count)) / stored_divisor;
   };
   if (low_rank_) {
-    low_rank_->factor.add(moments.held[k], 1 / std::sqrt(stored_divisor));
+    low_rank_->factor.add(moments.residuals[k], 1 / std::sqrt(stored_divisor));
     return add(low_rank_->variances.data(), 0, moments.features);
   }
   for (std::size_t i = 0; i < moments.features; ++i) {
@@ -156,14 +290,14 @@ void Covariance::add_scatter(const Moments& moments, std::size_t k, double divis
   }
 }
 
-void Covariance::raise_variance(Index j, double least) {
+void Covariance::raise_variance(Index j, double minimum) {
   double& variance = low_rank_ ? low_rank_->variances[j] : values_[packing_.start(size(j))];
-  if (variance >= least) return;
+  if (variance >= minimum) return;
   if (low_rank_) {
-    low_rank_->diagonal[j] += least - variance;
+    low_rank_->diagonal[j] += minimum - variance;
     low_rank_->products = {};
   }
-  variance = least;
+  variance = minimum;
 }
 
 void Covariance::scale(double factor) {

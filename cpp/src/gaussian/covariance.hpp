@@ -5,28 +5,70 @@
 #include <vector>
 
 #include "gaussian/matrices.hpp"
-#include "gaussian/row_factor.hpp"
+#include "statistics/residual_matrix.hpp"
 #include "statistics/structure.hpp"
 #include "support/buffer.hpp"
 
 namespace discriminant::detail {
 
-/// The full matrix diag(D) + V'V, where V has fewer rows than columns.
+/// The factor V of a low-rank covariance: residual matrices stacked on one another, each multiplied
+/// by a scalar `root`, so that V'V is the sum of root^2 R'R. The rows are shared with the
+/// statistics, not copied. No result depends on the thread count.
+class RowFactor {
+ public:
+  struct Block {
+    ResidualMatrix rows;
+    double root = 0;
+  };
+
+  explicit RowFactor(std::size_t features) : features_(features) {}
+
+  [[nodiscard]] Index features() const { return index(features_); }
+  [[nodiscard]] Index rank() const { return index(rows_.size()); }
+  [[nodiscard]] const std::vector<Block>& blocks() const { return blocks_; }
+  [[nodiscard]] ScaledRows scaled_rows() const {
+    return {rows_.data(), roots_.data(), rows_.size()};
+  }
+
+  /// Adds root^2 R'R to V'V, for R = `rows`. If V already has that block, only its scalar changes.
+  void add(const ResidualMatrix& rows, double root);
+  void scale(double factor);
+  /// Removes the blocks whose contribution to V'V is below the rounding error of these variances.
+  void release_negligible(const VectorXd& variances);
+
+  [[nodiscard]] VectorXd column(Index j) const;
+  /// V * columns.
+  [[nodiscard]] MatrixXd times(const MatrixXd& columns, TaskRunner& runner) const;
+  /// V' * columns.
+  [[nodiscard]] MatrixXd transposed_times(const MatrixXd& columns, TaskRunner& runner) const;
+
+ private:
+  std::size_t features_;
+  std::vector<Block> blocks_;
+  std::vector<const double*> rows_;
+  std::vector<double> roots_;  // each row's scalar
+};
+
+/// The Gram matrix U U' of the rows of U = V diag(scales).
+MatrixXd gram_of(const ScaledRows& v, const VectorXd& scales, TaskRunner& runner);
+
+/// A covariance in low-rank form: diag(D) + V'V, where V has fewer rows than columns.
 struct LowRank {
   VectorXd diagonal;   ///< D
   RowFactor factor;    ///< V
-  VectorXd variances;  ///< the diagonal of the whole
-  /// V D^-1 V' over the columns that have a D, where estimating it gave that for nothing.
+  VectorXd variances;  ///< the diagonal of diag(D) + V'V
+  /// A cache of V D^-1 V', over the columns where D > 0. Automatic shrinkage computes it as a
+  /// by-product; otherwise it is empty.
   MatrixXd products = {};
 
-  /// The entries of its `Packing`.
+  /// The dense matrix, as a packed upper triangle (see `Packing`).
   [[nodiscard]] std::vector<double> packed(TaskRunner& runner) const;
 };
 
-/// The entries of a symmetric matrix's `Packing`.
+/// A symmetric matrix as a packed upper triangle (see `Packing`).
 std::vector<double> packed_entries(const MatrixXd& symmetric);
 
-/// A read-only matrix, packed or of low rank.
+/// A read-only view of a covariance, which is either packed (diagonal or full) or in low-rank form.
 class CovarianceView {
  public:
   CovarianceView(const double* values, Packing packing) : values_(values), packing_(packing) {}
@@ -38,7 +80,7 @@ class CovarianceView {
   [[nodiscard]] bool diagonal() const { return packing_.diagonal(); }
   /// Null for a packed matrix.
   [[nodiscard]] const LowRank* low_rank() const { return low_rank_; }
-  /// Row i's entries in a packed matrix; the first of them is its variance.
+  /// For a packed matrix: row i from its diagonal entry onwards.
   [[nodiscard]] Eigen::Map<const VectorXd> row(Index i) const {
     return {values_ + packing_.start(size(i)), index(packing_.length(size(i)))};
   }
@@ -46,9 +88,9 @@ class CovarianceView {
     return low_rank_ != nullptr ? low_rank_->variances[i] : row(i)[0];
   }
   [[nodiscard]] VectorXd variances() const;
-  /// Of a full matrix.
+  /// Column j. The matrix must not be diagonal.
   [[nodiscard]] VectorXd column(Index j, TaskRunner& runner) const;
-  /// This matrix, which must be full, times x.
+  /// The product with x. The matrix must not be diagonal.
   [[nodiscard]] VectorXd times(const VectorXd& x, TaskRunner& runner) const;
 
  private:
@@ -58,27 +100,29 @@ class CovarianceView {
 };
 
 struct Correlations {
-  double columns;  ///< that vary
-  double squares;  ///< the sum of those of the correlations between them
-  /// For a matrix of low rank, V V' with those columns scaled to unit variance.
+  double columns;  ///< the number of columns with positive variance
+  double squares;  ///< the sum of the squared off-diagonal correlations
+  /// In the low-rank form, V V' after scaling those columns to unit variance. Otherwise empty.
   MatrixXd products;
 };
 
-/// Twice the sum of column i's squared correlations with the later columns. `row` starts at its
-/// variance, and `scales` are one over the deviations.
+/// Twice the sum of column i's squared correlations with the later columns. `row` is row i of the
+/// covariance from its diagonal entry onwards, and `scales` are the reciprocal standard deviations.
 double squared_correlations(const double* row, const VectorXd& scales, Index i);
 
-/// Of a full matrix.
+/// What automatic shrinkage needs to know of the correlation matrix. The covariance must not be
+/// diagonal.
 Correlations correlations_of(CovarianceView covariance, TaskRunner& runner);
 
 struct Moments;
 
-/// The same matrix while it is being estimated. It is of low rank if the moments hold their rows.
+/// A covariance that owns its storage, and is modified while it is being estimated. It is in
+/// low-rank form if the moments that it comes from are.
 class Covariance {
  public:
-  /// Of no features.
+  /// An empty matrix.
   Covariance() = default;
-  /// Zero, for a model of this structure.
+  /// A zero matrix, for a model of this structure.
   Covariance(const Moments& moments, Structure structure);
   explicit Covariance(CovarianceView matrix);
   explicit Covariance(LowRank matrix);
@@ -87,23 +131,24 @@ class Covariance {
   [[nodiscard]] CovarianceView view() const {
     return low_rank_ ? CovarianceView(*low_rank_) : CovarianceView(values_.data(), packing_);
   }
-  /// Of a packed matrix.
+  /// The packed entries; empty in the low-rank form.
   Eigen::Map<VectorXd> entries() { return {values_.data(), index(values_.size())}; }
 
-  /// Adds class k's scatter (for pooled moments, everyone's) over a positive divisor.
+  /// Adds class k's scatter (for pooled moments, the pooled scatter) divided by a positive divisor.
   void add_scatter(const Moments& moments, std::size_t k, double divisor);
-  /// Adds to variance j, if it is below `least`.
-  void raise_variance(Index j, double least);
+  /// Raises variance j to `minimum`, if it is smaller.
+  void raise_variance(Index j, double minimum);
   /// Becomes (1 - share) * this + share * other, which is of the same size and form.
   void blend(double share, const Covariance& other);
   /// Becomes (1 - share) * this + share * diag(variances).
   void blend(double share, const VectorXd& variances);
-  /// The same with its own variances, where it has these correlations.
+  /// Shrinks towards this matrix's own diagonal. `own` must be its `correlations_of`, whose
+  /// products are kept for the factorisation.
   void blend(double share, const Correlations& own);
 
-  /// Becomes packed, if it is of low rank.
+  /// Converts the low-rank form to the packed one; does nothing to a packed matrix.
   void pack(TaskRunner& runner);
-  /// Joins the list for its form.
+  /// Appends this matrix to whichever of the two lists matches its form.
   void move_to(std::vector<std::vector<double>>& packed, std::vector<LowRank>& low_ranks) &&;
 
  private:

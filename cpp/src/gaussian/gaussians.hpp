@@ -1,34 +1,70 @@
 #pragma once
 
+// A model's class distributions: their parameters, the checks on those, and their factored form.
+
 #include <algorithm>
 #include <cstddef>
 #include <optional>
 #include <vector>
 
+#include "discriminant/parameters.hpp"
 #include "gaussian/covariance.hpp"
-#include "gaussian/parameters.hpp"
 #include "gaussian/whitener.hpp"
+#include "support/message.hpp"
+#include "support/parallel.hpp"
 
 namespace discriminant::detail {
 
-/// Parameters with their covariances factored. Models that differ only in their decision share one.
+constexpr bool is_known(Kind kind) { return kind >= Kind::fisher && kind <= Kind::naive_qda; }
+/// Fisher's discriminant has no density, and so no priors, posteriors or distances.
+constexpr bool has_density(Kind kind) { return kind != Kind::fisher; }
+
+/// Throws `InputError` unless the parameters are finite and consistent in size.
+void check_parameters(const Parameters& parameters);
+void check_all_but_covariances(const Parameters& parameters);
+
+inline void require_covariances(bool valid) {
+  require(valid, Cause::covariance,
+          "the model's parameters need finite covariances of the number and size that the kind "
+          "implies");
+}
+
+/// The number of classes with positive weight.
+std::size_t seen_classes(const Parameters& parameters);
+/// The number of free parameters.
+std::size_t count_parameters(const Parameters& parameters);
+
+/// "the covariance of class 3", or "the covariance" if the classes share it.
+Message covariance_named(const Parameters& parameters, std::size_t i);
+
+// Users give and receive a covariance unpacked: as its diagonal, or as a row-major square.
+
+/// Appends the next covariance. Throws `InputError` if a square is not finite or not symmetric.
+void pack_covariance(Parameters& parameters, const double* unpacked);
+void unpack_covariance(const Parameters& parameters, std::size_t i, double* unpacked,
+                       TaskRunner& runner);
+
+/// The class distributions: parameters with their covariances factored. Models that differ only in
+/// their `Decision` share one.
 struct Gaussians {
   Parameters parameters;
-  /// In place of `parameters.covariances`, if the rows were few.
+  /// The covariances in low-rank form, used instead of `parameters.covariances` for wide data.
   std::vector<LowRank> low_ranks = {};
   // These have an entry for each covariance.
   std::vector<Whitener> whiteners = {};
-  std::vector<double> shrinkages = {};  ///< or none, if they are not known
+  std::vector<double> shrinkages = {};  ///< the shrinkage intensities; empty if unknown
 
-  /// Throws `InputError` unless the parts are finite, fit together and are within the limits.
+  /// Throws `InputError` unless the parameters are finite, consistent in size and within the
+  /// limits.
   void check() const;
-  /// Makes the whiteners, if the parts fit together. Throws `InputError` for a covariance that is
-  /// not positive definite.
+  /// Computes the whiteners; the sizes must be consistent. Throws `InputError` for a covariance
+  /// that is not positive definite.
   void factor(TaskRunner& runner);
-  /// The same, but it returns the first such covariance.
+  /// Like `factor`, but returns the index of the first such covariance instead of throwing.
   std::optional<std::size_t> try_to_factor(TaskRunner& runner);
-  /// Takes these in place of none, all in the one form that suits them. Throws `InputError` if they
-  /// are too large for either.
+  /// Stores these covariances; there must be none yet. They stay in low-rank form if all of them
+  /// are and their ranks are small, and are packed otherwise. Throws `InputError` if they are too
+  /// large for either form.
   void adopt(std::vector<Covariance> covariances, TaskRunner& runner);
   /// Gives class k the factored covariance of the other's class `sources[k]`.
   void take_covariances(const Gaussians& other, const std::vector<std::size_t>& sources);
@@ -36,9 +72,9 @@ struct Gaussians {
   [[nodiscard]] bool is_low_rank() const { return !low_ranks.empty(); }
   /// Whether the covariances are small enough to be packed.
   [[nodiscard]] bool can_pack() const;
-  /// Throws `InputError` unless `can_pack`, with a message that says what needed it and what to do.
+  /// Throws `InputError` unless `can_pack`. The message names the `purpose` and gives the `remedy`.
   void check_packable(const char* purpose, const char* remedy) const;
-  /// The parameters with packed covariances, after that check.
+  /// A copy of the parameters with packed covariances. Throws as `check_packable` does.
   [[nodiscard]] Parameters packed(const char* purpose, const char* remedy,
                                   TaskRunner& runner) const;
 
@@ -47,7 +83,7 @@ struct Gaussians {
   [[nodiscard]] bool is_dropped(std::size_t j) const {
     return std::binary_search(parameters.dropped.begin(), parameters.dropped.end(), j);
   }
-  /// How many columns are kept.
+  /// The number of columns that are not dropped.
   [[nodiscard]] std::size_t rank() const { return parameters.features - parameters.dropped.size(); }
   [[nodiscard]] Index features() const { return index(parameters.features); }
   [[nodiscard]] Index classes() const { return index(parameters.weights.size()); }
@@ -59,7 +95,8 @@ struct Gaussians {
     return {parameters.covariances[i].data(), structure().packing(parameters.features)};
   }
 
-  // Classes are the columns of these matrices.
+  // These matrices have a column for each class. A mean is stored as a sum of two doubles: its
+  // rounded value, and a remainder that holds the rounding error.
 
   [[nodiscard]] Eigen::Map<const MatrixXd> means() const {
     return {parameters.means.data(), features(), classes()};
@@ -67,22 +104,24 @@ struct Gaussians {
   [[nodiscard]] Eigen::Map<const MatrixXd> remainders() const {
     return {parameters.mean_remainders.data(), features(), classes()};
   }
-  /// The means less a point, to full precision.
+  /// The means minus a point, including their remainders.
   [[nodiscard]] MatrixXd means_about(const VectorXd& centre) const {
     return (means().colwise() - centre) + remainders();
   }
-  /// The means less the first class's, to full precision.
-  [[nodiscard]] MatrixXd gaps() const {
+  /// The means minus class 0's, including their remainders.
+  [[nodiscard]] MatrixXd mean_differences() const {
     return (means().colwise() - means().col(0)) + (remainders().colwise() - remainders().col(0));
   }
-  /// The average of the means under `shares` that sum to 1. Exact in a constant column.
+  /// The weighted average of the means, for `shares` that sum to 1. It is exact in a column where
+  /// all means are equal.
   [[nodiscard]] VectorXd centre(const std::vector<double>& shares) const {
     const Eigen::Map<const VectorXd> weights(shares.data(), classes());
     return means().col(0) + means_about(means().col(0)) * weights;
   }
 };
 
-/// Throws `InputError` if the factors of this many covariances of low rank would pass the limit.
+/// Throws `InputError` if factoring `count` low-rank covariances of this rank would exceed the
+/// memory limit.
 void check_factors(std::size_t count, std::size_t rank);
 
 }  // namespace discriminant::detail

@@ -13,17 +13,18 @@ std::optional<Whitener> Whitener::of_diagonal(CovarianceView covariance,
   if (!(variances.array() > 0).all()) return std::nullopt;
   Whitener whitener;
   for (const double variance : variances) whitener.log_determinant_ += std::log(variance);
-  whitener.gains_ = variances.cwiseSqrt().cwiseInverse();
-  for (const std::size_t j : dropped) whitener.gains_[index(j)] = 0;
+  whitener.root_precisions_ = variances.cwiseSqrt().cwiseInverse();
+  for (const std::size_t j : dropped) whitener.root_precisions_[index(j)] = 0;
   whitener.diagonal_.resize(padded(size(variances.size())));
-  std::copy(whitener.gains_.begin(), whitener.gains_.end(), whitener.diagonal_.begin());
+  std::copy(whitener.root_precisions_.begin(), whitener.root_precisions_.end(),
+            whitener.diagonal_.begin());
   return whitener;
 }
 
 std::optional<Whitener> Whitener::of(std::optional<Woodbury> woodbury) {
   if (!woodbury) return std::nullopt;
   Whitener whitener;
-  whitener.gains_ = woodbury->gains();
+  whitener.root_precisions_ = woodbury->root_precisions();
   whitener.log_determinant_ = woodbury->log_determinant();
   whitener.woodbury_ = std::make_shared<const Woodbury>(std::move(*woodbury));
   return whitener;
@@ -38,7 +39,7 @@ std::optional<Whitener> Whitener::of(CovarianceView covariance,
   if (!inverse) return std::nullopt;
   Whitener whitener;
   whitener.triangle_ = std::move(inverse->triangle);
-  whitener.gains_ = std::move(inverse->gains);
+  whitener.root_precisions_ = std::move(inverse->root_precisions);
   whitener.log_determinant_ = inverse->log_determinant;
   return whitener;
 }
@@ -49,14 +50,15 @@ const Buffer& Whitener::matrix() const {
 }
 
 void Whitener::append_entries(std::vector<double>& entries) const {
-  if (!diagonal_.empty()) entries.insert(entries.end(), gains_.begin(), gains_.end());
+  if (!diagonal_.empty())
+    entries.insert(entries.end(), root_precisions_.begin(), root_precisions_.end());
   for (Index i = 0; i < triangle_.order(); ++i) {
     for (Index j = 0; j <= i; ++j) entries.push_back(triangle_(i, j));
   }
 }
 
 MatrixXd Whitener::apply(const MatrixXd& columns, TaskRunner& runner) const {
-  if (!diagonal_.empty()) return gains_.asDiagonal() * columns;
+  if (!diagonal_.empty()) return root_precisions_.asDiagonal() * columns;
   return woodbury_ ? woodbury_->apply(columns, runner) : triangle_.apply(columns, runner);
 }
 

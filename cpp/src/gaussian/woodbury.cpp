@@ -8,15 +8,17 @@
 namespace discriminant::detail {
 namespace {
 
-/// Where a variance is more than this many times its D, the column is solved densely. Infinite if
-/// more columns lack a D than V has rows.
+/// The threshold on the ratio of a variance to its part D, above which the column is treated as
+/// dense (see `Woodbury`). Infinite if D is zero in more columns than V has rows, so that C is
+/// singular.
 double dense_ratio(const VectorXd& ratios, Index rank) {
   constexpr double tolerated = 1e3;
   std::vector<double> large;
   std::copy_if(ratios.begin(), ratios.end(), std::back_inserter(large),
                [](double ratio) { return ratio > tolerated; });
   if (index(large.size()) <= rank) return tolerated;
-  // Any rank + 1 columns are dependent but for their D, so the condition number exceeds this ratio.
+  // Any rank + 1 columns of V are linearly dependent, so C's condition number already exceeds the
+  // ratio at this position, and that much cancellation has to be accepted.
   std::nth_element(large.begin(), large.begin() + rank, large.end(), std::greater<>());
   return tolerated * large[size(rank)];
 }
@@ -34,14 +36,14 @@ std::optional<Woodbury> Woodbury::of(const LowRank& covariance,
                                      const std::vector<std::size_t>& dropped, TaskRunner& runner) {
   VectorXd ratios = covariance.variances.cwiseQuotient(covariance.diagonal);
   for (const std::size_t j : dropped) ratios[index(j)] = -1;
-  if (ratios.hasNaN()) return std::nullopt;  // a constant column
-  const double most = dense_ratio(ratios, covariance.factor.rank());
-  if (!std::isfinite(most)) return std::nullopt;
+  if (ratios.hasNaN()) return std::nullopt;  // 0 / 0: a constant column
+  const double max_ratio = dense_ratio(ratios, covariance.factor.rank());
+  if (!std::isfinite(max_ratio)) return std::nullopt;
 
   Woodbury whitener(covariance.factor);
   whitener.diagonal_.resize(padded(size(ratios.size())));
   for (Index j = 0; j < ratios.size(); ++j) {
-    if (ratios[j] > most) {
+    if (ratios[j] > max_ratio) {
       whitener.dense_.push_back(size(j));
       whitener.typical_length_ += 1;
     } else if (ratios[j] >= 0) {
@@ -72,32 +74,27 @@ bool Woodbury::factor_inner(MatrixXd gram, TaskRunner& runner) {
   return true;
 }
 
-// With b = A u, the new A is L^-1 A, where L L' = I - b b'. With t_i = 1 - (b_1^2 + ... + b_i^2),
-// its row i is (A_i + b_i (b_1 A_1 + ... + b_(i-1) A_(i-1)) / t_(i-1)) sqrt(t_(i-1) / t_i).
-bool Woodbury::remove_from_inner(const VectorXd& u) {
-  constexpr double least_left = 1e-6;  // rounding errors grow by one over the last t
-  VectorXd sums = VectorXd::Zero(rank());
-  double left = 1;
-  for (Index i = 0; i < rank(); ++i) {
-    double* row = &triangle_(i, 0);
-    double b = 0;
-    for (Index j = 0; j <= i; ++j) b += row[size(j) * panel] * u[j];
-    const double before = std::exchange(left, left - (b * b));
-    if (!(left > least_left)) return false;
-    const double scale = std::sqrt(before / left);
-    const double share = b / before;
-    for (Index j = 0; j <= i; ++j) {
-      const double entry = row[size(j) * panel];
-      row[size(j) * panel] = (entry + (share * sums[j])) * scale;
-      sums[j] += b * entry;
-    }
+bool Woodbury::remove_from_inner(const MatrixXd& lost, TaskRunner& runner) {
+  constexpr double min_determinant_ratio = 1e-6;  // rounding errors grow by its reciprocal
+  RankOneUpdate downdate(rank());
+  VectorXd u = VectorXd::Zero(index(padded(size(rank()))));
+  VectorXd z = u;
+  VectorXd unused_norms = u;
+  MatrixXd no_vectors;
+  for (Index a = 0; a < lost.rows(); ++a) {
+    runner.checkpoint();
+    u.head(rank()) = lost.row(a);
+    triangle_.multiply(u, z);
+    const double ratio = downdate.apply(z, -1, 1, triangle_, unused_norms, no_vectors);
+    if (!(ratio > min_determinant_ratio)) return false;
+    inner_log_determinant_ += std::log(ratio);
   }
-  inner_log_determinant_ += std::log(left);
   return true;
 }
 
-// With B = A V on the dense columns, those have the covariance D + B'B and the mean B'A U g r given
-// the others.
+// Let B be A times V's dense columns. Given the other columns, the dense ones have the covariance
+// D + B'B and the mean B'A U g r. The rows added to the triangle whiten that conditional
+// distribution.
 bool Woodbury::add_dense_columns(const LowRank& covariance, TaskRunner& runner) {
   if (dense_.empty()) return true;
   const Index rank = factor_.rank();
@@ -109,16 +106,16 @@ bool Woodbury::add_dense_columns(const LowRank& covariance, TaskRunner& runner) 
   given.diagonal() += covariance.diagonal(dense_);
   const std::optional<InverseFactor> own = inverse_factor_of(given, runner);
   if (!own) return false;
-  const MatrixXd pulls =
+  const MatrixXd coefficients =
       own->triangle.apply(triangle_.apply_transposed(b, runner).transpose(), runner);
 
   Triangle whole = triangle_.top_left(rank + count, runner);
   for (Index i = 0; i < count; ++i) {
-    for (Index j = 0; j < rank; ++j) whole(rank + i, j) = -pulls(i, j);
+    for (Index j = 0; j < rank; ++j) whole(rank + i, j) = -coefficients(i, j);
     for (Index j = 0; j <= i; ++j) whole(rank + i, rank + j) = own->triangle(i, j);
   }
   triangle_ = std::move(whole);
-  dense_gains_ = own->gains;
+  dense_root_precisions_ = own->root_precisions;
   dense_log_determinant_ = own->log_determinant;
   return true;
 }
@@ -127,10 +124,10 @@ Correction Woodbury::correction() const {
   return {factor_.scaled_rows(), dense_.data(), dense_.size(), triangle_.entries().data()};
 }
 
-VectorXd Woodbury::gains() const {
-  VectorXd gains = g();
-  gains(dense_) = dense_gains_;
-  return gains;
+VectorXd Woodbury::root_precisions() const {
+  VectorXd root_precisions = g();
+  root_precisions(dense_) = dense_root_precisions_;
+  return root_precisions;
 }
 
 MatrixXd Woodbury::row_products(const MatrixXd& columns, TaskRunner& runner) const {
@@ -150,7 +147,8 @@ double Woodbury::squared_length(const double* r, const VectorXd& stacked) const 
          stacked.head(rank()).squaredNorm() + stacked.tail(index(dense_.size())).squaredNorm();
 }
 
-// The stack's entries for V count against the length, so they come back with the opposite sign.
+// The squares of the stack's first `rank` entries are subtracted from the squared length, so those
+// entries change sign before the transposed product.
 Solved Woodbury::solve(const MatrixXd& columns, TaskRunner& runner) const {
   const Index rank = factor_.rank();
   const Index count = index(dense_.size());
@@ -162,6 +160,103 @@ Solved Woodbury::solve(const MatrixXd& columns, TaskRunner& runner) const {
   result(dense_, Eigen::indexing::all) = stacked.bottomRows(count);
   VectorXd lengths = columns.cwiseProduct(result).colwise().sum();
   return {std::move(result), std::move(lengths)};
+}
+
+// Marginals: leaving out some columns without another pass over the rest.
+
+// A is found by rank-one downdates if few columns are removed, by subtracting them from U U' if at
+// most half are, and otherwise from scratch.
+std::optional<Woodbury> Woodbury::without(const std::vector<std::size_t>& columns,
+                                          const LowRank& covariance,
+                                          const std::function<MatrixXd()>& whole_gram,
+                                          TaskRunner& runner) const {
+  constexpr Index rows_per_update = 24;
+  Woodbury part(factor_);
+  part.diagonal_ = diagonal_;
+  part.typical_length_ = typical_length_;
+  part.diagonal_log_determinant_ = diagonal_log_determinant_;
+  for (const std::size_t j : columns) {
+    if (std::exchange(part.diagonal_[j], 0.0) > 0)
+      part.diagonal_log_determinant_ -= std::log(covariance.diagonal[index(j)]);
+  }
+  std::set_difference(dense_.begin(), dense_.end(), columns.begin(), columns.end(),
+                      std::back_inserter(part.dense_));
+
+  bool factored = false;
+  if (index(columns.size()) <= 1 + (rank() / rows_per_update)) {
+    part.inner_log_determinant_ = inner_log_determinant_;
+    part.triangle_ = triangle_.top_left(rank(), runner);
+    factored = part.remove_from_inner(scaled_columns(columns), runner);
+  } else if (2 * index(columns.size()) <= factor_.features()) {
+    const MatrixXd lost = scaled_columns(columns);
+    factored = part.factor_inner(whole_gram() - inner_products(lost, lost, runner), runner);
+  }
+  if (!(factored || part.factor_inner(part.gram(runner), runner)) ||
+      !part.add_dense_columns(covariance, runner)) {
+    return std::nullopt;
+  }
+  return part;
+}
+
+MatrixXd Woodbury::scaled_columns(const std::vector<std::size_t>& features) const {
+  const ScaledRows v = factor_.scaled_rows();
+  MatrixXd picked(index(features.size()), rank());
+  for (std::size_t i = 0; i < v.count; ++i) {
+    double* out = picked.col(index(i)).data();
+    for (const std::size_t j : features) *out++ = v.rows[i][j] * v.roots[i] * diagonal_[j];
+  }
+  return picked;
+}
+
+MatrixXd Woodbury::row_products(const MatrixXd& columns, const std::vector<std::size_t>& features,
+                                TaskRunner& runner) const {
+  const MatrixXd picked =
+      MatrixXd::NullaryExpr(index(features.size()), columns.cols(), [&](Index a, Index k) {
+        return diagonal_[features[size(a)]] * columns(index(features[size(a)]), k);
+      });
+  return inner_products(scaled_columns(features), picked, runner);
+}
+
+// The square root W itself, which projections need. Scores need only W'W.
+
+// Outside the dense columns, W = (I - U' A' (I + A')^-1 A U) diag(g), as Andrews (1968) found for
+// the Kalman filter. The stack's first entries are A U g r.
+MatrixXd Woodbury::apply(const MatrixXd& columns, TaskRunner& runner) const {
+  const Index rank = factor_.rank();
+  const MatrixXd stacked = stack(columns, runner);
+  MatrixXd solved = stacked.topRows(rank).transpose();
+  for (Index i = rank - 1; i >= 0; --i) {
+    runner.checkpoint();
+    solved.col(i) /= 1 + triangle_(i, i);
+    for (Index j = 0; j < i; ++j) solved.col(j) -= triangle_(i, j) * solved.col(i);
+  }
+  MatrixXd padded_solved = MatrixXd::Zero(stacked.rows(), stacked.cols());
+  padded_solved.topRows(rank) = solved.transpose();
+  MatrixXd result = factor_.transposed_times(
+      triangle_.apply_transposed(padded_solved, runner).topRows(rank), runner);
+  result = g().asDiagonal() * (columns - result);
+  result(dense_, Eigen::indexing::all) = stacked.bottomRows(index(dense_.size()));
+  return result;
+}
+
+MatrixXd Woodbury::apply_transposed(const MatrixXd& columns, TaskRunner& runner) const {
+  const Index rank = factor_.rank();
+  const Index count = index(dense_.size());
+  MatrixXd stacked = MatrixXd::Zero(triangle_.order(), columns.cols());
+  stacked.topRows(rank) = factor_.times(g().asDiagonal() * columns, runner);
+  MatrixXd solved = triangle_.apply(stacked, runner).topRows(rank).transpose();
+  for (Index i = 0; i < rank; ++i) {
+    runner.checkpoint();
+    for (Index j = 0; j < i; ++j) solved.col(i) -= triangle_(i, j) * solved.col(j);
+    solved.col(i) /= 1 + triangle_(i, i);
+  }
+  stacked.topRows(rank) = -solved.transpose();
+  stacked.bottomRows(count) = columns(dense_, Eigen::indexing::all);
+  stacked = triangle_.apply_transposed(stacked, runner);
+  MatrixXd result = factor_.transposed_times(stacked.topRows(rank), runner);
+  result = g().asDiagonal() * (columns + (g().asDiagonal() * result));
+  result(dense_, Eigen::indexing::all) = stacked.bottomRows(count);
+  return result;
 }
 
 }  // namespace discriminant::detail

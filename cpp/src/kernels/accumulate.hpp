@@ -1,6 +1,6 @@
 #pragma once
 
-// Copying rows, and joining some rows of one class to its moments.
+// Copying rows, and adding a block of rows of one class to its running moments.
 
 #include "kernels/vector.hpp"
 
@@ -23,7 +23,7 @@ void copy_rows_of(const Table table, double* out, size_t stride, Lookahead& ahea
         for (size_t c = 0; c < lanes; ++c) {
           square[c] = c < width ? load_cells<T>(cell_address(table, i, j + c)) : Vector{};
         }
-        // Half of the next run, and the kernels that follow fetch the rest.
+        // Prefetch half of the next run of rows; the kernels that follow prefetch the rest.
         for (size_t byte = 0; byte < lanes * width * sizeof(T) / 2; byte += cache_line)
           fetch.line();
         transpose(square);
@@ -50,11 +50,12 @@ DISCRIMINANT_INLINE void store_sum(Vector a, Vector b, double* sum, double* rema
   store(remainder, (a - (rounded - b_part)) + (b - b_part));
 }
 
-/// Independent sums, to hide the latency of an addition.
+/// The number of independent accumulators, which hide the latency of an addition.
 constexpr size_t sum_chains = 4;
-static_assert(sum_chains * lanes <= most_centred_columns);
+static_assert(sum_chains * lanes <= max_centred_columns);
 
-/// Calls `visit(row, vector, chain)`. Rows of few vectors take turns, to use all the chains.
+/// Calls `visit(row, vector, chain)` for each of the `Width` vectors of each row, where `chain`
+/// selects an accumulator. Short rows are interleaved, so that all accumulators are in use.
 template <size_t Width, size_t Fetches, class Visit>
 DISCRIMINANT_INLINE void for_each_cell(size_t rows, Fetcher& fetch, const Visit& visit) {
   constexpr size_t together = sum_chains / Width;
@@ -71,15 +72,17 @@ DISCRIMINANT_INLINE void for_each_cell(size_t rows, Fetcher& fetch, const Visit&
   }
 }
 
-// Joining a block (weight b, mean m, scatter W) to a class (weight a, mean m - gap) adds
-// W + ab/(a + b) gap gap' to the class's scatter. The deviations x - m have weighted sum zero, so
-// that is the Gram matrix of sqrt(w) (x - m + sqrt(a/(a + b)) gap): the merge costs no extra row.
+// By the pairwise update of Chan, Golub and LeVeque, adding a block (weight b, mean m, scatter W)
+// to a class (weight a, mean m - gap) adds W + ab/(a + b) gap gap' to the class's scatter. The
+// deviations x - m have weighted sum zero, so that equals the Gram matrix of the residuals
+// sqrt(w) (x - m + sqrt(a/(a + b)) gap), and the merge needs no extra row.
 //
-// Subtracting one of the rows before averaging keeps a constant column exactly constant and an
-// offset out of the sums.
+// One of the rows (`pivot`) is subtracted before averaging. That keeps a constant column exactly
+// constant, and keeps a large offset out of the sums.
 template <class T, size_t Width, bool Weighted, bool Diagonal>
 void centre_columns(const Block& block, size_t j, double gap_scale, Lookahead& ahead) {
-  // With no product to follow, these two passes must fetch as much as they read.
+  // No matrix product follows for a diagonal scatter, so these two passes must do all the
+  // prefetching.
   constexpr size_t fetches = Diagonal && line_wide_vectors ? 2 : 1;
   Fetcher fetch(ahead);
   const FirstCells<T> last_cells(smaller(lanes, block.rows.columns - j - ((Width - 1) * lanes)));
@@ -109,14 +112,15 @@ void centre_columns(const Block& block, size_t j, double gap_scale, Lookahead& a
   DISCRIMINANT_UNROLL
   for (size_t v = 0; v < Width; ++v) {
     const size_t at = j + (v * lanes);
-    // A weight may be too small to invert.
+    // The reciprocal of a tiny weight would overflow.
     shift[v] = Weighted ? shift[v] / block.weight : shift[v] * (1 / block.weight);
     const Vector low =
         block.remainder != nullptr ? shift[v] + load(block.remainder + at) : shift[v];
     const Vector mean = load(block.mean + at);
     const Vector mean_low = load(block.mean_remainder + at);
     const Vector gap = (pivot[v] - mean) + (low - mean_low);
-    // Step from the heavier side, so that a light outlier's rounding does not enter the mean.
+    // Start from the mean with more weight, so that the rounding error of a distant row with little
+    // weight does not enter the result.
     if (block.weight > block.earlier_weight) {
       store_sum(pivot[v], low - (gap * (block.earlier_weight / total)), block.mean + at,
                 block.mean_remainder + at);
@@ -127,13 +131,13 @@ void centre_columns(const Block& block, size_t j, double gap_scale, Lookahead& a
     shift[v] -= gap * gap_scale;
   }
 
-  Vector extent[sum_chains] = {};
+  Vector max_residual[sum_chains] = {};
   Vector squares[sum_chains] = {};
   for_each_cell<Width, fetches>(
       block.count, fetch, [&](size_t i, size_t v, size_t chain) __attribute__((always_inline)) {
         Vector residual = load(residual_at(i, v)) - shift[v];
         if constexpr (Weighted) residual *= block.root_weights[i];
-        extent[chain] = larger(magnitude(residual), extent[chain]);
+        max_residual[chain] = larger(magnitude(residual), max_residual[chain]);
         if constexpr (Diagonal) {
           squares[chain] += residual * residual;
         } else {
@@ -141,13 +145,13 @@ void centre_columns(const Block& block, size_t j, double gap_scale, Lookahead& a
         }
       });
   for (size_t c = Width; c < sum_chains; ++c) {
-    extent[c % Width] = larger(extent[c], extent[c % Width]);
+    max_residual[c % Width] = larger(max_residual[c], max_residual[c % Width]);
     squares[c % Width] += squares[c];
   }
   DISCRIMINANT_UNROLL
   for (size_t v = 0; v < Width; ++v) {
     const size_t at = j + (v * lanes);
-    store(block.extent + at, larger(extent[v], load(block.extent + at)));
+    store(block.max_residual + at, larger(max_residual[v], load(block.max_residual + at)));
     if constexpr (Diagonal) store(block.squares + at, load(block.squares + at) + squares[v]);
   }
 }
@@ -182,7 +186,8 @@ void centre_block(const Block& block, Lookahead& ahead) {
 
 std::ptrdiff_t fitting_pace(size_t bytes, size_t features, bool diagonal) {
   const size_t vectors = (features + lanes - 1) / lanes;
-  size_t steps = 2 * vectors * (diagonal && line_wide_vectors ? 2 : 1);  // for `sum_chains` rows
+  // Prefetching loop iterations per `sum_chains` rows.
+  size_t steps = 2 * vectors * (diagonal && line_wide_vectors ? 2 : 1);
   for (size_t row = 0; !diagonal && row < features; row += tile_height) {
     steps += sum_chains * ((vectors - (row / lanes) + tile_vectors - 1) / tile_vectors);
   }

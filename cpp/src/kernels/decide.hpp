@@ -36,7 +36,7 @@ DISCRIMINANT_INLINE Vector exp_nonpositive(Vector x) {
   return x < lowest ? Vector{} : scaled;
 }
 
-/// The values of one vector of a tile's rows, by class.
+/// Reads class k's values for one SIMD vector of a tile's rows.
 struct TileValues {
   const double* first;
   DISCRIMINANT_INLINE Vector operator()(size_t k) const { return load(first + (k * tile_rows)); }
@@ -46,7 +46,7 @@ DISCRIMINANT_INLINE Vector class_score(const Rule& rule, const double* values, s
   return score_of(rule, TileValues{values}(k), k);
 }
 
-void decide_tile(const Rule& rule, double* values) {
+void decision_function_tile(const Rule& rule, double* values) {
   for (double* part = values; part < values + tile_rows; part += lanes) {
     if (rule.classes == 2) {
       store(part, log_odds(rule, TileValues{part}));
@@ -60,13 +60,14 @@ void decide_tile(const Rule& rule, double* values) {
 void normalize_tile(const Rule& rule, Normalized form, double* values) {
   const bool logarithms = form != Normalized::posterior;
   for (double* part = values; part < values + tile_rows; part += lanes) {
-    const auto leader = find_leader<Vector, Integers>(rule, TileValues{part});
-    // The leader's own 1 stays out of the sum, so that log1p keeps its log posterior's digits.
+    const auto best = find_arg_max<Vector, Integers>(rule, TileValues{part});
+    // The best class's term, exp(0) = 1, stays out of the sum, so that log1p gives its log
+    // posterior to full relative precision.
     Vector others{};
     for (size_t k = 0; k < rule.classes; ++k) {
-      const Vector deficit = class_score(rule, part, k) - leader.score;
+      const Vector deficit = class_score(rule, part, k) - best.score;
       const Vector odds = exp_nonpositive(deficit);
-      others += leader.index == static_cast<std::int64_t>(k) ? Vector{} : odds;
+      others += best.index == static_cast<std::int64_t>(k) ? Vector{} : odds;
       store(part + (k * tile_rows), logarithms ? deficit : odds);
     }
     Vector normalizer = 1 / (1 + others);
@@ -74,7 +75,7 @@ void normalize_tile(const Rule& rule, Normalized form, double* values) {
       for (size_t i = 0; i < lanes; ++i) normalizer[i] = __builtin_log1p(others[i]);
     }
     if (form == Normalized::log_total) {
-      store(part, leader.score + normalizer);
+      store(part, best.score + normalizer);
       continue;
     }
     for (size_t k = 0; k < rule.classes; ++k) {
@@ -85,15 +86,15 @@ void normalize_tile(const Rule& rule, Normalized form, double* values) {
 }
 
 void choose_tiles(const Rule& shared, size_t tiles, double* values, std::int32_t* classes) {
-  using Narrow = std::int32_t __attribute__((vector_size(lanes * 4)));
+  using Int32s = std::int32_t __attribute__((vector_size(lanes * 4)));
   const Rule rule = shared;  // a copy cannot alias the output
   for (; tiles > 0; --tiles, values += rule.classes * tile_rows, classes += tile_rows) {
     if (rule.choice == Choice::cheapest) normalize_tile(shared, Normalized::posterior, values);
     DISCRIMINANT_UNROLL
     for (size_t i = 0; i < tile_rows; i += lanes) {
       const Integers index = choose<Vector, Integers>(rule, TileValues{values + i});
-      const auto narrow = __builtin_convertvector(index, Narrow);
-      __builtin_memcpy(classes + i, &narrow, sizeof narrow);
+      const auto indices = __builtin_convertvector(index, Int32s);
+      __builtin_memcpy(classes + i, &indices, sizeof indices);
     }
   }
 }

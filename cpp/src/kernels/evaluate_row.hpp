@@ -2,7 +2,7 @@
 
 // One-row scoring. Outputs or features fill the vector lanes, and all scratch is on the stack.
 
-#include "kernels/scaled_rows.hpp"
+#include "kernels/product.hpp"
 #include "kernels/vector.hpp"
 
 namespace discriminant::detail {
@@ -10,7 +10,8 @@ namespace {
 
 constexpr size_t panel_vectors = panel / lanes;
 
-/// A row less a centre, seen through a window of fixed size so that any width fits on the stack.
+/// A row minus a centre, computed a window of columns at a time, so that a row of any width needs
+/// only a fixed amount of stack.
 template <class T>
 class CentredRow {
  public:
@@ -20,7 +21,8 @@ class CentredRow {
   CentredRow(const void* row, size_t features)
       : row_(static_cast<const char*>(row)), features_(features) {}
 
-  /// Features from `begin`, a multiple of `window`, padded with zeros to a whole vector.
+  /// The window that starts at feature `begin`, a multiple of `window`, padded with zeros to a
+  /// whole vector.
   DISCRIMINANT_INLINE const double* view(const double* centre, size_t begin) {
     if (centre != centre_ || begin != begin_) fill(centre, begin);
     return cells_;
@@ -47,7 +49,7 @@ class CentredRow {
   size_t begin_ = 0;
 };
 
-/// One panel of an affine function, from the row's first `features` features.
+/// Computes one panel of an affine function's outputs, from the row's first `features` features.
 template <class Row>
 DISCRIMINANT_INLINE void apply_panel(Row& row, const double* centre, const double* coefficients,
                                      const double* offset, size_t features,
@@ -91,8 +93,8 @@ DISCRIMINANT_INLINE double triangular_length(Row& row, const Affine& function, s
   return sum_lanes(squares);
 }
 
-/// The same for `Together` functions of one centred row. They share each broadcast feature, and
-/// their matrices stream in side by side.
+/// The squared norms of `Together` triangular functions of one centred row. Each feature is
+/// broadcast once for all of them, and their matrices are read in step.
 template <size_t Together, class Real>
 void triangular_lengths(const Real* x, const AffineOf<Real>* functions, size_t features,
                         Real* values) {
@@ -124,23 +126,23 @@ void triangular_lengths(const Real* x, const AffineOf<Real>* functions, size_t f
   for (size_t k = 0; k < Together; ++k) values[k] = sum_lanes(squares[k]);
 }
 
-/// Functions that make eight independent sums.
+/// The number of functions to evaluate together to get eight independent accumulators.
 template <class Real>
-constexpr size_t most_lengths = smaller(lanes_of<Real>, panel) * 8 / panel;
+constexpr size_t max_lengths = smaller(lanes_of<Real>, panel) * 8 / panel;
 
-/// How many of the functions that are left to take together. The last two groups are evened out,
-/// so that neither is too small to hide the latency.
-constexpr size_t next_group(size_t left, size_t most) {
-  return left > most && left < 2 * most ? (left + 1) / 2 : smaller(most, left);
+/// How many of the `left` remaining functions to evaluate together. The last two groups are made
+/// equal in size, so that neither is too small to hide the latency of an addition.
+constexpr size_t next_group(size_t left, size_t maximum) {
+  return left > maximum && left < 2 * maximum ? (left + 1) / 2 : smaller(maximum, left);
 }
 
 template <class Row>
 void own_lengths(Row& row, const Affine* functions, size_t features, size_t count, double* values) {
   for (size_t k = 0, together = 1; k < count; k += together) {
-    const size_t wanted = next_group(count - k, most_lengths<double>);
+    const size_t wanted = next_group(count - k, max_lengths<double>);
     const double* centre = functions[k].centre;
     for (together = 1; together < wanted && functions[k + together].centre == centre;) ++together;
-    with_count<most_lengths<double>>(together, [&](auto classes) {
+    with_count<max_lengths<double>>(together, [&](auto classes) {
       triangular_lengths<classes.value>(row.view(centre, 0), functions + k, features, values + k);
     });
   }
@@ -160,8 +162,8 @@ DISCRIMINANT_INLINE double diagonal_length(Row& row, const Affine& function, siz
   return sum_lanes(squares);
 }
 
-/// Lengths under functions that share a matrix. A row that fits the window is whitened only once
-/// for all the functions that also share a centre.
+/// The squared norms of functions that share a matrix. The row must fit in one window, and is
+/// whitened only once for consecutive functions that also share a centre.
 template <class Row>
 void shared_lengths(Row& row, const Affine* functions, size_t features, size_t count,
                     double* values) {
@@ -186,7 +188,8 @@ void shared_lengths(Row& row, const Affine* functions, size_t features, size_t c
   }
 }
 
-/// Writes a correction's stack for one row, times the triangle. `stack` has room for whole panels.
+/// Writes one row's stack (see `Correction`), before the offsets are added. `stack` has room for
+/// whole panels.
 template <class T>
 void stack_row(const Correction& correction, const Affine& function, const void* cells,
                size_t features, double* stack) {
@@ -199,8 +202,8 @@ void stack_row(const Correction& correction, const Affine& function, const void*
     const double* x = row.view(function.centre, first);
     const size_t count = smaller(row.window, features - first);
     for (size_t j = 0; j < count; j += lanes) {
-      const Vector gain = load(function.matrix + first + j);
-      store(window + j, load(x + j) * gain * gain);
+      const Vector root_precision = load(function.matrix + first + j);
+      store(window + j, load(x + j) * root_precision * root_precision);
     }
     add_row_products(v, window, first, count, stack);
   }
@@ -209,7 +212,7 @@ void stack_row(const Correction& correction, const Affine& function, const void*
     stack[v.count + c] =
         read<T>(static_cast<const char*>(cells) + (j * sizeof(T))) - function.centre[j];
   }
-  // From the last panel up, so that it can be in place.
+  // Multiply by the triangle from the last panel up, so that it can be done in place.
   for (size_t panels = (order + panel - 1) / panel; panels > 0; --panels) {
     const double* coefficients = correction.triangle + triangular_size(panels - 1);
     Vector sums[panel_vectors] = {};
@@ -295,6 +298,85 @@ bool evaluate_row(const Map& map, const void* row, Precision precision, size_t f
                   double* values) {
   return precision == Precision::float32 ? evaluate_row_of<float>(map, row, first, count, values)
                                          : evaluate_row_of<double>(map, row, first, count, values);
+}
+
+// Scoring one row with missing values.
+
+/// A bit for each lane that is NaN.
+DISCRIMINANT_INLINE std::uint64_t nan_lanes(Vector v) {
+#if defined(__AVX512F__)
+  return _mm512_cmp_pd_mask(v, v, _CMP_UNORD_Q);
+#elif defined(__AVX2__)
+  return static_cast<unsigned>(_mm256_movemask_pd(_mm256_cmp_pd(v, v, _CMP_UNORD_Q)));
+#else
+  return (__builtin_isnan(v[0]) ? 1U : 0U) | (__builtin_isnan(v[1]) ? 2U : 0U);
+#endif
+}
+
+size_t centre_incomplete_row(const void* row, const double* centre, size_t features,
+                             double* residuals, std::uint32_t* missing_columns) {
+  constexpr size_t word = 64;
+  const auto* cells = static_cast<const char*>(row);
+  const FirstCells<double> last(((features - 1) % lanes) + 1);
+  size_t count = 0;
+  for (size_t first = 0; first < features; first += word) {
+    std::uint64_t missing = 0;
+    for (size_t j = first; j < smaller(first + word, features); j += lanes) {
+      const char* at = cells + (j * sizeof(double));
+      const Vector r = (j + lanes <= features ? read<Vector>(at) : last(at)) - load(centre + j);
+      missing |= nan_lanes(r) << (j - first);
+      store(residuals + j, r == r ? r : Vector{});  // NOLINT(misc-redundant-expression)
+    }
+    for (; missing != 0; missing &= missing - 1) {
+      missing_columns[count++] =
+          static_cast<std::uint32_t>(first) + static_cast<std::uint32_t>(__builtin_ctzll(missing));
+    }
+  }
+  return count;
+}
+
+// Let r be 0 in the missing columns M, P_MM = L D L', and w a class's coefficients. With
+// y = L^-1 w_M and h = L^-1 (P r)_M, the linear score under the marginal of the observed columns is
+// the full model's score of r plus (y / 2 - h)' D^-1 y.
+void score_incomplete_linear(const IncompleteLinearRow& shared, double* values) {
+  const IncompleteLinearRow row = shared;  // a copy cannot alias the output
+  const bool coupled = row.factor != nullptr;
+  double* h = row.scratch + (coupled ? row.count * lanes : 0);
+  const double* lower = row.factor;
+  for (size_t a = 0; coupled && a < row.count; lower += ++a) {
+    const double* column = row.inverse + (row.missing_columns[a] * row.inverse_stride);
+    Vector sum{};
+    for (size_t j = 0; j < row.features; j += lanes)
+      sum += load(column + j) * load(row.residuals + j);
+    double product = sum_lanes(sum);
+    for (size_t b = 0; b < a; ++b) product -= lower[b] * h[b];
+    h[a] = product;
+  }
+  for (size_t k = 0; k < row.classes; k += lanes) {
+    constexpr size_t chains = 4;
+    const auto coefficients = [&](size_t j) { return load(row.linear + (j * row.stride) + k); };
+    Vector sums[chains] = {coefficients(row.features)};
+    size_t j = 0;
+    for (; j + chains <= row.features; j += chains) {
+      DISCRIMINANT_UNROLL
+      for (size_t c = 0; c < chains; ++c) sums[c] += coefficients(j + c) * row.residuals[j + c];
+    }
+    for (; j < row.features; ++j) sums[0] += coefficients(j) * row.residuals[j];
+    Vector total = (sums[0] + sums[1]) + (sums[2] + sums[3]);
+    lower = row.factor;
+    for (size_t a = 0; a < row.count; ++a) {
+      Vector y = coefficients(row.missing_columns[a]) * row.deviations[row.missing_columns[a]];
+      if (!coupled) {
+        total += 0.5 * y * y;
+        continue;
+      }
+      for (size_t b = 0; b < a; ++b) y -= lower[b] * load(row.scratch + (b * lanes));
+      store(row.scratch + (a * lanes), y);
+      total += ((0.5 * y) - h[a]) * (y * lower[a]);
+      lower += a + 1;
+    }
+    store(values + k, total);
+  }
 }
 
 }  // namespace

@@ -1,16 +1,75 @@
 #pragma once
 
-// Batch scoring. Each vector lane holds one row, so no sum crosses lanes and a row's result is the
-// same wherever it stands.
+// Batch scoring. Each vector lane holds one row, so no sum crosses lanes and a row's result does
+// not depend on its position in the batch.
 
-#include "kernels/later_rows.hpp"
-#include "kernels/scaled_rows.hpp"
+#include "kernels/product.hpp"
 #include "kernels/vector.hpp"
 
 namespace discriminant::detail {
 namespace {
 
-/// Transposes a full tile of rows with adjacent cells.
+// Prefetching: which later rows the scoring kernels request while they work, and how fast.
+
+/// What to prefetch from a column-major table. The hardware prefetcher cannot follow a stream for
+/// each column, and memory is faster in long contiguous ranges. So consecutive calls form a group,
+/// and each prefetches its share of the columns for all rows of the next group.
+Lookahead later_columns(const Table& table, size_t first, size_t rows) {
+  const size_t group = ((8 * tile_rows) + rows - 1) / rows;
+  const size_t turn = first / rows % group;
+  const size_t start = first + ((group - turn) * rows);
+  const size_t from = table.columns * turn / group;
+  const size_t to = table.columns * (turn + 1) / group;
+  if (from == to || start + (group * rows) >= table.rows) return {};
+  const size_t bytes = group * rows * static_cast<size_t>(table.row_stride);
+  const char* cells = cell_address(table, start, from);
+  return {cells, cells + bytes, to - from - 1, bytes, table.column_stride};
+}
+
+/// The bytes to prefetch while `rows` rows from `first` are scored: as many rows further on, or
+/// nothing if the table is too scattered. The kernel reads `together` rows at a time.
+Lookahead later_rows(const Table& table, size_t first, size_t rows, size_t together) {
+  if (static_cast<size_t>(table.row_stride) == cell_size(table))
+    return later_columns(table, first, rows);
+  const bool packed = table.column_stride > 0 && table.row_stride > 0 &&
+                      static_cast<size_t>(table.row_stride / 2) <=
+                          table.columns * static_cast<size_t>(table.column_stride) &&
+                      table.row_stride >= table.column_stride;
+  if (!packed) return {};
+  constexpr size_t min_bytes = 2048;
+  const size_t distance = (2 * together) + (min_bytes / static_cast<size_t>(table.row_stride));
+  if (first + distance + rows >= table.rows) return {};
+  return {cell_address(table, first + distance, 0),
+          cell_address(table, first + distance + rows, 0)};
+}
+
+/// Sets the pace so that one tile is prefetched in the time that it takes to score one.
+template <class Real>
+void pace_scoring(Lookahead& ahead, const MapOf<Real>& map, const Table& table) {
+  const size_t d = map.features;
+  const size_t blocks = (d + tile_height - 1) / tile_height;
+  size_t steps = map.outputs * tile_height * blocks * (blocks - 1) / 2;
+  if (map.shape != Shape::triangular) {
+    const size_t together = map.shape == Shape::linear ? tile_height : tile_height / 2;
+    steps = (map.outputs + together - 1) / together * d;
+  }
+  if (map.shape == Shape::linear && line_wide_vectors)
+    steps += (map.outputs + (tile_height / 2) - 1) / tile_height * d;
+  constexpr bool screened = sizeof(Real) == sizeof(float);
+  if (screened) steps += d;  // the screen also computes each row's norm
+  size_t bytes = tile_rows_of<Real> * static_cast<size_t>(table.row_stride);
+  size_t loading_steps = (tile_rows_of<Real> * d * cell_size(table) / cache_line) + 1;
+  const bool by_columns = static_cast<size_t>(table.row_stride) == cell_size(table);
+  if (by_columns) {
+    loading_steps = d * ((bytes + cache_line - 1) / cache_line);
+    bytes = d * bytes * 9 / 8;  // a column's range is not aligned to cache lines
+  }
+  // Converting row-major input to float takes enough arithmetic to hide prefetching behind.
+  ahead.while_loading = bytes > steps * cache_line || (screened && !by_columns);
+  ahead.pace = pace_for(bytes, ahead.while_loading ? steps + loading_steps : steps);
+}
+
+/// Centres and transposes a full tile of rows from a table whose rows are contiguous.
 template <class T, bool Fetches>
 void load_dense_rows(const Table table, size_t first, const double* centre, double* tile,
                      Lookahead& ahead) {
@@ -36,7 +95,7 @@ void load_dense_rows(const Table table, size_t first, const double* centre, doub
   }
 }
 
-/// The same where each column's cells are adjacent.
+/// The same for a table whose columns are contiguous.
 template <class T, bool Fetches>
 void load_dense_columns(const Table& table, size_t first, const double* centre, double* tile,
                         Lookahead& ahead) {
@@ -86,7 +145,7 @@ DISCRIMINANT_INLINE void load_tile_of(const Table& table, size_t first, const do
   }
 }
 
-/// Fills the tile with rows less the centre; lanes past the last row repeat that row.
+/// Fills the tile with rows minus the centre; lanes past the last row repeat that row.
 DISCRIMINANT_INLINE void load_tile(const Table& table, size_t first, const double* centre,
                                    double* tile, Lookahead& ahead) {
   if (table.precision == Precision::float32)
@@ -109,9 +168,9 @@ DISCRIMINANT_INLINE void add_feature(VectorOf<Real> (&sums)[Height][tile_vectors
   }
 }
 
-/// Computes `Height` entries of an affine function from the first `features` features. Unless the
-/// shape is linear, the triangular corner that follows counts too. The triangular shape adds the
-/// entries' squares to `out`; the others store the entries.
+/// Computes `Height` outputs of an affine function from the first `features` features and, unless
+/// the shape is linear, from the triangular block on the diagonal that follows them. The triangular
+/// shape adds the outputs' squares to `out`; the others store the outputs.
 template <size_t Height, Shape Form, class Real>
 void apply_rows(const Real* tile, const Real* coefficients, const Real* offset, size_t features,
                 Real* out, Lookahead& ahead) {
@@ -125,7 +184,7 @@ void apply_rows(const Real* tile, const Real* coefficients, const Real* offset, 
   for (size_t j = 0; j < features; ++j) {
     fetch.line();
     if (Form == Shape::linear && Height > tile_height / 2 && line_wide_vectors) fetch.line();
-    // The factors of a wide model come from beyond the second-level cache.
+    // The factors of a wide model do not fit in the L2 cache, so they are prefetched.
     if (Form != Shape::linear) prefetch_beyond<3>(coefficients, (j + 64) * panel * sizeof(Real));
     add_feature(sums, tile, coefficients, j, 0);
   }
@@ -219,7 +278,7 @@ void apply_diagonal(const Affine* functions, size_t features, const double* tile
 
 void apply_quadratic(const Map& map, const Table& table, size_t first, double* tile, double* values,
                      Lookahead& ahead) {
-  constexpr size_t most_together = tile_height / 2;
+  constexpr size_t max_together = tile_height / 2;
   const double* centre = map.functions[0].centre;
   for (size_t k = 0, together = 1; k < map.outputs; k += together) {
     const Affine* functions = map.functions + k;
@@ -233,9 +292,9 @@ void apply_quadratic(const Map& map, const Table& table, size_t first, double* t
       apply_triangular(*functions, map.features, tile, out, ahead);
       continue;
     }
-    const size_t most = smaller(most_together, map.outputs - k);
-    for (together = 1; together < most && functions[together].centre == centre;) ++together;
-    with_count<most_together>(together, [&](auto classes) {
+    const size_t maximum = smaller(max_together, map.outputs - k);
+    for (together = 1; together < maximum && functions[together].centre == centre;) ++together;
+    with_count<max_together>(together, [&](auto classes) {
       if (shared)
         return apply_diagonal<classes.value, true>(functions, map.features, tile, out, ahead);
       apply_diagonal<classes.value, false>(functions, map.features, tile, out, ahead);
@@ -243,17 +302,17 @@ void apply_quadratic(const Map& map, const Table& table, size_t first, double* t
   }
 }
 
-/// Writes a correction's stack for a centred tile, times the triangle.
-void stack_tile(const Correction& correction, const double* gains, size_t features,
+/// Writes the stack (see `Correction`) of a centred tile, before the offsets are added.
+void stack_tile(const Correction& correction, const double* root_precisions, size_t features,
                 const double* tile, double* window, double* stack, Lookahead& ahead) {
   const ScaledRows& v = correction.rows;
   for (size_t at = 0; at < v.count * tile_rows; at += lanes) store(stack + at, Vector{});
   for (size_t first = 0; first < features; first += correction_window) {
     const size_t count = smaller(correction_window, features - first);
     for (size_t j = 0; j < count; ++j) {
-      const double gain = gains[first + j];
+      const double root_precision = root_precisions[first + j];
       for (size_t at = j * tile_rows; at < (j + 1) * tile_rows; at += lanes) {
-        store(window + at, load(tile + (first * tile_rows) + at) * gain * gain);
+        store(window + at, load(tile + (first * tile_rows) + at) * root_precision * root_precision);
       }
     }
     add_tile_products(v, window, first, count, stack);
@@ -299,7 +358,8 @@ bool evaluate_tiles(const Map& map, const Table& table, size_t first, size_t til
       apply_quadratic(map, table, first, tile, out, ahead);
     }
   }
-  // Every cell is multiplied into some value, if only by zero, so this checks the input too.
+  // Every input value is multiplied into some output, if only by zero, so this also detects NaN and
+  // infinity in the input.
   Vector zero_if_finite[tile_vectors] = {};
   for (size_t k = 0; k < tiles * map.outputs; ++k) {
     DISCRIMINANT_UNROLL

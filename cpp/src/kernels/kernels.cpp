@@ -6,14 +6,12 @@
 #include "kernels/decide.hpp"
 #include "kernels/evaluate_row.hpp"
 #include "kernels/evaluate_tile.hpp"
-#include "kernels/holed_row.hpp"
 #include "kernels/product.hpp"
-#include "kernels/scaled_rows.hpp"
 #include "kernels/screen.hpp"
 
 namespace discriminant::detail {
 
-// Initialised at compile time, so no wide instruction runs before the CPU has been checked.
+// Initialised at compile time, so no AVX instruction runs before the CPU has been checked.
 constexpr Kernels DISCRIMINANT_KERNEL_TABLE = {
     DISCRIMINANT_KERNEL_NAME,
     tile_rows,
@@ -27,14 +25,14 @@ constexpr Kernels DISCRIMINANT_KERNEL_TABLE = {
     add_row_products,
     evaluate_tiles,
     choose_tiles,
-    decide_tile,
+    decision_function_tile,
     normalize_tile,
     screen_tiles,
     screen_row,
     evaluate_row,
     normalize_row,
-    centre_holed_row,
-    score_holed_row,
+    centre_incomplete_row,
+    score_incomplete_linear,
 };
 
 }  // namespace discriminant::detail

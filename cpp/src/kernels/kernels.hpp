@@ -1,6 +1,7 @@
 #pragma once
 
-// The border between baseline code and the per-instruction-set kernels. Only plain data crosses it.
+// The interface between baseline code and the kernels, which are compiled once per instruction set.
+// Only plain data crosses it.
 
 #include <cstddef>
 #include <cstdint>
@@ -12,47 +13,51 @@ namespace discriminant::detail {
 /// Doubles in the widest vector. Every buffer that a kernel owns is padded with zeros to a
 /// multiple of this, so that one layout serves all instruction sets.
 inline constexpr std::size_t panel = 8;
-inline constexpr std::size_t most_tile_rows = 24;
+inline constexpr std::size_t max_tile_rows = 24;
 
-/// Input that will be needed soon. Compute-bound kernels fetch it while they work, so that
-/// arithmetic and memory traffic overlap.
+/// The state of software prefetching: input that will be needed soon. Compute-bound kernels
+/// prefetch it while they work, so that arithmetic and memory traffic overlap.
 struct Lookahead {
   const char* next = nullptr;
   const char* end = nullptr;
-  // Further runs of bytes follow, each `stride` beyond the one before, or else at `picks`.
+  // After [next, end) come `runs` further ranges of `run_bytes` each. They are `stride` bytes apart
+  // or, if `picks` is set, lie at those multiples of `stride`.
   std::size_t runs = 0;
   std::size_t run_bytes = 0;
   std::ptrdiff_t stride = 0;
-  const std::uint32_t* picks = nullptr;  ///< the number of the current run, then of the others
-  /// Bytes for each step of a loop. Asking faster than memory delivers stalls the arithmetic.
+  /// The row index of the current range, followed by those of the later ones.
+  const std::uint32_t* picks = nullptr;
+  /// Bytes to advance per loop iteration. Prefetching faster than memory delivers stalls the
+  /// arithmetic.
   std::ptrdiff_t pace = 64;
-  /// Fetching competes with the loading of a tile, so it waits if the arithmetic is long enough.
+  /// Whether to prefetch while a tile is being loaded too. That competes with the loads, so it is
+  /// off if the arithmetic takes long enough to cover all prefetching.
   bool while_loading = true;
 };
 
-/// Rows of one class, and the running moments that they join.
+/// A block of rows of one class, and the running moments that `centre_block` adds them to.
 struct Block {
-  Table rows;                            ///< with adjacent cells
-  const std::uint32_t* picks = nullptr;  ///< which of them
+  Table rows;                            ///< each row must be contiguous
+  const std::uint32_t* picks = nullptr;  ///< the indices of the block's rows
   std::size_t count = 0;
   const double* weights = nullptr;       ///< null if all are 1
   const double* root_weights = nullptr;  ///< their square roots
   const double* remainder = nullptr;     ///< null, or a low-order part that all rows share
-  std::size_t heaviest = 0;              ///< the pick to subtract first
-  double weight = 0;                     ///< of the block
-  double earlier_weight = 0;             ///< of the class before it
+  std::size_t heaviest = 0;   ///< the position in `picks` of the row with the most weight
+  double weight = 0;          ///< the block's total weight
+  double earlier_weight = 0;  ///< the class's weight before this block
 
-  double* mean = nullptr;            ///< updated
-  double* mean_remainder = nullptr;  ///< updated
-  double* extent = nullptr;          ///< raised to the largest residual's magnitude
-  double* residuals = nullptr;       ///< `count` rows whose Gram matrix is the gain in scatter
-  std::size_t stride = 0;            ///< of those
-  /// If not null, gains the diagonal of that matrix, and `residuals` is only scratch space of
-  /// `most_centred_columns` for each row.
+  double* mean = nullptr;            ///< the class's mean; updated
+  double* mean_remainder = nullptr;  ///< its rounding error; updated
+  double* max_residual = nullptr;    ///< per column; raised to the largest |residual|
+  double* residuals = nullptr;       ///< output: `count` rows R, where the scatter grows by R'R
+  std::size_t stride = 0;            ///< of `residuals`
+  /// If not null, the diagonal of R'R is added to it, and `residuals` is only scratch space of
+  /// `max_centred_columns` doubles per row.
   double* squares = nullptr;
 };
 
-inline constexpr std::size_t most_centred_columns = 4 * panel;
+inline constexpr std::size_t max_centred_columns = 4 * panel;
 
 /// out += sign * left' * right. Operands are row-major and `depth` rows high. `rows` and `columns`
 /// may be rounded up to a multiple of `panel`.
@@ -83,28 +88,31 @@ struct AffineOf {
 };
 using Affine = AffineOf<double>;
 
-/// Entries in the first `panels` panels of a triangular matrix. Static, as the kernels require.
+/// The number of entries in the first `panels` panels of a triangular matrix. It is static because
+/// the kernels must not share inline functions with baseline code (see vector.hpp).
 static constexpr std::size_t triangular_size(std::size_t panels) {
   return panel * panel * panels * (panels + 1) / 2;
 }
 
-/// Where such a matrix has its entry (i, j).
+/// The position of entry (i, j) in such a matrix.
 static constexpr std::size_t triangular_position(std::size_t i, std::size_t j) {
   return triangular_size(i / panel) + (j * panel) + (i % panel);
 }
 
-/// A matrix V whose row i is `roots[i]` times `rows[i]`, which is padded.
+/// A matrix V whose row i is the scalar `roots[i]` times the padded array `rows[i]`.
 struct ScaledRows {
   const double* const* rows;
   const double* roots;
   std::size_t count;
 };
 
-/// What turns a diagonal function's squared length into one under a diagonal plus low rank.
+/// The Woodbury correction, which turns a squared distance under a diagonal covariance into one
+/// under a diagonal plus low rank (see gaussian/woodbury.hpp).
 ///
-/// With r = x - centre and the function's diagonal g, stack V (g g r) on some columns of r,
-/// multiply by the triangle, and add the offsets that follow the function's own. The squares of the
-/// entries for V are subtracted, and those for the columns added.
+/// Let r = x - centre, and g be the function's diagonal. The "stack" is `triangle` times the vector
+/// of V (g g r) followed by r's entries in `columns`, plus the offsets that are stored after the
+/// function's own. The squares of its entries for V are subtracted from the distance, and those for
+/// `columns` are added.
 struct Correction {
   ScaledRows rows;
   const std::size_t* columns;
@@ -112,7 +120,7 @@ struct Correction {
   const double* triangle;
 };
 
-/// Features that are scaled at a time, before they meet V.
+/// The number of features that are scaled by g g at a time, before they are multiplied by V.
 inline constexpr std::size_t correction_window = 256;
 
 enum class Shape {
@@ -131,16 +139,18 @@ struct MapOf {  // NOLINT(*-member-init): always built whole
   std::size_t outputs;
   const AffineOf<Real>* functions;
   const Correction* corrections;  ///< null for the other shapes
-  /// A value counts as finite only if it stays so when multiplied by this.
+  /// A value counts as finite only if its product with this is. It leaves room for the division by
+  /// a temperature below 1.
   double headroom = 1;
 };
 using Map = MapOf<double>;
 
 /// How scores become a class.
 enum class Choice {
-  highest,    ///< the highest score
-  threshold,  ///< of two classes, the second where its lead is above the threshold
-  cheapest,   ///< the least expected cost
+  highest,  ///< the highest score
+  /// Of two classes, the second if its score exceeds the first's by more than the threshold.
+  threshold,
+  cheapest,  ///< the least expected cost
 };
 
 /// Class k's score is `scale * value[k] + constants[k]`.
@@ -155,42 +165,45 @@ struct Rule {
   const double* costs;
 };
 
-inline constexpr std::size_t most_screen_features = 1024;
-inline constexpr std::size_t most_outputs_along_rows = 12;
+inline constexpr std::size_t max_screen_features = 1024;
+inline constexpr std::size_t max_outputs_along_rows = 12;
 
-/// A map and a rule in single precision, at twice the speed, with a bound on the rounding. It names
-/// a row's class only where the bound proves that double precision would choose the same.
+/// A single-precision copy of a map and a rule, which is twice as fast, with a bound on its
+/// rounding error. It screens rows: it returns a class only where the bound proves that double
+/// precision would choose the same one, and leaves the other rows undecided.
 ///
-/// Class k's loss is `scale * value[k] + handicaps[k]`, and the least loss wins.
+/// Class k's loss is `scale * value[k] + class_offsets[k]`, and the smallest loss wins.
 struct Screen {         // NOLINT(*-member-init): always built whole
   MapOf<float> map;     ///< linear or triangular, with one centre; takes r = (x - centre) * units
-  const double* units;  ///< bring every column into the range of a float
+  const double* units;  ///< column scales that keep r within the range of a float
   float scale;
-  const float* handicaps;  ///< not negative
-  /// A linear value, or the vector whose squared length is a value, errs by at most
-  /// `rounding * (gain * |r| + largest_offset)`.
+  const float* class_offsets;  ///< not negative
+  /// The error in a linear value, or in the vector whose squared norm is a quadratic value, is at
+  /// most `rounding * (matrix_norm * |r| + largest_offset)`.
   float rounding;
-  float gain;
+  float matrix_norm;
   float largest_offset;
-  /// Null, or a linear map of few outputs and many features again, with a row for each output.
+  /// For a linear map with few outputs and many features, a second copy of its matrix with a
+  /// contiguous row for each output. Otherwise null.
   const float* by_output;
   std::size_t output_stride;
 };
 
-/// A row with holes M under linear scores, with the parts that gaussian/holes.hpp describes.
-struct HoledLinear {
-  const double* residuals;  ///< 0 in the holes
+/// The inputs for the linear scores of a row whose columns M are missing. P is the precision
+/// matrix; see gaussian/missing_values.hpp.
+struct IncompleteLinearRow {
+  const double* residuals;  ///< the row minus the centre; 0 where it is missing
   std::size_t features;
-  const std::uint32_t* holes;
+  const std::uint32_t* missing_columns;
   std::size_t count;
   const double* linear;  ///< a row of coefficients for each feature, and one of offsets
   std::size_t stride;
   std::size_t classes;
-  const double* deviations;  ///< the columns' units
-  const double* factor;      ///< of P_MM, or null if P is diagonal
-  const double* inverse;     ///< P's columns
+  const double* deviations;  ///< P_jj^-1/2, by which the columns are scaled
+  const double* factor;      ///< L D L' of P_MM, or null if P is diagonal
+  const double* inverse;     ///< P's columns, each times its deviation
   std::size_t inverse_stride;
-  double* scratch;  ///< with a factor, `panel` + 1 entries for each hole
+  double* scratch;  ///< if there is a factor, `panel` + 1 doubles per missing column
 };
 
 enum class Normalized {
@@ -199,8 +212,8 @@ enum class Normalized {
   log_total,  ///< one entry: the log of the sum of the exponentials of the scores
 };
 
-/// A tile holds `tile_rows` rows with one row in each vector lane: entry (j, i) at j * tile_rows +
-/// i.
+/// The kernels of one instruction set. A tile holds `tile_rows` rows transposed, so that each
+/// vector lane holds one row: entry j of row i is at j * tile_rows + i.
 struct Kernels {
   const char* name;
   std::size_t tile_rows;
@@ -209,37 +222,40 @@ struct Kernels {
   void (*copy_rows)(const Table& rows, double* out, std::size_t stride, Lookahead& ahead);
   void (*centre_block)(const Block& block, Lookahead& ahead);
   void (*add_product)(const Product& product, Lookahead& ahead);
-  /// The `Lookahead::pace` at which those two fetch a row of `bytes` for each row that they take.
+  /// The `Lookahead::pace` at which `centre_block` and `add_product` together prefetch one row of
+  /// `bytes` for each row that they process.
   std::ptrdiff_t (*fitting_pace)(std::size_t bytes, std::size_t features, bool diagonal);
   /// `add_product` for only the first row of `out`.
   void (*add_product_row)(const Product& product);
 
-  /// Adds to each of `squares` those of a column of padded rows.
+  /// Adds each column's sum of squares, over `count` padded rows, to `squares`.
   void (*add_column_squares)(const double* rows, std::size_t stride, std::size_t count,
                              std::size_t columns, double* squares);
-  /// Writes columns [first, first + count) of V, each times its scale, as rows. The counts of V's
-  /// rows and of the columns are rounded up to whole vectors.
+  /// Writes the transpose of V's columns [first, first + count), each multiplied by its scale. Both
+  /// dimensions are rounded up to whole vectors.
   void (*transpose_rows)(const ScaledRows& v, const double* scales, std::size_t first,
                          std::size_t count, double* out, std::size_t stride);
-  /// Adds the product of those columns and `count` values to `out`.
+  /// Adds the product of V's columns [first, first + count) and the `count` values x to `out`.
   void (*add_row_products)(const ScaledRows& v, const double* x, std::size_t first,
                            std::size_t count, double* out);
 
-  /// Evaluates `map` on `tiles` tiles of rows, from `first` on. `scratch` is a tile of `features`
-  /// entries, and for a correction of a window and its triangle's order more. `values` has one of
-  /// `outputs` for each. False if a value is not finite.
+  /// Evaluates `map` on `tiles` tiles of rows, from row `first` on. `scratch` is a tile of
+  /// `features` entries per row, plus `correction_window` and the triangle's order for a low-rank
+  /// map. `values` receives a tile of `outputs` entries for each tile of rows. False if a value is
+  /// not finite.
   bool (*evaluate_tiles)(const Map& map, const Table& rows, std::size_t first, std::size_t tiles,
                          double* scratch, double* values);
-  // These three turn tiles of values into results, and overwrite them.
+  // These three turn tiles of values into predicted classes, decision function values and
+  // posteriors. They may overwrite the values.
   void (*choose_tiles)(const Rule& rule, std::size_t tiles, double* values, std::int32_t* classes);
-  void (*decide_tile)(const Rule& rule, double* values);
+  void (*decision_function_tile)(const Rule& rule, double* values);
   void (*normalize_tile)(const Rule& rule, Normalized form, double* values);
 
-  /// Screens the two whole tiles of rows that start at `first`; a row in doubt gets the class -1.
-  /// `scratch` is a tile of `features` entries, and `narrow` two of `features + outputs + 1`. False
-  /// if any row is in doubt.
+  /// Screens the two whole tiles of rows that start at `first`; an undecided row gets the class -1.
+  /// `scratch` is a tile of `features` doubles per row, and `float_scratch` is two tiles of
+  /// `features + outputs + 1` floats. False if any row is undecided.
   bool (*screen_tiles)(const Screen& screen, const Table& rows, std::size_t first, double* scratch,
-                       float* narrow, std::int32_t* classes);
+                       float* float_scratch, std::int32_t* classes);
   /// The same for one dense row and a triangular map.
   std::int32_t (*screen_row)(const Screen& screen, const void* row, Precision precision);
 
@@ -250,12 +266,12 @@ struct Kernels {
   /// Turns one row's values into posteriors, in place.
   void (*normalize_row)(const Rule& rule, double* values);
 
-  /// Writes a dense row of doubles less a centre, with 0 for NaN, and lists where those were.
-  /// Returns their number.
-  std::size_t (*centre_holed_row)(const void* row, const double* centre, std::size_t features,
-                                  double* residuals, std::uint32_t* holes);
-  /// Writes the scores under the marginal of its other cells.
-  void (*score_holed_row)(const HoledLinear& row, double* values);
+  /// Writes a contiguous row of doubles minus a centre, with 0 for NaN. Lists the NaN columns, and
+  /// returns their number.
+  std::size_t (*centre_incomplete_row)(const void* row, const double* centre, std::size_t features,
+                                       double* residuals, std::uint32_t* missing_columns);
+  /// Writes each class's linear score under the marginal of the observed columns.
+  void (*score_incomplete_linear)(const IncompleteLinearRow& row, double* values);
 };
 
 extern const Kernels baseline_kernels;

@@ -16,13 +16,13 @@ inline Real score_of(const Rule& rule, Real value, std::size_t k) {
   return (value * rule.scale) + rule.constants[k];
 }
 
-/// The highest of the scores shown to it; a tie goes to the first.
+/// A running arg max over the scores passed to `consider`; a tie goes to the first.
 template <class Real, class Integer>
-struct Leader {
+struct ArgMax {
   Real score = Real{} - __builtin_inf();
   Integer index = {};
 
-  void show(Real next, std::size_t k) {
+  void consider(Real next, std::size_t k) {
     index = next > score ? Integer{} + static_cast<std::int64_t>(k) : index;
     score = next > score ? next : score;
   }
@@ -31,10 +31,10 @@ struct Leader {
 // In what follows, `value(k)` is the value of class k.
 
 template <class Real, class Integer, class Value>
-inline Leader<Real, Integer> find_leader(const Rule& rule, const Value& value) {
-  Leader<Real, Integer> leader{score_of(rule, value(0), 0)};
-  for (std::size_t k = 1; k < rule.classes; ++k) leader.show(score_of(rule, value(k), k), k);
-  return leader;
+inline ArgMax<Real, Integer> find_arg_max(const Rule& rule, const Value& value) {
+  ArgMax<Real, Integer> best{score_of(rule, value(0), 0)};
+  for (std::size_t k = 1; k < rule.classes; ++k) best.consider(score_of(rule, value(k), k), k);
+  return best;
 }
 
 template <class Value>
@@ -48,14 +48,14 @@ __attribute__((always_inline)) inline Integer choose(const Rule& rule, const Val
   if (rule.choice == Choice::threshold) {
     return log_odds(rule, value) > rule.threshold ? Integer{} + 1 : Integer{};
   }
-  if (rule.choice == Choice::highest) return find_leader<Real, Integer>(rule, value).index;
-  Leader<Real, Integer> cheapest;
+  if (rule.choice == Choice::highest) return find_arg_max<Real, Integer>(rule, value).index;
+  ArgMax<Real, Integer> cheapest;
   for (std::size_t j = 0; j < rule.classes; ++j) {
     Real cost{};
     for (std::size_t k = 0; k < rule.classes; ++k) {
       cost += value(k) * rule.costs[(j * rule.classes) + k];
     }
-    cheapest.show(-cost, j);
+    cheapest.consider(-cost, j);
   }
   return cheapest.index;
 }

@@ -3,7 +3,8 @@
 // The vector type and tile sizes of the instruction set being compiled.
 //
 // Everything in the kernels has internal linkage and calls no inline function from outside. The
-// linker keeps one copy of a shared inline function, and could give baseline code the wide one.
+// linker keeps only one copy of a shared inline function, and could give baseline code the copy
+// that was compiled for AVX.
 
 #include <cstddef>
 #include <cstdint>
@@ -33,9 +34,10 @@ constexpr size_t lanes = 4, tile_height = 4, tile_vectors = 3;
 constexpr size_t lanes = 2, tile_height = 4, tile_vectors = 2;
 #endif
 constexpr size_t tile_rows = lanes * tile_vectors;
-static_assert(tile_rows <= most_tile_rows && panel % tile_height == 0);
+static_assert(tile_rows <= max_tile_rows && panel % tile_height == 0);
 constexpr size_t cache_line = 64;
-/// Loops then use up memory so quickly that some of their steps fetch twice.
+/// Whether a vector fills a cache line. Loops then consume memory so fast that some iterations
+/// prefetch twice.
 constexpr bool line_wide_vectors = lanes * sizeof(double) == cache_line;
 
 template <class T>
@@ -101,7 +103,8 @@ DISCRIMINANT_INLINE Vector load_cells(const char* from) {
   }
 }
 
-/// Loads the first few of them, and zeros for the others, which are not read.
+/// A masked load: reads the first `count` values of a vector, and gives zeros for the rest without
+/// touching their memory.
 template <class T>
 class FirstCells {
  public:
@@ -116,19 +119,19 @@ class FirstCells {
   __mmask8 mask_;
 #elif defined(__AVX2__)
   explicit FirstCells(size_t count)
-      : wide_(same_bits<__m256i>(Integers{0, 1, 2, 3} < static_cast<std::int64_t>(count))),
-        narrow_(
+      : double_mask_(same_bits<__m256i>(Integers{0, 1, 2, 3} < static_cast<std::int64_t>(count))),
+        float_mask_(
             _mm_cmpgt_epi32(_mm_set1_epi32(static_cast<int>(count)), _mm_setr_epi32(0, 1, 2, 3))) {}
   DISCRIMINANT_INLINE Vector operator()(const char* from) const {
     if constexpr (sizeof(T) == sizeof(double)) {
-      return _mm256_maskload_pd(same_bits<const double*>(from), wide_);
+      return _mm256_maskload_pd(same_bits<const double*>(from), double_mask_);
     }
-    return _mm256_cvtps_pd(_mm_maskload_ps(same_bits<const float*>(from), narrow_));
+    return _mm256_cvtps_pd(_mm_maskload_ps(same_bits<const float*>(from), float_mask_));
   }
 
  private:
-  __m256i wide_;
-  __m128i narrow_;
+  __m256i double_mask_;
+  __m128i float_mask_;
 #else
   explicit FirstCells(size_t count) : both_(count == lanes) {}
   DISCRIMINANT_INLINE Vector operator()(const char* from) const {
@@ -208,30 +211,34 @@ struct Count {
   static constexpr size_t value = N;
 };
 
-/// Calls `body(Count<n>{})` for n in 1..Most, so that a ragged tile also has a fixed size.
-template <size_t Most, class Body>
+/// Calls `body(Count<min(n, Max)>{})` for n >= 1, so that a partial tile also has a compile-time
+/// size.
+template <size_t Max, class Body>
 DISCRIMINANT_INLINE void with_count(size_t n, const Body& body) {
-  if constexpr (Most > 1) {
-    if (n < Most) return with_count<Most - 1>(n, body);
+  if constexpr (Max > 1) {
+    if (n < Max) return with_count<Max - 1>(n, body);
   }
-  body(Count<Most>{});
+  body(Count<Max>{});
 }
 
 DISCRIMINANT_INLINE void prefetch(const void* address) { __builtin_prefetch(address, 0, 2); }
 
-/// The address may lie past the array, which a prefetch does not mind and a pointer would.
+/// Prefetches `bytes` past `start`. The address is computed as an integer, since it may lie past
+/// the array, where pointer arithmetic is undefined.
 template <int Locality = 2>
 DISCRIMINANT_INLINE void prefetch_beyond(const void* start, size_t bytes) {
   __builtin_prefetch(same_bits<const void*>(same_bits<std::uintptr_t>(start) + bytes), 0, Locality);
 }
 
-/// Spreads the bytes over a little less than all the steps.
+/// The bytes to advance per iteration so that `bytes` are prefetched in slightly fewer than `steps`
+/// iterations; at most one cache line.
 DISCRIMINANT_INLINE std::ptrdiff_t pace_for(size_t bytes, size_t steps) {
   return static_cast<std::ptrdiff_t>(steps == 0 ? cache_line
                                                 : smaller(cache_line, (bytes / steps) + 1));
 }
 
-/// Advances a `Lookahead` from inside a loop, at the cost of two registers.
+/// Issues a `Lookahead`'s prefetches from inside a loop, one per call of `line`, at the cost of two
+/// registers.
 class Fetcher {
  public:
   DISCRIMINANT_INLINE explicit Fetcher(Lookahead& ahead)
@@ -254,7 +261,7 @@ class Fetcher {
       if (const std::uint32_t* from = ahead_.picks) hop = std::ptrdiff_t{*++ahead_.picks} - *from;
       ahead_.end = end_ += hop * ahead_.stride;
       next_ = end_ - ahead_.run_bytes;
-      prefetch(end_ - 1);  // a run need not start where a line does
+      prefetch(end_ - 1);  // a range need not be aligned to cache lines
     }
   }
 

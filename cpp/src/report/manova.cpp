@@ -9,7 +9,7 @@
 namespace discriminant::detail {
 
 Manova::Manova(const Statistics& statistics)
-    : within_df(pooled_freedom(statistics.moments())),
+    : within_df(pooled_degrees_of_freedom(statistics.moments())),
       between_df(static_cast<double>(statistics.classes()) - 1) {
   const Moments& moments = statistics.moments();
   check_two_classes(moments.classes);
@@ -26,7 +26,7 @@ Manova::Manova(const Statistics& statistics)
   noise = noise_levels(within.view(), classes.means().cwiseAbs().rowwise().maxCoeff(),
                        moments.epsilons);
   const auto weights = VectorXd::Map(moments.weights.data(), index(moments.classes));
-  means = classes.gaps();
+  means = classes.mean_differences();
   const VectorXd centre = means * (weights / weights.sum());
   means.colwise() -= centre;
   root_weights = (weights / within_df).cwiseSqrt();

@@ -10,7 +10,7 @@
 
 #include "discriminant/report.hpp"
 #include "report/manova.hpp"
-#include "solve/findings.hpp"
+#include "solve/solve.hpp"
 #include "support/message.hpp"
 
 namespace discriminant::detail {

@@ -8,7 +8,7 @@
 #include "discriminant/report.hpp"
 #include "report/manova.hpp"
 #include "score/scorer.hpp"
-#include "solve/findings.hpp"
+#include "solve/solve.hpp"
 #include "support/distributions.hpp"
 #include "support/message.hpp"
 
@@ -17,11 +17,12 @@ namespace {
 
 /// `solve` with unbiased covariances and no regularisation. Empty if a covariance is singular.
 std::optional<Solution> solve_unregularized(const Statistics& statistics, Kind kind,
-                                            Findings& diagnostics, const Execution& execution) {
+                                            SolveDiagnostics& diagnostics,
+                                            const Execution& execution) {
   Options options{kind, {}, 1};
   options.regularize = false;
   try {
-    return solve_with_findings(statistics, options, diagnostics, execution);
+    return solve_with_diagnostics(statistics, options, diagnostics, execution);
   } catch (const SingularError&) {
     return std::nullopt;
   }
@@ -32,7 +33,7 @@ Message named_columns(const std::vector<std::size_t>& columns) {
 }
 
 Solution solve_pooled(const Statistics& statistics, double df, const Execution& execution) {
-  Findings diagnostics;
+  SolveDiagnostics diagnostics;
   std::optional<Solution> solution =
       solve_unregularized(statistics, Kind::lda, diagnostics, execution);
   const std::size_t kept = statistics.features() - diagnostics.dropped.size();
@@ -128,14 +129,15 @@ std::optional<Message> add_box(Summary& summary, const Statistics& statistics, c
       return format("The covariance of {} is singular, as it has {} row(s) for {} features.",
                     class_named(k), weights[k], d);
   }
-  Findings diagnostics;
+  SolveDiagnostics diagnostics;
   const std::optional<Solution> own =
       solve_unregularized(statistics, Kind::qda, diagnostics, execution);
   if (!own) {
     return format(
         "The covariance of {} is singular, as {} is constant there or determined by other columns; "
         "leave that out for a test.",
-        class_named(diagnostics.singular_classes.at(0)), named_columns(diagnostics.culprits));
+        class_named(diagnostics.singular_classes.at(0)),
+        named_columns(diagnostics.dependent_columns));
   }
   double m = 0;
   double reciprocals = -1 / manova.within_df;

@@ -5,7 +5,7 @@
 #include <numeric>
 #include <utility>
 
-#include "gaussian/parameters.hpp"
+#include "gaussian/gaussians.hpp"
 #include "support/checks.hpp"
 #include "support/reorder.hpp"
 
@@ -55,14 +55,15 @@ void check_rejection(Kind kind, std::size_t classes, const Decision& decision) {
           "`max_distance` must be a positive, finite squared distance, not {}", distance);
 }
 
-/// Each true class's costs less the least of them, transposed. The cheapest prediction is the same,
-/// but a near-certain class no longer drowns the others in rounding.
+/// The regret matrix, transposed: each true class's costs minus the smallest of them. It gives the
+/// same cheapest prediction, but the cost of a near-certain class no longer hides the other terms
+/// in its rounding error.
 std::vector<double> regrets(const std::vector<double>& costs, std::size_t classes) {
   std::vector<double> result(costs.size());
   for (std::size_t k = 0; k < classes; ++k) {
     const double* row = &costs[k * classes];
-    const double least = *std::min_element(row, row + classes);
-    for (std::size_t j = 0; j < classes; ++j) result[(j * classes) + k] = row[j] - least;
+    const double cheapest = *std::min_element(row, row + classes);
+    for (std::size_t j = 0; j < classes; ++j) result[(j * classes) + k] = row[j] - cheapest;
   }
   return result;
 }
@@ -108,7 +109,8 @@ std::size_t classes_implied(const Decision& decision) {
   return std::max<std::size_t>(listed, 2);
 }
 
-// A stream's priors and costs may be for more classes than it has yet; those stay as they are.
+// A stream's priors and costs may list more classes than it has seen yet; they are then left as
+// they are.
 Decision reordered(Decision decision, const std::vector<std::size_t>& order) {
   if (decision.priors && decision.priors->size() == order.size()) {
     decision.priors = reordered(*decision.priors, order);
@@ -163,7 +165,7 @@ bool is_ranking(const Rule& rule) {
   return rule.choice != Choice::cheapest && std::isfinite(rule.threshold);
 }
 
-std::vector<double> handicaps(const Rule& rule) {
+std::vector<double> class_offsets(const Rule& rule) {
   std::vector<double> constants(rule.constants, rule.constants + rule.classes);
   constants[1] -= rule.threshold;
   const double greatest = *std::max_element(constants.begin(), constants.end());

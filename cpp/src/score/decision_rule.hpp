@@ -1,7 +1,7 @@
 #pragma once
 
-// What a `Decision` means. kernels/rule.hpp applies the `Rule` that is made here, and the exports
-// spell the same `Rule` in their languages.
+// Checks a `Decision`, and turns it into the `Rule` that kernels/rule.hpp applies. Exported models
+// implement the same `Rule` in their own languages.
 
 #include <cstddef>
 #include <vector>
@@ -14,13 +14,13 @@ namespace discriminant::detail {
 /// Throws `InputError` if this kind of model cannot have this many classes, or this decision.
 void check_decision(Kind kind, std::size_t classes, const Decision& decision);
 
-/// The fewest classes that a stream must come to have for this decision.
+/// The number of classes that the listed priors or costs require, and at least 2.
 std::size_t classes_implied(const Decision& decision);
 
-/// The same decision, in which class k is the former class `order[k]`.
+/// The same decision after renumbering the classes, so that class k is the former class `order[k]`.
 Decision reordered(Decision decision, const std::vector<std::size_t>& order);
 
-/// A checked decision, applied to some distributions.
+/// A checked `Decision`, with its priors resolved for a model's classes.
 class DecisionRule {
  public:
   DecisionRule(Decision decision, const Parameters& parameters);
@@ -31,14 +31,15 @@ class DecisionRule {
   [[nodiscard]] const std::vector<double>& priors() const { return priors_; }
   /// Zero for a model without a density.
   [[nodiscard]] const std::vector<double>& log_priors() const { return log_priors_; }
-  /// Whether the priors are the classes' shares of the weight, and so move with every row.
+  /// Whether the priors are the classes' shares of the total weight, and so change with every new
+  /// row.
   [[nodiscard]] bool follows_weights() const { return follows_weights_; }
   /// With two classes, the value of `Output::decision` at which the prediction changes. Not finite
   /// if it never does.
   [[nodiscard]] double cut() const;
 
-  /// The rule for the log posteriors `scale * value[k] + constants[k]`. It divides the constants by
-  /// the temperature, and borrows from them and from this.
+  /// The rule for the log posteriors `scale * value[k] + constants[k]`. It divides `constants` by
+  /// the temperature in place. The result points into them and into this object.
   [[nodiscard]] Rule for_scores(double scale, std::vector<double>& constants) const;
 
  private:
@@ -49,9 +50,10 @@ class DecisionRule {
   std::vector<double> regrets_;
 };
 
-/// Whether the rule picks the highest score once each class has had its `handicaps` subtracted.
+/// Whether the rule amounts to the arg max of `scale * value[k] - class_offsets(rule)[k]`, which is
+/// so unless it has costs or an infinite threshold.
 bool is_ranking(const Rule& rule);
-/// How far each class's constant, with any threshold in it, lies below the greatest.
-std::vector<double> handicaps(const Rule& rule);
+/// The largest constant minus each class's constant, with any threshold folded into class 1's.
+std::vector<double> class_offsets(const Rule& rule);
 
 }  // namespace discriminant::detail

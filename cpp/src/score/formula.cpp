@@ -1,4 +1,4 @@
-#include "score/formula.hpp"
+#include "discriminant/formula.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -10,7 +10,7 @@
 namespace discriminant::detail {
 namespace {
 
-/// A value that is out of range stays as it is, for the caller to refuse.
+/// Rounds to the precision. A value outside its range is left unchanged, for the caller to refuse.
 VectorXd rounded(const VectorXd& values, Precision precision) {
   if (precision == Precision::float64) return values;
   return values.unaryExpr([](double x) -> double {
@@ -38,7 +38,7 @@ void add_linear(Formula& formula, const Scorer& scorer, Precision precision) {
   }
 }
 
-/// L is the squared distance over the temperature.
+/// Fills in the parts of `Formula`'s L_k, which is the squared distance divided by the temperature.
 void add_lengths(Formula& formula, const Gaussians& gaussians, double temperature,
                  Precision precision, TaskRunner& runner) {
   for (Index k = 0; k < gaussians.classes(); ++k) {
@@ -54,7 +54,8 @@ void add_lengths(Formula& formula, const Gaussians& gaussians, double temperatur
   }
 }
 
-/// Scaling by a power of two changes no choice, and brings them into the range of any precision.
+/// The costs scaled by a power of two, which changes no prediction and brings them into the range
+/// of any precision.
 std::vector<double> scaled_costs(const Rule& rule) {
   std::vector<double> costs(rule.costs, rule.costs + (rule.classes * rule.classes));
   int exponent = 0;
@@ -77,11 +78,11 @@ std::optional<std::size_t> coarse_in_float32(const Gaussians& gaussians) {
   return std::nullopt;
 }
 
-/// Where the class means are the most deviations apart.
+/// The column in which the class means are the most standard deviations apart.
 std::size_t farthest_column(const Gaussians& gaussians) {
-  const VectorXd reach = gaussians.gaps().cwiseAbs().rowwise().maxCoeff();
+  const VectorXd reach = gaussians.mean_differences().cwiseAbs().rowwise().maxCoeff();
   Index column = 0;
-  reach.cwiseProduct(gaussians.whitener(0).gains()).maxCoeff(&column);
+  reach.cwiseProduct(gaussians.whitener(0).root_precisions()).maxCoeff(&column);
   return size(column);
 }
 
@@ -102,15 +103,16 @@ Formula decision_formula(const Scorer& scorer) {
   return formula;
 }
 
-/// Whether linear scores cancel little enough for the precision.
+/// Whether the model has linear scores whose cancellation is tolerable in this precision.
 bool is_precise_if_linear(const Scorer& scorer, Precision precision) {
-  constexpr double most_narrow_cancellation = 1e3;
+  constexpr double max_float32_cancellation = 1e3;
   return scorer.map.shape == Shape::linear &&
-         (precision == Precision::float64 || scorer.cancels_at_most(most_narrow_cancellation));
+         (precision == Precision::float64 || scorer.cancels_at_most(max_float32_cancellation));
 }
 
 bool has_linear_part(const Scorer& scorer, Precision precision) {
-  // Distances would take d^2 numbers, where a model of low rank has only n d.
+  // A low-rank model stays linear in any case: its distances would need d^2 numbers, where the
+  // model has only n d.
   const Gaussians& gaussians = *scorer.gaussians;
   return is_precise_if_linear(scorer, precision) ||
          (gaussians.is_low_rank() && !gaussians.structure().per_class);
@@ -120,14 +122,154 @@ bool has_lengths(const Scorer& scorer, Precision precision) {
   return !has_linear_part(scorer, precision) || scorer.decision.decision().max_distance;
 }
 
-}  // namespace
-
+/// The part of `formula_of` that a linear model has, in float64.
 Formula linear_formula_of(const Model& model) {
   Formula formula = decision_formula(model.scorer());
   add_linear(formula, model.scorer(), Precision::float64);
   return formula;
 }
 
+[[noreturn]] void refuse_rule(const char* rule, const char* remedy) {
+  fail(Cause::unsupported, "an int16 export cannot honour {}; {}, or export as float32", rule,
+       remedy);
+}
+
+void check_integer_limit(std::size_t count, const char* noun, std::size_t limit) {
+  require(count <= limit, Cause::limit,
+          "{} {} are past the limit of {} for an int16 export; export as float32", count, noun,
+          limit);
+}
+
+constexpr double largest_input = 32768;
+/// With more features, a digit would have under 3 bits. With more classes, comparing all pairs
+/// would take too long.
+constexpr std::size_t max_integer_features = 8192;
+constexpr std::size_t max_integer_classes = 1024;
+/// The bits below the highest digit that a double can supply: for a weight, and for an entry of
+/// `IntegerFormula::starts`.
+constexpr int max_lower_bits = 45;
+constexpr int start_bits = 21;
+
+void check_rule(const Model& model) {
+  const Decision& decision = model.decision();
+  if (gaussians_of(model).structure().per_class)
+    refuse_rule("a quadratic model", "use LDA or NaiveLDA");
+  if (decision.costs) refuse_rule("costs", "use priors or a threshold");
+  if (decision.rejects()) refuse_rule("rejection", "clear reject");
+  check_integer_limit(model.features(), "features", max_integer_features);
+  check_integer_limit(model.classes(), "classes", max_integer_classes);
+}
+
+/// Throws `InputError` for a column that 16-bit integers cannot represent, and returns
+/// `IntegerFormula::tight_column`.
+std::optional<std::size_t> check_integer_columns(const Gaussians& gaussians) {
+  // A uniform distribution ends sqrt(3) = 1.73 standard deviations from its mean.
+  constexpr double needed_deviations = 1.7;
+  constexpr double ample_deviations = 3;
+  std::optional<std::size_t> tight;
+  for (std::size_t j = 0; j < gaussians.parameters.features; ++j) {
+    if (gaussians.is_dropped(j)) continue;
+    const double deviation = std::sqrt(gaussians.covariance(0).variance(index(j)));
+    require(deviation >= 1, Cause::magnitude,
+            "16-bit integers cannot resolve {}, whose deviation is {}; scale it to a deviation "
+            "well above 1 before fitting",
+            column_named(j), deviation);
+    for (Index k = 0; k < gaussians.classes(); ++k) {
+      if (gaussians.parameters.weights[size(k)] == 0) continue;
+      const double mean = gaussians.means()(index(j), k);
+      const double room = (largest_input - std::abs(mean)) / deviation;
+      require(room >= needed_deviations, Cause::magnitude,
+              "16-bit integers cannot hold {}, whose mean is {} and deviation {} in {}; shift or "
+              "scale it to within -32768 and 32767 before fitting",
+              column_named(j), mean, deviation, class_named(size(k)));
+      if (room < ample_deviations && !tight) tight = j;
+    }
+  }
+  return tight;
+}
+
+/// Class k scores `weights.col(k)' x + biases[k]`.
+struct Scores {
+  MatrixXd weights;
+  VectorXd biases;
+  VectorXd centre;
+  std::vector<Index> possible;  // the classes that the decision can choose
+};
+
+/// The linear scores, reduced in range without changing any prediction. The threshold is folded
+/// into the biases, and class 0's weights are subtracted from all. A bias so low that no 16-bit row
+/// can make its class win is raised to a value for which that still holds.
+Scores scores_of(const Model& model) {
+  Formula formula = linear_formula_of(model);
+  const Index d = index(model.features());
+  const Index classes = index(model.classes());
+  formula.constants[formula.threshold < 0 ? 0 : 1] -= std::abs(formula.threshold);
+  Scores scores{MatrixXd::Map(formula.coefficients.data(), d, classes),
+                VectorXd::Map(formula.constants.data(), classes),
+                VectorXd::Map(formula.centre.data(), d),
+                {}};
+  for (Index k = 0; k < classes; ++k) {
+    if (std::isfinite(scores.biases[k])) {
+      scores.possible.push_back(k);
+    } else {
+      scores.weights.col(k).setZero();
+    }
+  }
+  if (scores.possible.empty()) scores.biases[0] = 0;
+  scores.weights.colwise() -= VectorXd(scores.weights.col(0));
+  scores.biases -= scores.weights.transpose() * scores.centre;
+  scores.biases.array() -= scores.biases.maxCoeff();
+  const double reach = largest_input * scores.weights.cwiseAbs().colwise().sum().maxCoeff();
+  scores.biases = scores.biases.cwiseMax(reach > 0 ? -2.25 * reach : -1);
+  return scores;
+}
+
+/// Each column's typical distance of a training row from the centre; 0 for a dropped column.
+VectorXd typical_reaches(const Gaussians& gaussians, const VectorXd& centre) {
+  VectorXd reaches = (gaussians.covariance(0).variances() +
+                      gaussians.means_about(centre).cwiseAbs2().rowwise().maxCoeff())
+                         .cwiseSqrt();
+  for (const std::size_t j : gaussians.parameters.dropped) reaches[index(j)] = 0;
+  return reaches;
+}
+
+/// The largest error in a weight that keeps the error in each difference of two scores a small
+/// fraction of its standard deviation, both for rows like the training rows and over the whole
+/// 16-bit range.
+double tolerated_step(const Model& model, const Scores& scores, double reach) {
+  constexpr double share = 2e-4;
+  const Gaussians& gaussians = gaussians_of(model);
+  const MatrixXd means = gaussians.means_about(scores.centre);
+  double step = std::numeric_limits<double>::infinity();
+  for (auto a = scores.possible.begin(); a != scores.possible.end(); ++a) {
+    for (auto b = scores.possible.begin(); b != a; ++b) {
+      const auto contrast = scores.weights.col(*a) - scores.weights.col(*b);
+      // The difference between the two means' scores is their Mahalanobis distance times the
+      // standard deviation of the score.
+      const double gap = contrast.dot(means.col(*a) - means.col(*b));
+      if (!(gap > 0)) continue;
+      const double spread = gaussians.has_density() ? std::sqrt(gap / model.decision().temperature)
+                                                    : gap / std::sqrt(model.criterion());
+      step = std::min({step, spread / reach,
+                       contrast.norm() / std::sqrt(static_cast<double>(gaussians.rank()))});
+    }
+  }
+  return share * step;
+}
+
+/// Calls `write(place, digit)` for each fixed-point digit of a value, given in units of the highest
+/// digit. Returns the rounding error.
+template <class Write>
+double write_digits(double value, const IntegerFormula& formula, const Write& write) {
+  for (std::size_t p = 0; p < formula.places; ++p) {
+    const double digit = std::round(value);
+    write(p, digit);
+    value = std::ldexp(value - digit, formula.bits);
+  }
+  return std::ldexp(value, -formula.bits * static_cast<int>(formula.places));
+}
+
+}  // namespace
 }  // namespace discriminant::detail
 
 namespace discriminant {
@@ -150,13 +292,14 @@ FormulaSize formula_size(const Model& model, Precision precision) {
 }
 
 Formula formula_of(const Model& model, Precision precision, const Execution& execution) {
-  constexpr double most_wide_cancellation = 1e10;  // whose rounding is 1e-6
+  // Times the unit roundoff, an error of 1e-6.
+  constexpr double max_float64_cancellation = 1e10;
   const Scorer& scorer = model.scorer();
   const Gaussians& gaussians = *scorer.gaussians;
   Formula formula = decision_formula(scorer);
   const bool linear = has_linear_part(scorer, precision);
   if (linear && !is_precise_if_linear(scorer, precision) &&
-      (precision == Precision::float32 || scorer.cancellation > most_wide_cancellation)) {
+      (precision == Precision::float32 || scorer.cancellation > max_float64_cancellation)) {
     formula.far_column = farthest_column(gaussians);
   }
   if (precision == Precision::float32) formula.coarse_column = coarse_in_float32(gaussians);
@@ -171,6 +314,55 @@ Formula formula_of(const Model& model, Precision precision, const Execution& exe
   }
   add_lengths(formula, dense ? *dense : gaussians, scorer.decision.temperature(), precision,
               runner);
+  return formula;
+}
+
+// The sums are kept unsigned. A lower digit's products sum to at most 2^30 in magnitude, so its
+// accumulator starts at 2^31. The highest digit spans 2^31 and starts at 2^29, which leaves room
+// for its rounding error and for the carry.
+IntegerFormula integer_formula_of(const Model& model) {
+  check_rule(model);
+  IntegerFormula formula{1, 15, {}, {}, check_integer_columns(gaussians_of(model))};
+  while (model.features() << static_cast<unsigned>(formula.bits) > 65536) --formula.bits;
+  const Scores scores = scores_of(model);
+  const VectorXd reaches = largest_input * scores.weights.cwiseAbs().colwise().sum();
+  const double lowest = (scores.biases - reaches).minCoeff();
+  const double unit = std::max({std::ldexp((scores.biases + reaches).maxCoeff() - lowest, -31),
+                                scores.weights.cwiseAbs().maxCoeff() / (largest_input - 1),
+                                std::numeric_limits<double>::min()});
+  const VectorXd typical = typical_reaches(gaussians_of(model), scores.centre);
+  const double step = tolerated_step(model, scores, typical.norm());
+  for (int bits = 0; std::ldexp(unit, -bits) > step && bits + formula.bits <= max_lower_bits;
+       bits += formula.bits)
+    ++formula.places;
+  // Nearly identical classes would need arbitrarily many digits, but their log odds are near 0, so
+  // a small absolute error is accepted.
+  constexpr double harmless_log_odds = 1e-3;
+  const double last = std::ldexp(unit, -formula.bits * static_cast<int>(formula.places - 1));
+  const double error = std::max(last * typical.norm(), std::ldexp(unit, -start_bits));
+  if (error > step * typical.norm() && error * model.decision().temperature > harmless_log_odds) {
+    Index column = 0;
+    scores.weights.cwiseAbs().rowwise().maxCoeff().cwiseProduct(typical).maxCoeff(&column);
+    fail(Cause::magnitude,
+         "some classes lie so many deviations apart in {} that an int16 export could not tell the "
+         "close ones apart; leave that column out, or set shrinkage",
+         column_named(size(column)));
+  }
+
+  for (Index k = 0; k < scores.biases.size(); ++k) {
+    double start = (scores.biases[k] - lowest) / unit;
+    for (Index j = 0; k > 0 && j < scores.centre.size(); ++j) {
+      // The start absorbs the weights' rounding errors, so that the score is exact at the centre.
+      start += scores.centre[j] *
+               write_digits(scores.weights(j, k) / unit, formula,
+                            [&](std::size_t /*place*/, double digit) {
+                              formula.weights.push_back(static_cast<std::int16_t>(digit));
+                            });
+    }
+    write_digits(start, formula, [&](std::size_t place, double digit) {
+      formula.starts.push_back(static_cast<std::uint32_t>(digit + (place == 0 ? 0x1p29 : 0x1p31)));
+    });
+  }
   return formula;
 }
 

@@ -6,11 +6,12 @@
 #include <limits>
 #include <utility>
 
+#include "score/decide.hpp"
 #include "score/one_row.hpp"
-#include "score/rejection.hpp"
 #include "score/scorer.hpp"
-#include "score/screened_choice.hpp"
+#include "score/screen.hpp"
 #include "score/tiles.hpp"
+#include "support/checks.hpp"
 #include "support/message.hpp"
 #include "support/parallel.hpp"
 
@@ -20,7 +21,7 @@ namespace {
 void finish_tile(const Scorer& scorer, Output output, double* values) {
   switch (output) {
     case Output::decision:
-      return scorer.kernels.decide_tile(scorer.rule, values);
+      return scorer.kernels.decision_function_tile(scorer.rule, values);
     case Output::posterior:
       return scorer.kernels.normalize_tile(scorer.rule, Normalized::posterior, values);
     case Output::log_posterior:
@@ -35,31 +36,32 @@ void finish_tile(const Scorer& scorer, Output output, double* values) {
   }
 }
 
-/// Gives `sink` the class of every row, with `mark` as that of a rejected one. Returns how many the
-/// screen for tiles settled.
+/// Passes every row's predicted class to `sink`, with `mark` for a rejected row. Returns the number
+/// of rows that the batch screen decided.
 std::size_t choose_runs(const Scorer& scorer, const Table& rows, const Execution& execution,
                         std::int32_t mark, const ClassSink& sink) {
   if (!scorer.rejects) {
     if (const auto settled = choose_by_screening(scorer, rows, execution, sink)) return *settled;
   }
-  const auto choose_stretch = [&](std::size_t first, std::size_t end, double* values) {
+  const auto choose_chunk = [&](std::size_t first, std::size_t end, double* values) {
     // NOLINTNEXTLINE(*-member-init): written next
-    std::array<std::int32_t, most_stretch_tiles * most_tile_rows> chosen;
+    std::array<std::int32_t, max_chunk_tiles * max_tile_rows> chosen;
     if (scorer.rejects) {
-      judge_tiles(scorer, rows, first, end, values, mark, chosen.data());
+      decide_tiles(scorer, rows, first, end, values, mark, chosen.data());
     } else {
       const std::size_t tiles = ((end - first - 1) / scorer.kernels.tile_rows) + 1;
       scorer.kernels.choose_tiles(scorer.rule, tiles, values, chosen.data());
     }
     sink(first, end - first, chosen.data());
   };
-  const auto redo = [&](std::size_t row, TaskRunner& runner) {
+  const auto fallback = [&](std::size_t row, TaskRunner& runner) {
     std::int32_t k = 0;
-    const bool scored = predict_with_holes(scorer, rows, row, &k, &runner);
+    const bool scored = predict_incomplete_row(scorer, rows, row, &k, &runner);
     sink(row, 1, k == rejected ? &mark : &k);
     return scored;
   };
-  for_each_stretch(scorer.map, rows, execution, std::cref(choose_stretch), for_holes(scorer, redo));
+  for_each_chunk(scorer.map, rows, execution, std::cref(choose_chunk),
+                 for_incomplete_rows(scorer, fallback));
   return 0;
 }
 
@@ -67,7 +69,8 @@ std::size_t choose_runs(const Scorer& scorer, const Table& rows, const Execution
 template <class Write>
 std::size_t choose_classes(const Scorer& scorer, const Table& rows, const Execution& execution,
                            std::int32_t mark, Write write) {
-  // A tile costs the same for one row as for two dozen.
+  // A tile costs as much for one row as for two dozen, so a single row tries the one-row kernels
+  // first.
   if (const auto k = scorer.rejects ? std::nullopt : choose_clear_row(scorer, rows)) {
     write(0, *k);
     return 0;
@@ -80,8 +83,69 @@ std::size_t choose_classes(const Scorer& scorer, const Table& rows, const Execut
   return choose_runs(scorer, rows, execution, mark, write_run);
 }
 
-}  // namespace
+// `Model::marginal`: the model restricted to some of its features.
 
+using Columns = std::vector<std::size_t>;
+
+void check_columns(const Columns& columns, std::size_t features) {
+  require(!columns.empty(), Cause::shape, "a marginal needs at least one feature to keep");
+  std::vector<bool> listed(features);
+  for (const std::size_t j : columns) {
+    require(j < features, Cause::shape, "there is no feature {}; positions are from 0 to {}", j,
+            features - 1);
+    require(!listed[j], Cause::shape, "{} is listed twice; give each feature once",
+            column_named(j));
+    listed[j] = true;
+  }
+}
+
+/// Selects some columns of means and covariances. A residual matrix that several low-rank
+/// covariances share stays shared.
+class ColumnPicker {
+ public:
+  explicit ColumnPicker(const Columns& columns) : columns_(columns) {}
+
+  void pick(const double* from, double* to) const {
+    for (const std::size_t j : columns_) *to++ = from[j];
+  }
+
+  Covariance pick(CovarianceView whole) {
+    const std::size_t d = columns_.size();
+    if (const LowRank* low_rank = whole.low_rank()) {
+      LowRank part{VectorXd(d), RowFactor(d), VectorXd(d)};
+      pick(low_rank->diagonal.data(), part.diagonal.data());
+      pick(low_rank->variances.data(), part.variances.data());
+      for (const auto& [rows, root] : low_rank->factor.blocks()) part.factor.add(pick(rows), root);
+      return Covariance(std::move(part));
+    }
+    const Packing packing{whole.packing().form, d};
+    std::vector<double> entries;
+    entries.reserve(packing.entries());
+    for (std::size_t i = 0; i < d; ++i) {
+      for (std::size_t j = i; j < i + packing.length(i); ++j) {
+        const auto [row, column] = std::minmax(columns_[i], columns_[j]);
+        entries.push_back(whole.row(index(row))[index(column - row)]);
+      }
+    }
+    return {std::move(entries), packing};
+  }
+
+ private:
+  ResidualMatrix pick(const ResidualMatrix& rows) {
+    for (const auto& [whole, part] : picked_) {
+      if (whole.shares_with(rows)) return part;
+    }
+    ResidualMatrix part(columns_.size());
+    double* first = part.grow(rows.count());
+    for (std::size_t i = 0; i < rows.count(); ++i) pick(rows.row(i), first + (i * part.stride()));
+    return picked_.emplace_back(rows, std::move(part)).second;
+  }
+
+  const Columns& columns_;
+  std::vector<std::pair<ResidualMatrix, ResidualMatrix>> picked_;
+};
+
+}  // namespace
 }  // namespace discriminant::detail
 
 namespace discriminant {
@@ -199,8 +263,8 @@ void Model::score(const Table& rows, Output output, double* out, const Execution
   const Scorer& scorer = *scorer_;
   const std::size_t width = columns(output);
   const bool by_distance = output == Output::distance || output == Output::log_density;
-  const auto redo = [&](std::size_t row, TaskRunner& runner) {
-    return score_with_holes(scorer, rows, row, output, out + (row * width), &runner);
+  const auto fallback = [&](std::size_t row, TaskRunner& runner) {
+    return score_incomplete_row(scorer, rows, row, output, out + (row * width), &runner);
   };
   for_each_tile(
       by_distance ? scorer.distances.map() : scorer.map, rows, execution,
@@ -208,7 +272,33 @@ void Model::score(const Table& rows, Output output, double* out, const Execution
         finish_tile(scorer, output, values);
         store_tile(values, count, width, out + (first * width));
       },
-      for_holes(scorer, redo));
+      for_incomplete_rows(scorer, fallback));
+}
+
+Model Model::marginal(const std::vector<std::size_t>& features, const Execution& execution) const {
+  const Gaussians& whole = gaussians_of(*this);
+  const Parameters& all = whole.parameters;
+  if (!whole.has_density()) refuse_fisher("marginal");
+  check_columns(features, all.features);
+  const std::size_t d = features.size();
+  const std::vector<double> zeros(classes() * d);
+  Gaussians part{{all.kind, d, all.weights, zeros, zeros, {}, {}}, {}, {}, whole.shrinkages};
+  ColumnPicker picker(features);
+  for (std::size_t k = 0; k < classes(); ++k) {
+    picker.pick(&all.means[k * all.features], &part.parameters.means[k * d]);
+    picker.pick(&all.mean_remainders[k * all.features], &part.parameters.mean_remainders[k * d]);
+  }
+  for (std::size_t j = 0; j < d; ++j) {
+    if (whole.is_dropped(features[j])) part.parameters.dropped.push_back(j);
+  }
+  TaskRunner runner(execution);
+  std::vector<Covariance> covariances;
+  for (std::size_t i = 0; i < whole.whiteners.size(); ++i) {
+    runner.checkpoint();
+    covariances.push_back(picker.pick(whole.covariance(i)));
+  }
+  part.adopt(std::move(covariances), runner);
+  return checked_model(std::move(part), decision(), runner);
 }
 
 }  // namespace DISCRIMINANT_ABI

@@ -7,8 +7,8 @@
 #include <limits>
 
 #include "kernels/rule.hpp"
-#include "score/holed_row.hpp"
-#include "score/rejection.hpp"
+#include "score/decide.hpp"
+#include "score/incomplete_rows.hpp"
 #include "score/scorer.hpp"
 #include "support/table_access.hpp"
 
@@ -25,7 +25,7 @@ struct Row {
 Row row_of(const double* x) { return {x, Precision::float64}; }
 Row row_of(const float* x) { return {x, Precision::float32}; }
 
-using RowLeader = Leader<double, std::int64_t>;
+using RowArgMax = ArgMax<double, std::int64_t>;
 
 bool is_one_dense_row(const Scorer& scorer, const Table& rows) {
   return rows.rows == 1 && rows.columns == scorer.map.features &&
@@ -36,7 +36,8 @@ bool evaluate(const Scorer& scorer, const Map& map, Row row, double* values) {
   return scorer.kernels.evaluate_row(map, row.cells, row.precision, 0, map.outputs, values);
 }
 
-/// Calls `visit(score, k)` for each class, with room on the stack for only some at a time.
+/// Calls `visit(score, k)` for each class, evaluating a fixed number at a time so that the stack
+/// suffices. False if a value is not finite.
 template <class Visit>
 bool for_each_score(const Scorer& scorer, const Map& map, const Rule& rule, Row row,
                     const Visit& visit) {
@@ -51,19 +52,18 @@ bool for_each_score(const Scorer& scorer, const Map& map, const Rule& rule, Row 
   return true;
 }
 
-/// The class, or -1 where the screen is in doubt or would save nothing.
+/// The class from the single-precision screen, or -1 if that is undecided or would save no time.
 std::int32_t screened(const Scorer& scorer, Row row) {
   const Screen* screen = scorer.screen.for_one_row();
   return screen == nullptr ? -1 : scorer.kernels.screen_row(*screen, row.cells, row.precision);
 }
 
-/// NaN if the class has no rows, or the distance overflows.
+/// The squared distance to class k, or NaN if it overflows.
 double distance_to(const Scorer& scorer, Row row, std::size_t k) {
   double distance = 0;
-  const bool known = scorer.gaussians->parameters.weights[k] > 0 &&
-                     scorer.kernels.evaluate_row(scorer.distances.map(), row.cells, row.precision,
-                                                 k, 1, &distance);
-  return known ? distance : std::numeric_limits<double>::quiet_NaN();
+  const bool finite = scorer.kernels.evaluate_row(scorer.distances.map(), row.cells, row.precision,
+                                                  k, 1, &distance);
+  return finite ? distance : std::numeric_limits<double>::quiet_NaN();
 }
 
 Status predict_row(const Scorer& scorer, Row row, std::int32_t* out, bool* settled = nullptr) {
@@ -76,16 +76,14 @@ Status predict_row(const Scorer& scorer, Row row, std::int32_t* out, bool* settl
   if (rule.classes <= max_cost_classes) {
     auto* values = static_cast<double*>(__builtin_alloca(rule.classes * sizeof(double)));
     if (!evaluate(scorer, scorer.map, row, values)) return Status::not_finite;
-    *out = choose_row(scorer.kernels, rule, values);
-    const auto k = static_cast<std::size_t>(*out);
-    const auto distance = [&] { return distance_to(scorer, row, k); };
-    if (scorer.rejects && is_row_rejected(scorer, rule, values, k, distance)) *out = rejected;
+    *out = decide_row(scorer, rule, values,
+                      [&](std::size_t k) { return distance_to(scorer, row, k); });
     return Status::ok;
   }
-  RowLeader leader;
-  const auto show = [&](double score, std::size_t k) { leader.show(score, k); };
-  if (!for_each_score(scorer, scorer.map, rule, row, show)) return Status::not_finite;
-  *out = static_cast<std::int32_t>(leader.index);
+  RowArgMax best;
+  const auto consider = [&](double score, std::size_t k) { best.consider(score, k); };
+  if (!for_each_score(scorer, scorer.map, rule, row, consider)) return Status::not_finite;
+  *out = static_cast<std::int32_t>(best.index);
   return Status::ok;
 }
 
@@ -105,20 +103,21 @@ Status log_density(const Scorer& scorer, Row row, double* out) {
   return Status::ok;
 }
 
-/// Returns the log of the sum of the scores' exponentials.
+/// Turns scores into log posteriors in place (log-softmax), and returns their log-sum-exp.
 double normalize_logs(double* scores, std::size_t classes) {
-  double* const leader = std::max_element(scores, scores + classes);
-  const double highest = *leader;
-  double others = 0;  // the leader's own 1 stays out, so that log1p keeps its digits
+  double* const best = std::max_element(scores, scores + classes);
+  const double highest = *best;
+  double others = 0;  // the sum without the best class's term, 1, so that log1p is accurate
   for (double* score = scores; score < scores + classes; ++score) {
-    if (score != leader) others += std::exp(*score - highest);
+    if (score != best) others += std::exp(*score - highest);
   }
   const double normalizer = std::log1p(others);
   for (std::size_t k = 0; k < classes; ++k) scores[k] = (scores[k] - highest) - normalizer;
   return highest + normalizer;
 }
 
-/// Turns values into an output other than the log density. `values` is `out` if that has room.
+/// Turns a row's values into any output but the log density. `values` must be `out` itself, except
+/// for the two-class decision function, which has a single output.
 void finish_row(const Scorer& scorer, const Rule& rule, Output output, double* values,
                 double* out) {
   if (output == Output::posterior) {
@@ -132,7 +131,8 @@ void finish_row(const Scorer& scorer, const Rule& rule, Output output, double* v
   }
 }
 
-/// Of `score()`, which returns whether the row could be scored and may run out of memory.
+/// Runs `score()`, which returns whether the row could be scored, and reports a failed allocation
+/// as a status.
 template <class Score>
 Status status_of(const Score& score) noexcept try {
   return score() ? Status::ok : Status::not_finite;
@@ -145,7 +145,7 @@ Status predict_any_row(const Scorer& scorer, const T* x, std::int32_t* out) {
   const Status status = predict_row(scorer, row_of(x), out);
   if (status != Status::not_finite) return status;
   return status_of([&] {
-    return predict_with_holes(scorer, row_major(x, 1, scorer.map.features), 0, out, nullptr);
+    return predict_incomplete_row(scorer, row_major(x, 1, scorer.map.features), 0, out, nullptr);
   });
 }
 
@@ -168,42 +168,32 @@ Status score_any_row(const Scorer& scorer, const T* x, Output output, double* ou
   const Status status = score_row(scorer, row_of(x), output, out);
   if (status != Status::not_finite) return status;
   return status_of([&] {
-    return score_with_holes(scorer, row_major(x, 1, scorer.map.features), 0, output, out, nullptr);
+    return score_incomplete_row(scorer, row_major(x, 1, scorer.map.features), 0, output, out,
+                                nullptr);
   });
 }
 
 }  // namespace
 
-bool are_finite(const Scorer& scorer, const double* values) {
-  double zero_if_finite = 0;
-  for (std::size_t k = 0; k < scorer.rule.classes; ++k)
-    zero_if_finite += values[k] * scorer.map.headroom * 0.0;
-  return zero_if_finite == 0;
-}
-
-// Never inlined, so that a complete row's call does not set a `HoledRow`'s stack aside.
-__attribute__((noinline)) bool predict_with_holes(const Scorer& scorer, const Table& rows,
-                                                  std::size_t i, std::int32_t* out,
-                                                  TaskRunner* runner) {
-  if (!scorer.holes) return false;
-  HoledRow row(scorer, rows, i, runner);
+// Never inlined, so that scoring a complete row does not reserve the stack space of an
+// `IncompleteRow`.
+__attribute__((noinline)) bool predict_incomplete_row(const Scorer& scorer, const Table& rows,
+                                                      std::size_t i, std::int32_t* out,
+                                                      TaskRunner* runner) {
+  if (!scorer.incomplete_rows) return false;
+  IncompleteRow row(scorer, rows, i, runner);
   double* values = row.log_likelihoods();
   if (!are_finite(scorer, values)) return false;
-  const Rule& rule = scorer.holes->rule;
-  *out = choose_row(scorer.kernels, rule, values);
-  const auto k = static_cast<std::size_t>(*out);
-  const auto distance = [&] {
-    return scorer.gaussians->parameters.weights[k] > 0 ? row.distance(k) : infinity;
-  };
-  if (scorer.rejects && is_row_rejected(scorer, rule, values, k, distance)) *out = rejected;
+  *out = decide_row(scorer, scorer.incomplete_rows->rule, values,
+                    [&](std::size_t k) { return row.distance(k); });
   return true;
 }
 
-__attribute__((noinline)) bool score_with_holes(const Scorer& scorer, const Table& rows,
-                                                std::size_t i, Output output, double* out,
-                                                TaskRunner* runner) {
-  if (!scorer.holes) return false;
-  HoledRow row(scorer, rows, i, runner);
+__attribute__((noinline)) bool score_incomplete_row(const Scorer& scorer, const Table& rows,
+                                                    std::size_t i, Output output, double* out,
+                                                    TaskRunner* runner) {
+  if (!scorer.incomplete_rows) return false;
+  IncompleteRow row(scorer, rows, i, runner);
   const std::size_t classes = scorer.rule.classes;
   double* values = nullptr;
   if (output == Output::distance) {
@@ -219,14 +209,8 @@ __attribute__((noinline)) bool score_with_holes(const Scorer& scorer, const Tabl
   }
   if (output != Output::decision || classes > 2)
     values = std::copy_n(values, classes, out) - classes;
-  finish_row(scorer, scorer.holes->rule, output, values, out);
+  finish_row(scorer, scorer.incomplete_rows->rule, output, values, out);
   return true;
-}
-
-std::int32_t choose_row(const Kernels& kernels, const Rule& rule, double* values) noexcept {
-  if (rule.choice == Choice::cheapest) kernels.normalize_row(rule, values);
-  const auto value = [values](std::size_t k) { return values[k]; };
-  return static_cast<std::int32_t>(choose<double, std::int64_t>(rule, value));
 }
 
 bool is_screened(const Scorer& scorer, const Table& rows) noexcept {
@@ -243,17 +227,17 @@ std::optional<std::size_t> choose_clear_row(const Scorer& scorer, const Table& r
     return std::nullopt;
   }
   if (const std::int32_t k = screened(scorer, {rows.data, rows.precision}); k >= 0) return k;
-  RowLeader leader;
+  RowArgMax best;
   double second = -infinity;
-  const auto show = [&](double score, std::size_t k) {
-    second = std::max(second, std::min(score, leader.score));
-    leader.show(score, k);
+  const auto consider = [&](double score, std::size_t k) {
+    second = std::max(second, std::min(score, best.score));
+    best.consider(score, k);
   };
-  if (!for_each_score(scorer, scorer.map, rule, {rows.data, rows.precision}, show)) {
+  if (!for_each_score(scorer, scorer.map, rule, {rows.data, rows.precision}, consider)) {
     return std::nullopt;
   }
-  const bool clear = leader.score - second > 1e-5 * (1 + std::abs(leader.score));
-  return clear ? std::optional(size(leader.index)) : std::nullopt;
+  const bool clear = best.score - second > 1e-5 * (1 + std::abs(best.score));
+  return clear ? std::optional(size(best.index)) : std::nullopt;
 }
 
 }  // namespace discriminant::detail

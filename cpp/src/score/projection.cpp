@@ -4,8 +4,8 @@
 #include <cmath>
 #include <utility>
 
-#include "score/holed_row.hpp"
-#include "score/principal_axes.hpp"
+#include "gaussian/svd.hpp"
+#include "score/incomplete_rows.hpp"
 #include "score/scorer.hpp"
 #include "score/tiles.hpp"
 #include "support/message.hpp"
@@ -18,8 +18,8 @@ struct Axes {
   VectorXd ratios;
 };
 
-/// Points each axis so that the first class that is clearly off centre lies on its negative side.
-/// Unlike a rule on the coefficients, this does not depend on units.
+/// Chooses each axis's sign so that the first class that is clearly off centre lies on its negative
+/// side. Unlike a rule on the coefficients, this does not depend on the columns' units.
 void orient(MatrixXd& axes, const MatrixXd& whitened_means, TaskRunner& runner) {
   for (Index a = 0; a < axes.cols(); ++a) {
     runner.checkpoint();
@@ -31,23 +31,23 @@ void orient(MatrixXd& axes, const MatrixXd& whitened_means, TaskRunner& runner) 
   }
 }
 
-/// The principal axes of the whitened, prior-weighted class means.
-Axes canonical_axes(const Scorer& scorer, const MatrixXd& centred_means, std::size_t most,
+/// The canonical discriminant axes: the principal axes of the whitened, prior-weighted class means.
+Axes canonical_axes(const Scorer& scorer, const MatrixXd& centred_means, std::size_t max_axes,
                     TaskRunner& runner) {
   const Gaussians& gaussians = *scorer.gaussians;
   const Whitener& whitener = gaussians.whitener(0);
   std::vector<Index> kept;
   for (Index j = 0; j < gaussians.features(); ++j) {
-    if (whitener.gains()[j] > 0) kept.push_back(j);
+    if (whitener.root_precisions()[j] > 0) kept.push_back(j);
   }
   const Index count = index(std::min(seen_classes(gaussians.parameters) - 1, kept.size()));
-  const Index wanted = index(std::min(size(count), most));
+  const Index wanted = index(std::min(size(count), max_axes));
   if (wanted == 0) return {MatrixXd(gaussians.features(), 0), VectorXd()};
 
   const MatrixXd whitened = whitener.apply(centred_means, runner);
   const Eigen::Map<const VectorXd> priors(scorer.decision.priors().data(), gaussians.classes());
   const MatrixXd weighted = whitened(kept, Eigen::indexing::all) * priors.cwiseSqrt().asDiagonal();
-  const PrincipalAxes principal = principal_axes(weighted, runner);
+  const LeftSvd principal = left_svd(weighted, runner);
   MatrixXd axes = MatrixXd::Zero(gaussians.features(), wanted);
   axes(kept, Eigen::indexing::all) = principal.axes.leftCols(wanted);
   orient(axes, whitened, runner);
@@ -105,8 +105,8 @@ const std::vector<double>& Projection::variance_ratios() const { return state_->
 void Projection::transform(const Table& rows, double* out, const Execution& execution) const {
   const std::size_t width = axes();
   const Scorer& scorer = state_->model.scorer();
-  const auto redo = [&](std::size_t i, TaskRunner& runner) {
-    HoledRow row(scorer, rows, i, &runner);
+  const auto fallback = [&](std::size_t i, TaskRunner& runner) {
+    IncompleteRow row(scorer, rows, i, &runner);
     const double* centred = row.expected();
     const std::vector<double> zeros(padded(rows.columns));
     Map map = state_->map.map();
@@ -120,7 +120,7 @@ void Projection::transform(const Table& rows, double* out, const Execution& exec
       [&](std::size_t first, std::size_t count, double* values) {
         store_tile(values, count, width, out + (first * width));
       },
-      for_holes(scorer, redo));
+      for_incomplete_rows(scorer, fallback));
 }
 
 }  // namespace DISCRIMINANT_ABI

@@ -9,18 +9,52 @@
 
 #include "discriminant/model.hpp"
 #include "gaussian/gaussians.hpp"
+#include "kernels/kernels.hpp"
 #include "score/decision_rule.hpp"
-#include "score/float32_layout.hpp"
-#include "score/hole_layout.hpp"
-#include "score/kernel_layout.hpp"
+#include "score/incomplete_rows.hpp"
+#include "score/screen.hpp"
 #include "score/tiles.hpp"
+#include "support/buffer.hpp"
 #include "support/kernel_dispatch.hpp"
 
 namespace discriminant::detail {
 
+/// Coefficients laid out for the kernels: a `Map`, and the memory that it points into.
+class KernelLayout {
+ public:
+  KernelLayout() = default;
+  KernelLayout(const KernelLayout&) = delete;
+  KernelLayout& operator=(const KernelLayout&) = delete;
+  KernelLayout(KernelLayout&&) = default;
+  KernelLayout& operator=(KernelLayout&&) = default;
+  ~KernelLayout() = default;
+
+  /// x -> coefficients' * (x - centre) + offsets.
+  static KernelLayout linear(const VectorXd& centre, const MatrixXd& coefficients,
+                             const VectorXd& offsets);
+  /// x -> each class's squared Mahalanobis distance. Borrows from `gaussians`.
+  static KernelLayout distances(const Gaussians& gaussians, const VectorXd& centre,
+                                TaskRunner& runner);
+
+  [[nodiscard]] const Map& map() const { return map_; }
+  /// The coefficients and intercepts, about the origin. The map must be linear.
+  [[nodiscard]] LinearForm linear_form() const;
+
+ private:
+  static KernelLayout low_rank_distances(const Gaussians& gaussians, const VectorXd& centre,
+                                         TaskRunner& runner);
+
+  Buffer centres_;
+  Buffer matrix_;
+  Buffer offsets_;
+  std::vector<Affine> functions_;
+  std::vector<Correction> corrections_;
+  Map map_{};
+};
+
 inline constexpr double log_two_pi = 1.8378770664093455;
 
-/// The state behind a `Model`: distributions and a decision, laid out for the kernels.
+/// The state behind a `Model`: the class distributions and the decision, laid out for the kernels.
 struct Scorer {
   Scorer(std::shared_ptr<const Gaussians> fitted, Decision chosen, TaskRunner& runner);
 
@@ -30,25 +64,26 @@ struct Scorer {
   std::vector<std::size_t> unseen;  ///< the classes without weight
   const Kernels& kernels = detail::kernels();
 
-  KernelLayout linear;  ///< linear kinds only: scores less the log priors
+  KernelLayout linear;  ///< only for a shared covariance: the scores without the log priors
   KernelLayout distances;
-  /// The size that the terms of a linear score reach at the class means. Their rounding is an error
-  /// in the log odds between neighbouring classes.
+  /// The largest sum of absolute terms in a linear score, at the class means. Times the unit
+  /// roundoff, it bounds the error in the log odds between neighbouring classes.
   double cancellation = 0;
   double criterion = std::numeric_limits<double>::quiet_NaN();
 
-  /// Scores are `rule` applied to `map`, which is one of the two above.
+  /// Scores are `rule` applied to `map`, which is that of `linear` or of `distances`.
   Map map{};
   Rule rule{};
   /// Applied to `distances`, gives the log of each class's prior times its density.
   Rule density{};
   Float32Layout screen;
-  /// Null unless the decision marginalizes.
-  std::unique_ptr<const HoleLayout> holes;
+  /// Null unless the decision marginalizes over missing values.
+  std::unique_ptr<const IncompleteRowLayout> incomplete_rows;
 
-  /// Whether `cancellation` is below a limit, or else not far above what the distances suffer.
+  /// Whether `cancellation` is below the limit or, for a low-rank covariance, not far above the
+  /// cancellation that the distances have anyway.
   [[nodiscard]] bool cancels_at_most(double limit) const;
-  /// For `Model::parameters`. Covariances of low rank are packed at the first call.
+  /// For `Model::parameters`. Low-rank covariances are packed at the first call, if they fit.
   [[nodiscard]] const Parameters& packed_parameters() const;
 
  private:
@@ -61,18 +96,21 @@ struct Scorer {
   mutable Parameters packed_;
 };
 
-/// A reference to `redo` if the scorer marginalizes, and otherwise none.
+/// A fallback that refers to `fallback` if the scorer marginalizes over missing values; otherwise
+/// an empty one.
 template <class Redo>
-RowRedo for_holes(const Scorer& scorer, const Redo& redo) {
-  if (!scorer.holes) return {};
-  return {std::cref(redo), true};
+RowFallback for_incomplete_rows(const Scorer& scorer, const Redo& fallback) {
+  if (!scorer.incomplete_rows) return {};
+  return {std::cref(fallback), true};
 }
 
 inline const Gaussians& gaussians_of(const Model& model) { return *model.scorer().gaussians; }
 
-/// Of distributions that are factored, and a decision that is checked.
+/// Builds a model from distributions that are already factored and a decision that is already
+/// checked.
 Model model_of(Gaussians gaussians, const Decision& decision, TaskRunner& runner);
-/// Of distributions from elsewhere, which this checks and factors as `Model`'s constructor does.
+/// Builds a model from unchecked input: checks the distributions and the decision, and factors the
+/// covariances.
 Model checked_model(Gaussians gaussians, const Decision& decision, TaskRunner& runner);
 
 }  // namespace discriminant::detail

@@ -16,23 +16,25 @@ namespace {
 
 constexpr auto no_row = static_cast<std::size_t>(-1);
 
-/// Finishes a stretch in which some values are not finite. Returns the first row that it cannot.
-__attribute__((noinline)) std::size_t redo_stretch(const Map& map, std::size_t first,
+/// Finishes a chunk in which some values are not finite, by passing those rows to the fallback.
+/// Returns the first row that cannot be scored, or `no_row`.
+__attribute__((noinline)) std::size_t finish_chunk(const Map& map, std::size_t first,
                                                    std::size_t end, double* values,
-                                                   const StretchSink& sink, const RowRedo& redo,
+                                                   const ChunkSink& sink,
+                                                   const RowFallback& fallback,
                                                    TaskRunner& runner) {
   const std::size_t tile_rows = kernels().tile_rows;
   // NOLINTNEXTLINE(*-member-init): written before it is read
-  std::array<std::size_t, most_stretch_tiles * most_tile_rows> open;
+  std::array<std::size_t, max_chunk_tiles * max_tile_rows> open;
   std::size_t count = 0;
   for (std::size_t row = first; row < end; ++row) {
     if (!is_finite_row(map, values, row - first, tile_rows)) open[count++] = row;
   }
-  if (!redo.score) return count > 0 ? open[0] : end - 1;
+  if (!fallback.score) return count > 0 ? open[0] : end - 1;
   sink(first, end, values);
   for (std::size_t i = 0; i < count; ++i) {
     if (map.features > 128) runner.checkpoint();
-    if (!redo.score(open[i], runner)) return open[i];
+    if (!fallback.score(open[i], runner)) return open[i];
   }
   return no_row;
 }
@@ -71,15 +73,16 @@ std::size_t task_rows(const Map& map, std::size_t tile_rows) {
   return std::max<std::size_t>(1, operations_per_task / per_row / tile_rows) * tile_rows;
 }
 
-void for_each_stretch(const Map& map, const Table& rows, const Execution& execution,
-                      const StretchSink& sink, const RowRedo& redo) {
+void for_each_chunk(const Map& map, const Table& rows, const Execution& execution,
+                    const ChunkSink& sink, const RowFallback& fallback) {
   check_width(rows.columns, map.features);
   const Kernels& table = kernels();
   const std::size_t tile_rows = table.tile_rows;
   const std::size_t rows_each = task_rows(map, tile_rows);
-  // The values of a stretch stay in the first-level cache, and a small batch clears little memory.
+  // Tiles per chunk: few enough that their values stay in the L1 cache, and that a small batch need
+  // not zero a large buffer.
   const std::size_t together = std::clamp<std::size_t>(
-      std::min(1024 / map.outputs, rows.rows / 16) / tile_rows, 1, most_stretch_tiles);
+      std::min(1024 / map.outputs, rows.rows / 16) / tile_rows, 1, max_chunk_tiles);
   TaskRunner runner(execution);
   struct Workspace {
     Buffer tile;
@@ -103,7 +106,8 @@ void for_each_stretch(const Map& map, const Table& rows, const Execution& execut
           if (table.evaluate_tiles(map, rows, first, tiles, space.tile.data(), values_of(space))) {
             sink(first, next, values_of(space));
           } else {
-            space.refused = redo_stretch(map, first, next, values_of(space), sink, redo, runner);
+            space.refused =
+                finish_chunk(map, first, next, values_of(space), sink, fallback, runner);
             if (space.refused != no_row) return;
           }
           first = next;
@@ -113,7 +117,7 @@ void for_each_stretch(const Map& map, const Table& rows, const Execution& execut
       *std::min_element(spaces.begin(), spaces.end(),
                         [](const auto& a, const auto& b) { return a.refused < b.refused; });
   if (earliest.refused == no_row) return;
-  check_finite_row(rows, earliest.refused, redo.takes_nan);
+  check_finite_row(rows, earliest.refused, fallback.takes_nan);
   refuse_far_row(earliest.refused);
 }
 

@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "score/scorer.hpp"
+#include "solve/diagnostics.hpp"
 #include "solve/estimate.hpp"
-#include "solve/findings.hpp"
 #include "support/checks.hpp"
 #include "support/two_sum.hpp"
 
@@ -37,12 +37,14 @@ void check_adaptation(const Model& model, const Statistics& rows, std::size_t cl
   }
 }
 
-/// Sets entry i of the means to `large + small`, with what rounding takes as its remainder.
+/// Sets entry i of the means to `large + small`, and its remainder to the rounding error of that
+/// sum.
 void set_mean(Parameters& parameters, std::size_t i, double large, double small) {
   std::tie(parameters.means[i], parameters.mean_remainders[i]) = two_sum(large, small);
 }
 
-/// It starts from the end with the larger share, so that keeping all or nothing is exact.
+/// Sets class k's mean to keep * old + (1 - keep) * new. It interpolates from the end with the
+/// larger weight, so that `keep` of 0 or 1 is exact.
 void blend_mean(Parameters& parameters, const Moments& fresh, std::size_t k, double keep) {
   for (std::size_t j = 0; j < fresh.features; ++j) {
     const std::size_t i = (k * fresh.features) + j;
@@ -55,14 +57,14 @@ void blend_mean(Parameters& parameters, const Moments& fresh, std::size_t k, dou
   }
 }
 
-/// Gives `next` the old covariances with those of the new rows blended in. Class i of `fresh` is
-/// the model's class `seen[i]`.
+/// Sets the covariances of `next` to keep * old + (1 - keep) * those of the new rows. Class i of
+/// `fresh` is the model's class `seen[i]`.
 void blend_covariances(Gaussians& next, const Gaussians& old, const Moments& fresh,
                        const std::vector<std::size_t>& seen, const Options& options, double keep,
                        TaskRunner& runner) {
   const Structure structure = old.structure();
-  const double freedom = pooled_freedom(fresh);
-  if (freedom <= 0)
+  const double total_weight = fresh.total_weight();
+  if (pooled_degrees_of_freedom(total_weight, fresh.classes) <= 0)
     refuse_single_row(seen.size() == 1 ? class_named(seen[0]) : Argument("each class"));
   check_moments(fresh);
   std::vector<Covariance> covariances;
@@ -73,12 +75,12 @@ void blend_covariances(Gaussians& next, const Gaussians& old, const Moments& fre
   const Covariance within = within_covariance(fresh, options);
   for (std::size_t i = 0; i < structure.count(seen.size()); ++i) {
     const double weight = fresh.weights[i];
-    if (structure.per_class && weight <= 1 && options.pooling == 0)
-      refuse_single_row(class_named(seen[i]));
-    Covariance own = structure.per_class ? class_covariance(fresh, i, within, options) : within;
-    const double amount =
-        shrink(own, structure.per_class ? class_freedom(weight, freedom, options.pooling) : freedom,
-               options, runner);
+    const CovarianceWeights weights =
+        covariance_weights(options, weight, total_weight, fresh.classes);
+    if (weight <= 1 && weights.pooling == 0) refuse_single_row(class_named(seen[i]));
+    Covariance own =
+        structure.per_class ? class_covariance(fresh, i, weights, within, options) : within;
+    const double amount = shrink(own, weights.degrees_of_freedom, options, runner);
     const std::size_t s = structure.index_of(seen[i]);
     if (!old.is_low_rank() || own.view().low_rank() == nullptr) {
       own.pack(runner);
@@ -91,7 +93,7 @@ void blend_covariances(Gaussians& next, const Gaussians& old, const Moments& fre
   next.adopt(std::move(covariances), runner);
 }
 
-/// Factors blended covariances, and returns their warnings.
+/// Factors the blended covariances and returns their warnings. Throws if one is singular.
 std::vector<Warning> factor_blends(Gaussians& next, const Moments& fresh, TaskRunner& runner) {
   next.check();
   std::optional<std::size_t> singular = next.try_to_factor(runner);

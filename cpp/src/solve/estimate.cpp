@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 
 #include "solve/options.hpp"
 #include "support/message.hpp"
@@ -9,10 +10,11 @@
 namespace discriminant::detail {
 namespace {
 
-/// Adds class k's scatter (for pooled moments, everyone's) over `divisor`.
+/// Adds class k's scatter (for pooled moments, the pooled scatter) divided by `divisor`.
 void add_scatter(Covariance& covariance, const Moments& moments, std::size_t k, double divisor) {
   if (divisor > 0) return covariance.add_scatter(moments, k, divisor);
-  // A single row has no scatter, and is merely singular.
+  // A divisor that is not positive is acceptable only for a zero scatter, as from a single row. The
+  // covariance is then singular, which the solve handles.
   const Argument owner =
       moments.structure.per_class ? class_named(k) : Argument("the pooled covariance");
   for (std::size_t j = 0; j < moments.features; ++j) {
@@ -26,19 +28,20 @@ void add_scatter(Covariance& covariance, const Moments& moments, std::size_t k, 
 }  // namespace
 
 void check_moments(const Moments& moments) {
-  // Subnormal squares lose digits. Above this floor the loss is below one rounding.
-  constexpr double least = 1e-306;
-  constexpr double most = 1e306;
+  // Subnormal squares lose digits. Above this floor, that loss is less than one rounding error.
+  constexpr double minimum = 1e-306;
+  constexpr double maximum = 1e306;
   const double total_weight =
-      moments.total_weight() / *std::max_element(moments.fades.begin(), moments.fades.end());
+      moments.total_weight() /
+      *std::max_element(moments.decay_factors.begin(), moments.decay_factors.end());
   for (std::size_t j = 0; total_weight > 0 && j < moments.features; ++j) {
     double squares = 0;
     for (std::size_t k = 0; k < moments.scatter_count(); ++k) squares += moments.square_sum(k, j);
     const double variance = squares / total_weight;
-    if (!(variance < most))
+    if (!(variance < maximum))
       fail(Cause::magnitude, "the squares of {} overflow; divide it by a constant",
            column_named(j));
-    if (moments.extents[j] > 0 && std::min(squares, variance) < least) {
+    if (moments.max_residuals[j] > 0 && std::min(squares, variance) < minimum) {
       fail(Cause::magnitude,
            "the weighted squares of {} underflow; multiply the column or the weights by a constant",
            column_named(j));
@@ -63,60 +66,60 @@ Parameters estimate_means(const Moments& moments, Kind kind) {
 }
 
 Covariance within_covariance(const Moments& moments, const Options& options) {
-  const bool summed = sums_covariances(options);
-  const double divisor = pooled_divisor(moments, options);
+  const double total_weight = moments.total_weight();
   Covariance within(moments, Structure::of(options.kind));
   for (std::size_t k = 0; k < moments.scatter_count(); ++k) {
-    add_scatter(within, moments, k, summed ? moments.weights[k] - options.ddof : divisor);
+    const CovarianceWeights weights =
+        covariance_weights(options, moments.weights[k], total_weight, moments.classes);
+    add_scatter(within, moments, k, weights.pooled_divisor);
   }
   return within;
 }
 
-Covariance class_covariance(const Moments& moments, std::size_t k, const Covariance& within,
-                            const Options& options) {
+Covariance class_covariance(const Moments& moments, std::size_t k, const CovarianceWeights& weights,
+                            const Covariance& within, const Options& options) {
   Covariance own(moments, Structure::of(options.kind));
-  add_scatter(own, moments, k, moments.weights[k] - options.ddof);
-  own.blend(options.pooling, within);
+  add_scatter(own, moments, k, weights.class_divisor);
+  own.blend(weights.pooling, within);
   return own;
 }
 
-double class_freedom(double class_weight, double within_freedom, double pooling) {
-  const double q = pooling;
-  return 1 / (((1 - q) * (1 - q) / std::max(class_weight - 1, 1.0)) +
-              (q * (2 - q) / std::max(within_freedom, 1.0)));
-}
-
-void aim_shrinkage(VectorXd& variances, const Options& options) {
+void set_shrinkage_target(VectorXd& variances, const Options& options) {
   if (targets_diagonal(options)) return;
-  variances.setConstant((variances / static_cast<double>(variances.size())).sum());
+  variances.setConstant(mean_variance(variances));
 }
 
-double shrink(Covariance& covariance, double freedom, const Options& options, TaskRunner& runner) {
-  if (options.auto_shrinkage) {
-    const Correlations correlations = correlations_of(covariance.view(), runner);
-    const double share = oracle_shrinkage(correlations.squares, correlations.columns, freedom);
-    covariance.blend(share, correlations);
-    return share;
+double shrink(Covariance& covariance, double degrees_of_freedom, const Options& options,
+              TaskRunner& runner) {
+  std::optional<Correlations> correlations;
+  const double intensity =
+      shrinkage_intensity(options, degrees_of_freedom, [&]() -> const Correlations& {
+        return correlations.emplace(correlations_of(covariance.view(), runner));
+      });
+  if (correlations) {
+    covariance.blend(intensity, *correlations);
+  } else if (intensity != 0) {
+    VectorXd target = covariance.view().variances();
+    set_shrinkage_target(target, options);
+    covariance.blend(intensity, target);
   }
-  if (options.shrinkage == 0) return 0;
-  VectorXd target = covariance.view().variances();
-  aim_shrinkage(target, options);
-  covariance.blend(options.shrinkage, target);
-  return options.shrinkage;
+  return intensity;
 }
 
-double automatic_shrinkage(CovarianceView covariance, double freedom, TaskRunner& runner) {
+double automatic_shrinkage(CovarianceView covariance, double degrees_of_freedom,
+                           TaskRunner& runner) {
   if (covariance.diagonal()) return 0;
-  const Correlations correlations = correlations_of(covariance, runner);
-  return oracle_shrinkage(correlations.squares, correlations.columns, freedom);
+  return oracle_shrinkage(correlations_of(covariance, runner), degrees_of_freedom);
 }
 
 // Oracle approximating shrinkage (Chen, Wiesel, Eldar and Hero, 2010) of the correlation matrix R:
 // ((1 - 2/p) tr(R^2) + p^2) / ((n + 1 - 2/p) (tr(R^2) - p)).
-double oracle_shrinkage(double off_diagonal, double p, double freedom) {
-  if (off_diagonal <= 0 || p <= 1 || freedom <= 1) return 1;
+double oracle_shrinkage(const Correlations& correlations, double degrees_of_freedom) {
+  const double p = correlations.columns;
+  const double off_diagonal = correlations.squares;  // tr(R^2) - p
+  if (off_diagonal <= 0 || p <= 1 || degrees_of_freedom <= 1) return 1;
   return std::min(1.0, (((1 - (2 / p)) * (p + off_diagonal)) + (p * p)) /
-                           ((freedom + 1 - (2 / p)) * off_diagonal));
+                           ((degrees_of_freedom + 1 - (2 / p)) * off_diagonal));
 }
 
 }  // namespace discriminant::detail

@@ -2,7 +2,7 @@
 
 #include "discriminant/solve.hpp"
 #include "score/scorer.hpp"
-#include "solve/findings.hpp"
+#include "solve/diagnostics.hpp"
 #include "statistics/limits.hpp"
 #include "support/message.hpp"
 

@@ -9,7 +9,6 @@
 
 #include "discriminant/solve.hpp"
 #include "gaussian/gaussians.hpp"
-#include "gaussian/parameters.hpp"
 #include "score/decision_rule.hpp"
 #include "statistics/limits.hpp"
 #include "statistics/structure.hpp"
@@ -23,7 +22,7 @@ Structure scatter_needed(const Options& options) {
   return {own.per_class || sums_covariances(options) || options.class_forgetting, own.form};
 }
 
-/// "LDA and QDA".
+/// The names of the kinds in a bit mask, such as "LDA and QDA".
 std::string models_in(unsigned kinds) {
   constexpr std::array names = {"Fisher's discriminant", "LDA", "QDA", "NaiveLDA", "NaiveQDA"};
   std::string list;
@@ -93,10 +92,8 @@ void check_fit_limits(const Options& options, std::size_t features, std::size_t 
                       std::size_t rows) {
   const Scatter scatter = scatter_for(options);
   check_limits(features, classes, scatter, rows);
-  // With so few rows, a QDA without shrinkage is repaired by blending too.
-  const bool blends =
-      options.kind == Kind::qda && (options.pooling > 0 || !is_regularized(options));
-  if (blends && rows > classes && holds_rows(features, classes, Structure::of(scatter), rows)) {
+  if (blends_if_rows_are_few(options) && rows > classes &&
+      is_low_rank(features, classes, Structure::of(scatter), rows)) {
     check_factors(classes, rows - classes);
   }
 }

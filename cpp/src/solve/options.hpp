@@ -19,10 +19,16 @@ inline bool targets_diagonal(const Options& options) {
   return options.auto_shrinkage || options.diagonal_target;
 }
 
-/// Whether each covariance is one scatter over a number, so that a row changes it by rank one
-/// unless the classes age apart.
+/// Whether each covariance is a single scatter divided by a number. A new row then changes it by
+/// rank one, unless the classes of a pooled scatter are forgotten at different rates.
 inline bool scales_one_scatter(const Options& options) {
   return !is_regularized(options) && !sums_covariances(options);
+}
+
+/// Whether, with few rows, each class's covariance includes the pooled one: by `pooling`, or
+/// because a QDA without shrinkage is then singular, and is repaired by blending.
+inline bool blends_if_rows_are_few(const Options& options) {
+  return options.kind == Kind::qda && (options.pooling > 0 || !is_regularized(options));
 }
 
 inline bool forgets_by_class(const Options& options) {

@@ -74,7 +74,7 @@ class LabelTable {
   void read(std::size_t first, std::size_t count, std::int32_t* out) const;
 
  private:
-  static constexpr std::size_t few = 8;  // rows that share a branch
+  static constexpr std::size_t few = 8;  // rows looked up per branch
 
   struct Slot {
     std::uint64_t key = 0;
@@ -97,7 +97,7 @@ class LabelTable {
   Labels labels_;
   std::vector<std::size_t> first_rows_;
   std::vector<Slot> slots_;
-  std::array<std::int32_t, 256> small_{};  // the classes of the smallest keys, without hashing
+  std::array<std::int32_t, 256> small_{};  // direct lookup for keys below 256
   std::size_t slot_bits_ = 8;
 };
 
@@ -148,8 +148,9 @@ inline void LabelTable::for_each_of_few(std::size_t row, const Visit& visit) con
   for (std::size_t i = 0; i < few; ++i) visit(i, class_of<Key>(at(row + i)));
 }
 
-// Most runs of rows hold no new label. Threads find those out against the labels of the first run,
-// and only the others are read in order.
+// Most runs of rows contain no new label. After the first run, threads scan the others in parallel
+// for labels that it lacks. Only runs that have one are then read in order, so labels are still
+// numbered by first appearance.
 LabelTable::LabelTable(const Labels& labels, const Execution& execution) : labels_(labels) {
   slots_.resize(std::size_t{1} << slot_bits_);
   small_.fill(-1);
@@ -157,7 +158,7 @@ LabelTable::LabelTable(const Labels& labels, const Execution& execution) : label
   constexpr std::size_t run = 32'768;
   const std::size_t runs = (labels.rows + run - 1) / run;
   const auto end_of = [&](std::size_t r) { return std::min(labels.rows, (r + 1) * run); };
-  std::vector<std::size_t> starts(runs);  // in each run, the rows before this are known
+  std::vector<std::size_t> starts(runs);  // in each run, all labels before this row are known
   with_key_type(labels.width, [&](auto type) {
     using Key = decltype(type);
     for (std::size_t r = 0; r < runs; ++r) {
@@ -220,7 +221,8 @@ void LabelTable::read(std::size_t first, std::size_t count, std::int32_t* out) c
     using Key = decltype(type);
     std::size_t done = 0;
     for (; done + few <= count; done += few) {
-      // The caller reads features next, which would push the hardware's own prefetch aside.
+      // The caller reads the features next, which disrupts the hardware's prefetching of the
+      // labels.
       __builtin_prefetch(at(std::min(first + done + 512, labels_.rows - 1)), 0, 2);
       for_each_of_few<Key>(first + done, [&](std::size_t i, std::int32_t k) { out[done + i] = k; });
     }

@@ -9,17 +9,17 @@
 namespace discriminant::detail {
 namespace {
 
-constexpr auto most_bytes = static_cast<double>(max_statistics_bytes);
+constexpr auto max_bytes = static_cast<double>(max_statistics_bytes);
 
-/// 0 where no rows are ever held.
-std::size_t most_held_rows(std::size_t features, std::size_t classes, Structure structure) {
-  if (structure.diagonal() || features <= most_narrow_features) return 0;
-  // One triangle is as large as d / 2 rows. Several are worth more rows, but a solve on the rows
-  // stops paying at d.
+/// The largest number of rows for which the low-rank form is used; 0 if it never is.
+std::size_t max_low_rank_rows(std::size_t features, std::size_t classes, Structure structure) {
+  if (structure.diagonal() || features <= max_always_dense_features) return 0;
+  // One triangular matrix takes as much memory as d / 2 rows. Several matrices justify more rows,
+  // but beyond d rows the low-rank solve is no longer faster.
   const std::size_t matrices = structure.count(classes);
   if (matrices_fit(features, classes, structure)) return features * matrices / (matrices + 1);
   const double left =
-      most_bytes - Moments::bytes(features, classes, {structure.per_class, Form::diagonal});
+      max_bytes - Moments::bytes(features, classes, {structure.per_class, Form::diagonal});
   const double rows = left / static_cast<double>(row_stride(features) * sizeof(double));
   return std::min({features, max_full_features, static_cast<std::size_t>(std::max(rows, 0.0))});
 }
@@ -43,16 +43,16 @@ void check_counts(std::size_t features, std::size_t classes) {
 
 bool matrices_fit(std::size_t features, std::size_t classes, Structure structure) {
   return (structure.diagonal() || features <= max_full_features) &&
-         Moments::bytes(features, classes, structure) <= most_bytes;
+         Moments::bytes(features, classes, structure) <= max_bytes;
 }
 
-bool holds_rows(std::size_t features, std::size_t classes, Structure structure, std::size_t rows) {
-  const std::size_t most = most_held_rows(features, classes, structure);
-  return most > 0 && rows <= most;
+bool is_low_rank(std::size_t features, std::size_t classes, Structure structure, std::size_t rows) {
+  const std::size_t max_rows = max_low_rank_rows(features, classes, structure);
+  return max_rows > 0 && rows <= max_rows;
 }
 
 double bytes_for(std::size_t features, std::size_t classes, Structure structure, std::size_t rows) {
-  if (!holds_rows(features, classes, structure, rows))
+  if (!is_low_rank(features, classes, structure, rows))
     return Moments::bytes(features, classes, structure);
   return Moments::bytes(features, classes, {structure.per_class, Form::diagonal}) +
          static_cast<double>(rows * row_stride(features) * sizeof(double));
@@ -61,7 +61,7 @@ double bytes_for(std::size_t features, std::size_t classes, Structure structure,
 void check_matrices(std::size_t features, std::size_t classes, Structure structure, bool of_rows) {
   check_counts(features, classes);
   if (matrices_fit(features, classes, structure)) return;
-  const std::size_t rows = of_rows ? most_held_rows(features, classes, structure) : 0;
+  const std::size_t rows = of_rows ? max_low_rank_rows(features, classes, structure) : 0;
   const Message fewer_rows = rows > 0 ? format(", or give at most {} rows", rows) : Message();
   if (!structure.diagonal() && features > max_full_features) {
     fail(Cause::limit,
@@ -88,7 +88,7 @@ using namespace detail;
 void check_limits(std::size_t features, std::size_t classes, Scatter scatter, std::size_t rows) {
   check_counts(features, classes);
   const Structure structure = Structure::of(scatter);
-  if (!holds_rows(features, classes, structure, rows))
+  if (!is_low_rank(features, classes, structure, rows))
     check_matrices(features, classes, structure, true);
 }
 

@@ -6,7 +6,7 @@
 #include <tuple>
 #include <utility>
 
-#include "statistics/absorber.hpp"
+#include "statistics/block_accumulator.hpp"
 #include "statistics/limits.hpp"
 #include "support/kernel_dispatch.hpp"
 #include "support/message.hpp"
@@ -15,76 +15,80 @@
 namespace discriminant::detail {
 namespace {
 
-// Floors keep a long-absent class from underflowing. The whole stops sooner than one class, so that
-// its proportions hold while nothing is added.
-constexpr double least_total = 1e-270;
-constexpr double least_weight = 1e-290;
-constexpr double least_fade = 1e-299;
+// Floors that keep forgetting from underflowing. The floor for all classes together is higher than
+// that for one, so that the classes keep their proportions while no rows arrive.
+constexpr double min_total = 1e-270;
+constexpr double min_weight = 1e-290;
+constexpr double min_decay_factor = 1e-299;
 
-/// The share of a weight or fade that ageing keeps.
-double share_kept(double value, double survival, double floor) {
-  return value * survival >= floor ? survival : std::min(1.0, floor / value);
+/// The factor to multiply a value by: `forgetting_factor`, or a larger one if that would take it
+/// below the floor.
+double share_kept(double value, double forgetting_factor, double floor) {
+  return value * forgetting_factor >= floor ? forgetting_factor : std::min(1.0, floor / value);
 }
 
-/// Ages a class, and its scatter if it has its own.
-void age_weight(std::vector<double>& weights, std::vector<double>& fades, std::size_t k,
-                double survival) {
+/// Decays class k's weight, and its scatter if it has its own.
+void decay_weight(std::vector<double>& weights, std::vector<double>& decay_factors, std::size_t k,
+                  double forgetting_factor) {
   if (weights[k] == 0) return;
-  double kept = share_kept(weights[k], survival, least_weight);
-  if (fades.size() == weights.size()) {
-    kept = share_kept(fades[k], kept, least_fade);
-    fades[k] *= kept;
+  double kept = share_kept(weights[k], forgetting_factor, min_weight);
+  if (decay_factors.size() == weights.size()) {
+    kept = share_kept(decay_factors[k], kept, min_decay_factor);
+    decay_factors[k] *= kept;
   }
   weights[k] *= kept;
 }
 
-/// `alone` says that no newer rows will outweigh these.
-void age_weights(std::vector<double>& weights, std::vector<double>& fades, double survival,
-                 bool alone) {
+/// Decays all weights and scatters. `alone` means that no newer rows are being merged with these,
+/// so the floor for the total applies.
+void decay_weights(std::vector<double>& weights, std::vector<double>& decay_factors,
+                   double forgetting_factor, bool alone) {
   const double heaviest = *std::max_element(weights.begin(), weights.end());
   if (heaviest == 0) return;
-  const bool pooled = fades.size() < weights.size();
+  const bool pooled = decay_factors.size() < weights.size();
   if (alone) {
-    survival = share_kept(pooled ? std::min(heaviest, fades[0]) : heaviest, survival, least_total);
+    forgetting_factor = share_kept(pooled ? std::min(heaviest, decay_factors[0]) : heaviest,
+                                   forgetting_factor, min_total);
   }
-  if (pooled) fades[0] *= share_kept(fades[0], survival, least_fade);
-  for (std::size_t k = 0; k < weights.size(); ++k) age_weight(weights, fades, k, survival);
+  if (pooled) decay_factors[0] *= share_kept(decay_factors[0], forgetting_factor, min_decay_factor);
+  for (std::size_t k = 0; k < weights.size(); ++k)
+    decay_weight(weights, decay_factors, k, forgetting_factor);
 }
 
-/// Held rows, whose true scatter is their Gram matrix times `fade`.
-struct FadedRows {
-  const HeldRows* rows;
-  const double* square_sums;  ///< the diagonal of that Gram matrix
-  double fade;
+/// A residual matrix R whose true scatter is `decay_factor` * R'R.
+struct DecayedResiduals {
+  const ResidualMatrix* rows;
+  const double* square_sums;  ///< the diagonal of R'R
+  double decay_factor;
 };
 
-/// The rows of both with room for `more`, and their common fade. The fewer rows are appended to the
-/// others, so that a chunk costs what it brings. Only once one side has faded far are all rows
-/// rescaled, and those below rounding released.
-std::pair<HeldRows, double> joined(FadedRows many, FadedRows few, std::size_t features,
-                                   std::size_t more) {
+/// Both matrices' rows, with room for `more`, and their common decay factor. The smaller matrix is
+/// appended to the larger, so that adding a batch costs in proportion to that batch. Only if the
+/// decay factors are far apart are all rows rescaled, and the negligible ones removed.
+std::pair<ResidualMatrix, double> concatenated(DecayedResiduals many, DecayedResiduals few,
+                                               std::size_t features, std::size_t more) {
   if (many.rows->count() < few.rows->count()) std::swap(many, few);
-  const double newest = std::max(many.fade, few.fade);
-  const bool far = std::min(many.fade, few.fade) < newest * Moments::rescaled_below;
-  const double fade = far ? newest : many.fade;
-  HeldRows rows = *many.rows;
-  rows.scale(std::sqrt(many.fade / fade));
+  const double newest = std::max(many.decay_factor, few.decay_factor);
+  const bool far = std::min(many.decay_factor, few.decay_factor) < newest * Moments::rescaled_below;
+  const double decay_factor = far ? newest : many.decay_factor;
+  ResidualMatrix rows = *many.rows;
+  rows.scale(std::sqrt(many.decay_factor / decay_factor));
   rows.reserve(few.rows->count() + more);
-  rows.append(*few.rows, std::sqrt(few.fade / fade));
+  rows.append(*few.rows, std::sqrt(few.decay_factor / decay_factor));
   if (far) {
     std::vector<double> sums(features);
     for (std::size_t j = 0; j < features; ++j)
-      sums[j] =
-          (many.square_sums[j] * (many.fade / fade)) + (few.square_sums[j] * (few.fade / fade));
+      sums[j] = (many.square_sums[j] * (many.decay_factor / decay_factor)) +
+                (few.square_sums[j] * (few.decay_factor / decay_factor));
     rows.release_negligible(sums.data());
     rows.reserve(more);
   }
-  return {std::move(rows), fade};
+  return {std::move(rows), decay_factor};
 }
 
 }  // namespace
 
-Moments::Moments(std::size_t feature_count, std::size_t class_count, Structure kept, bool holding)
+Moments::Moments(std::size_t feature_count, std::size_t class_count, Structure kept, bool low_rank)
     : features(feature_count),
       classes(class_count),
       stride(row_stride(features)),
@@ -92,10 +96,10 @@ Moments::Moments(std::size_t feature_count, std::size_t class_count, Structure k
       weights(classes),
       means(classes * stride),
       mean_remainders(classes * stride),
-      held(holding ? scatter_count() : 0, HeldRows(features)),
+      residuals(low_rank ? scatter_count() : 0, ResidualMatrix(features)),
       scatters(scatter_size() * scatter_count()),
-      fades(scatter_count(), 1.0),
-      extents(stride),
+      decay_factors(scatter_count(), 1.0),
+      max_residuals(stride),
       epsilons(features) {}
 
 double Moments::bytes(std::size_t features, std::size_t classes, Structure structure) {
@@ -114,122 +118,127 @@ std::size_t Moments::seen_classes() const {
       std::count_if(weights.begin(), weights.end(), [](double w) { return w > 0; }));
 }
 
-void Moments::check_newcomer(std::size_t k, const double* mean, const double* own_extents) const {
-  // A deviation given the other columns may be 1e-14 of the extent, and gaps get squared.
-  constexpr double most_extents = 1e140;
-  constexpr double most_gap = 1e150;
+void Moments::check_new_class(std::size_t k, const double* mean,
+                              const double* own_max_residuals) const {
+  // A conditional standard deviation may be as small as 1e-14 of the largest residual, and the gap
+  // between two means is divided by it and squared. These limits keep that finite.
+  constexpr double max_gap_ratio = 1e140;
+  constexpr double max_gap = 1e150;
   const auto seen = std::find_if(weights.begin(), weights.end(), [](double w) { return w > 0; });
   if (seen == weights.end()) return;
   const double* known = &means[static_cast<std::size_t>(seen - weights.begin()) * stride];
   for (std::size_t j = 0; j < features; ++j) {
-    const double extent = std::max(extents[j], own_extents != nullptr ? own_extents[j] : 0);
-    const double most =
-        extent > 0 ? std::min(most_extents * extent, std::max(most_gap, 1e4 * extent)) : most_gap;
-    require(std::abs(mean[j] - known[j]) < most, Cause::magnitude,
+    const double max_residual =
+        std::max(max_residuals[j], own_max_residuals != nullptr ? own_max_residuals[j] : 0);
+    const double limit = max_residual > 0 ? std::min(max_gap_ratio * max_residual,
+                                                     std::max(max_gap, 1e4 * max_residual))
+                                          : max_gap;
+    require(std::abs(mean[j] - known[j]) < limit, Cause::magnitude,
             "{} lies so far from the other classes in {} that scores would overflow; remove its "
             "extreme values, or check their units",
             class_named(k), column_named(j));
   }
 }
 
-std::size_t Moments::held_count() const {
+std::size_t Moments::residual_count() const {
   std::size_t count = 0;
-  for (const HeldRows& rows : held) count += rows.count();
+  for (const ResidualMatrix& rows : residuals) count += rows.count();
   return count;
 }
 
-bool Moments::can_hold(std::size_t rows) const {
-  return holds_rows() && detail::holds_rows(features, classes, structure, held_count() + rows);
+bool Moments::stays_low_rank(std::size_t rows) const {
+  return is_low_rank() &&
+         detail::is_low_rank(features, classes, structure, residual_count() + rows);
 }
 
-bool Moments::can_hold(const Moments& other) const {
+bool Moments::stays_low_rank(const Moments& other) const {
   std::size_t gaps = 0;
   for (std::size_t k = 0; k < classes; ++k) gaps += weights[k] > 0 && other.weights[k] > 0 ? 1 : 0;
-  return other.holds_rows() && can_hold(other.held_count() + gaps);
+  return other.is_low_rank() && stays_low_rank(other.residual_count() + gaps);
 }
 
 void Moments::form_scatters(const Execution& execution) {
-  if (!holds_rows()) return;
+  if (!is_low_rank()) return;
   TaskRunner runner(execution);
   form_scatters(runner);
 }
 
 void Moments::form_scatters(TaskRunner& runner) {
-  if (!holds_rows()) return;
+  if (!is_low_rank()) return;
   check_matrices(features, classes, structure, true);
   const std::size_t size = scatter_size(features, structure);
-  const std::size_t run = Absorber::block_rows(features);
+  const std::size_t run = BlockAccumulator::block_rows(features);
   auto formed = zeros<Buffer>(size * scatter_count(), runner);
-  for (std::size_t s = 0; s < held.size(); ++s) {
-    for (std::size_t first = 0; first < held[s].count(); first += run) {
-      const double* rows = held[s].row(first);
+  for (std::size_t s = 0; s < residuals.size(); ++s) {
+    for (std::size_t first = 0; first < residuals[s].count(); first += run) {
+      const double* rows = residuals[s].row(first);
       add_product({rows, stride, rows, stride, &formed[s * size], stride, features, features,
-                   std::min(run, held[s].count() - first), 1, true},
+                   std::min(run, residuals[s].count() - first), 1, true},
                   runner);
     }
   }
   scatters = std::move(formed);
-  held.clear();
+  residuals.clear();
 }
 
 void Moments::clear() {
   std::fill(weights.begin(), weights.end(), 0.0);
-  for (Buffer* buffer : {&means, &mean_remainders, &scatters, &extents}) {
+  for (Buffer* buffer : {&means, &mean_remainders, &scatters, &max_residuals}) {
     std::fill(buffer->begin(), buffer->end(), 0.0);
   }
 }
 
-// The other's scatter adds as it is. What the pairwise formula adds for the gap between the means
-// is what one row would add, placed at the other's mean and carrying its weight.
-void Moments::add(const Moments& other, double survival) {
+// The two scatters are added. The pairwise merge formula also has a term for the difference between
+// the means, which equals that of adding one row at the other's mean with the other's weight.
+void Moments::add(const Moments& other, double forgetting_factor) {
   std::vector<double> other_weights = other.weights;
-  std::vector<double> other_fades = other.fades;
-  age_weights(other_weights, other_fades, survival, total_weight() == 0);
+  std::vector<double> other_decay = other.decay_factors;
+  decay_weights(other_weights, other_decay, forgetting_factor, total_weight() == 0);
 
-  // Whatever allocates comes before the first change.
-  std::vector<HeldRows> rows = held;
-  std::vector<double> joint_fades = fades;
-  for (std::size_t s = 0; s < fades.size(); ++s) {
+  // Allocate before changing anything, so that running out of memory leaves this as it was.
+  std::vector<ResidualMatrix> rows = residuals;
+  std::vector<double> joint_decay = decay_factors;
+  for (std::size_t s = 0; s < decay_factors.size(); ++s) {
     if (other.scatter_weight(s) == 0) continue;
-    const double own_fade = scatter_weight(s) == 0 ? other_fades[s] : fades[s];
-    joint_fades[s] = std::max(own_fade, other_fades[s]);
-    if (!holds_rows()) continue;
+    const double own_decay = scatter_weight(s) == 0 ? other_decay[s] : decay_factors[s];
+    joint_decay[s] = std::max(own_decay, other_decay[s]);
+    if (!is_low_rank()) continue;
     const std::size_t gaps = structure.per_class ? 1 : classes;
     const std::size_t at = scatter_offset(s);
-    std::tie(rows[s], joint_fades[s]) =
-        joined({&held[s], &scatters[at], own_fade},
-               {&other.held[s], &other.scatters[at], other_fades[s]}, features, gaps);
+    std::tie(rows[s], joint_decay[s]) =
+        concatenated({&residuals[s], &scatters[at], own_decay},
+                     {&other.residuals[s], &other.scatters[at], other_decay[s]}, features, gaps);
   }
 
-  held = std::move(rows);
+  residuals = std::move(rows);
   const std::size_t size = scatter_size();
-  for (std::size_t s = 0; s < fades.size(); ++s) {
+  for (std::size_t s = 0; s < decay_factors.size(); ++s) {
     if (other.scatter_weight(s) == 0) continue;
-    const double own_scale = scatter_weight(s) == 0 ? 0 : fades[s] / joint_fades[s];
-    const double other_scale = other_fades[s] / joint_fades[s];
+    const double own_scale = scatter_weight(s) == 0 ? 0 : decay_factors[s] / joint_decay[s];
+    const double other_scale = other_decay[s] / joint_decay[s];
     for (std::size_t i = s * size; i < (s + 1) * size; ++i)
       scatters[i] = (own_scale * scatters[i]) + (other_scale * other.scatters[i]);
   }
-  fades = std::move(joint_fades);
-  Absorber absorber(*this, 1, classes);
+  decay_factors = std::move(joint_decay);
+  BlockAccumulator accumulator(*this, 1, classes);
   Lookahead nothing;
   for (std::size_t k = 0; k < classes; ++k) {
     if (other.weights[k] == 0) continue;
     constexpr std::uint32_t only = 0;
-    absorber.absorb({k, row_major(&other.means[k * stride], 1, features), &only, 1,
+    accumulator.add({k, row_major(&other.means[k * stride], 1, features), &only, 1,
                      &other_weights[k], &other.mean_remainders[k * stride]},
                     nothing);
   }
-  absorber.finish();
+  accumulator.finish();
   for (std::size_t j = 0; j < features; ++j) {
-    extents[j] = std::max(extents[j], other.extents[j]);
+    max_residuals[j] = std::max(max_residuals[j], other.max_residuals[j]);
     epsilons[j] = std::max(epsilons[j], other.epsilons[j]);
   }
 }
 
 void Moments::add_squares(std::size_t s, const double* rows, std::size_t count, Lookahead& ahead) {
-  if (holds_rows()) {
-    std::copy_n(rows, count * stride, held[s].grow(count));
+  if (is_low_rank()) {
+    std::copy_n(rows, count * stride, residuals[s].grow(count));
     kernels().add_column_squares(rows, stride, count, features, &scatters[scatter_offset(s)]);
     return;
   }
@@ -238,58 +247,63 @@ void Moments::add_squares(std::size_t s, const double* rows, std::size_t count, 
                         ahead);
 }
 
-void Moments::age(double survival) { age_weights(weights, fades, survival, true); }
-
-void Moments::age_class(std::size_t k, double survival) { age_weight(weights, fades, k, survival); }
-
-void Moments::refade(std::size_t s, double fade) {
-  const std::size_t size = scatter_size();
-  const double scale = fades[s] / fade;
-  if (holds_rows()) held[s].scale(std::sqrt(scale));
-  for (std::size_t i = s * size; i < (s + 1) * size; ++i) scatters[i] *= scale;
-  fades[s] = fade;
+void Moments::decay(double forgetting_factor) {
+  decay_weights(weights, decay_factors, forgetting_factor, true);
 }
 
-void Moments::reserve_row(std::size_t s, double survival) {
-  if (fades[s] * survival < rescaled_below) {
-    held[s].release_negligible(&scatters[scatter_offset(s)]);
-    held[s].unshare();
+void Moments::decay_class(std::size_t k, double forgetting_factor) {
+  decay_weight(weights, decay_factors, k, forgetting_factor);
+}
+
+void Moments::rescale_scatter(std::size_t s, double decay_factor) {
+  const std::size_t size = scatter_size();
+  const double scale = decay_factors[s] / decay_factor;
+  if (is_low_rank()) residuals[s].scale(std::sqrt(scale));
+  for (std::size_t i = s * size; i < (s + 1) * size; ++i) scatters[i] *= scale;
+  decay_factors[s] = decay_factor;
+}
+
+void Moments::reserve_row(std::size_t s, double forgetting_factor) {
+  if (decay_factors[s] * forgetting_factor < rescaled_below) {
+    residuals[s].release_negligible(&scatters[scatter_offset(s)]);
+    residuals[s].unshare();
   }
-  held[s].reserve(1);
+  residuals[s].reserve(1);
 }
 
 void Moments::release_negligible_rows() {
-  for (std::size_t s = 0; s < held.size(); ++s)
-    held[s].release_negligible(&scatters[scatter_offset(s)]);
+  for (std::size_t s = 0; s < residuals.size(); ++s)
+    residuals[s].release_negligible(&scatters[scatter_offset(s)]);
 }
 
-void Moments::forget_quiet_columns() {
-  constexpr double least_extent = 1e-100;  // a column in smaller units has not decayed
-  constexpr double quiet_mean = 1e-120;
+void Moments::zero_decayed_columns() {
+  // A column with smaller residuals is in tiny units, and has not decayed.
+  constexpr double min_residual = 1e-100;
+  constexpr double min_mean = 1e-120;
   const double total = total_weight();
   for (std::size_t j = 0; j < features; ++j) {
-    if (extents[j] < least_extent) continue;
+    if (max_residuals[j] < min_residual) continue;
     bool varies = false;
     for (std::size_t k = 0; k < classes; ++k) {
       if (weights[k] == 0) continue;
       const double stored_weight =
-          (structure.per_class ? weights[k] : total) / fades[structure.index_of(k)];
+          (structure.per_class ? weights[k] : total) / decay_factors[structure.index_of(k)];
       const double squares = square_sum(k, j);
-      if (squares > 0 && squares / stored_weight >= quiet_variance) {
+      if (squares > 0 && squares / stored_weight >= min_variance) {
         varies = true;
         continue;
       }
       for (Buffer* part : {&means, &mean_remainders}) {
-        if (std::abs((*part)[(k * stride) + j]) < quiet_mean) (*part)[(k * stride) + j] = 0;
+        if (std::abs((*part)[(k * stride) + j]) < min_mean) (*part)[(k * stride) + j] = 0;
       }
       double* entries = &scatters[scatter_offset(k)];
-      if (holds_rows() && squares > 0) held[structure.index_of(k)].zero_column(j);
+      if (is_low_rank() && squares > 0) residuals[structure.index_of(k)].zero_column(j);
       if (stored().diagonal()) entries[j] = 0;
       for (std::size_t i = 0; !stored().diagonal() && squares > 0 && i < features; ++i) {
         entries[(i * stride) + j] = entries[(j * stride) + i] = 0;
       }
     }
-    if (!varies) extents[j] = 0;
+    if (!varies) max_residuals[j] = 0;
   }
 }
 

@@ -5,7 +5,7 @@
 
 #include "discriminant/statistics.hpp"
 #include "kernels/kernels.hpp"
-#include "statistics/held_rows.hpp"
+#include "statistics/residual_matrix.hpp"
 #include "statistics/structure.hpp"
 #include "support/buffer.hpp"
 #include "support/kernel_dispatch.hpp"
@@ -13,20 +13,23 @@
 
 namespace discriminant::detail {
 
-/// The storage behind `Statistics`. Rows are `stride` doubles apart.
+/// The storage behind `Statistics`: each class's weight and mean, and the centred scatter matrices.
+/// Rows are `stride` doubles apart.
 ///
-/// While rows are few, full scatters are `held` as rows, and `scatters` has only their diagonals.
+/// While the rows are few for the features, full scatters are kept in low-rank form in `residuals`,
+/// and `scatters` holds only their diagonals.
 struct Moments {
   /// A variance that forgetting has brought below this counts as zero.
-  static constexpr double quiet_variance = 1e-250;
-  /// The epsilon of a column that was missing in nearly all rows. With no correct digit, it is
-  /// below its noise under any options, and so is dropped.
+  static constexpr double min_variance = 1e-250;
+  /// The entry of `epsilons` for a column that was missing in nearly all rows. It says that no
+  /// digit is correct, so the column is below its noise level under any options, and is dropped.
   static constexpr double unobserved = 1 - 0x1p-53;
-  /// A scatter that has faded to less than this share of new rows' weight is rescaled before it
-  /// gains them, which keeps their stored squares in range.
+  /// A scatter whose decay factor is below this is rescaled before rows are added to it. New rows
+  /// are stored divided by that factor, and could otherwise overflow.
   static constexpr double rescaled_below = 0x1p-8;
 
-  Moments(std::size_t feature_count, std::size_t class_count, Structure kept, bool holding = false);
+  Moments(std::size_t feature_count, std::size_t class_count, Structure kept,
+          bool low_rank = false);
 
   /// Doubles in one scatter: a row if diagonal, else a square whose upper triangle is valid.
   static std::size_t scatter_size(std::size_t features, Structure structure) {
@@ -35,11 +38,11 @@ struct Moments {
   /// Bytes of the means and scatters, as a double so that it cannot overflow.
   static double bytes(std::size_t features, std::size_t classes, Structure structure);
 
-  [[nodiscard]] bool holds_rows() const { return !held.empty(); }
-  [[nodiscard]] std::size_t held_count() const;
-  /// Of `scatters`.
+  [[nodiscard]] bool is_low_rank() const { return !residuals.empty(); }
+  [[nodiscard]] std::size_t residual_count() const;
+  /// The structure of what `scatters` holds, which is diagonal in the low-rank form.
   [[nodiscard]] Structure stored() const {
-    return {structure.per_class, holds_rows() ? Form::diagonal : structure.form};
+    return {structure.per_class, is_low_rank() ? Form::diagonal : structure.form};
   }
   [[nodiscard]] std::size_t scatter_size() const { return scatter_size(features, stored()); }
   [[nodiscard]] std::size_t scatter_count() const { return structure.count(classes); }
@@ -47,11 +50,12 @@ struct Moments {
   [[nodiscard]] std::size_t scatter_offset(std::size_t k) const {
     return structure.index_of(k) * scatter_size();
   }
-  /// Where its entry (j, j) lies. The rest of that row of its `Packing` follows.
+  /// The position of entry (j, j) of class k's scatter. The rest of row j of the upper triangle
+  /// follows it.
   [[nodiscard]] std::size_t row_offset(std::size_t k, std::size_t j) const {
     return scatter_offset(k) + (stored().diagonal() ? j : j * (stride + 1));
   }
-  /// That entry, as stored.
+  /// Entry (j, j) of class k's scatter, without its decay factor.
   [[nodiscard]] double square_sum(std::size_t k, std::size_t j) const {
     return scatters[row_offset(k, j)];
   }
@@ -60,42 +64,43 @@ struct Moments {
     return structure.per_class ? weights[k] : total_weight();
   }
   [[nodiscard]] double total_weight() const;
-  /// How many classes have weight.
+  /// The number of classes with positive weight.
   [[nodiscard]] std::size_t seen_classes() const;
 
-  /// Throws `InputError` if the mean of a class that has no rows here lies so far from the others
-  /// that no score could be computed. `extents` are those of its own rows, or null.
-  void check_newcomer(std::size_t k, const double* mean, const double* own_extents) const;
+  /// Throws `InputError` if the mean of class k, which has no rows here yet, is so far from the
+  /// other classes that scores would overflow. `own_max_residuals` are those of its rows, or null.
+  void check_new_class(std::size_t k, const double* mean, const double* own_max_residuals) const;
 
-  /// Whether it holds its rows, and this many more would still be few enough.
-  [[nodiscard]] bool can_hold(std::size_t rows) const;
-  /// The same for the rows that `add` would bring, if the other holds its rows too.
-  [[nodiscard]] bool can_hold(const Moments& other) const;
-  /// Turns any held rows into scatter matrices. Throws `InputError` past a limit. If it throws,
-  /// nothing changed.
+  /// Whether this is in low-rank form, and would still be with this many more rows.
+  [[nodiscard]] bool stays_low_rank(std::size_t rows) const;
+  /// Whether both are in low-rank form, and their sum would be too.
+  [[nodiscard]] bool stays_low_rank(const Moments& other) const;
+  /// Converts the low-rank form to dense scatter matrices. Throws `InputError` past a size limit.
+  /// If it throws, nothing has changed.
   void form_scatters(TaskRunner& runner);
   void form_scatters(const Execution& execution = {1, {}});
 
-  /// Not for moments that hold rows.
+  /// Removes all rows. Only for the dense form.
   void clear();
-  /// Adds moments of the same shape and form, with their weights multiplied by `survival`.
-  void add(const Moments& other, double survival = 1);
-  /// Adds the Gram matrix of some rows to full scatter s, as stored.
+  /// Adds moments of the same shape and form, with their weights multiplied by `forgetting_factor`.
+  void add(const Moments& other, double forgetting_factor = 1);
+  /// Adds R'R to the stored full scatter s, where R is `count` padded rows.
   void add_squares(std::size_t s, const double* rows, std::size_t count, Lookahead& ahead);
-  /// Multiplies all weights by `survival`, down to a floor that keeps them from underflowing.
-  void age(double survival);
+  /// Multiplies all weights by `forgetting_factor`, down to a floor that keeps them from
+  /// underflowing.
+  void decay(double forgetting_factor);
   /// The same for one class. A pooled scatter is left as it is.
-  void age_class(std::size_t k, double survival);
-  /// Stores scatter s under another fade.
-  void refade(std::size_t s, double fade);
-  /// After this, held scatter s can age by `survival`, be rescaled and gain a row, all without
-  /// allocating.
-  void reserve_row(std::size_t s, double survival);
-  /// Frees the held rows whose share of their scatter is below its rounding error.
+  void decay_class(std::size_t k, double forgetting_factor);
+  /// Rescales the stored scatter s so that its decay factor becomes this one.
+  void rescale_scatter(std::size_t s, double decay_factor);
+  /// In the low-rank form: after this, scatter s can decay by `forgetting_factor`, be rescaled and
+  /// gain a row, all without allocating.
+  void reserve_row(std::size_t s, double forgetting_factor);
+  /// Removes the residual rows whose contribution to their scatter is below its rounding error.
   void release_negligible_rows();
-  /// Zeroes what is left of the variation in columns that have long been constant, before it
-  /// underflows.
-  void forget_quiet_columns();
+  /// With forgetting, the variance of a column that has become constant decays towards zero. This
+  /// sets it to exactly zero before it underflows.
+  void zero_decayed_columns();
 
   std::size_t features;
   std::size_t classes;
@@ -104,14 +109,17 @@ struct Moments {
   std::vector<double> weights;
   Buffer means;
   Buffer mean_remainders;
-  /// For each scatter, or for none: as many rows as it has degrees of freedom.
-  std::vector<HeldRows> held;
+  /// Low-rank form: a matrix R for each scatter, with R'R = scatter and one row per degree of
+  /// freedom. Empty in the dense form.
+  std::vector<ResidualMatrix> residuals;
   Buffer scatters;
-  /// A true scatter is the stored one times its fade, so ageing leaves its digits alone.
-  std::vector<double> fades;
-  /// Each column's largest residual. It tells a constant column from one whose squares underflow.
-  Buffer extents;
-  /// Each column's coarsest input precision.
+  /// The true scatter is the stored one times its decay factor, so forgetting changes one number
+  /// and adds no rounding error to the matrix.
+  std::vector<double> decay_factors;
+  /// Each column's largest absolute residual. It tells a constant column from one whose squares
+  /// underflow.
+  Buffer max_residuals;
+  /// Each column's machine epsilon in the coarsest type that it arrived in.
   std::vector<double> epsilons;
 };
 

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 #include <utility>
+#include <vector>
 
 #include "statistics/accumulate.hpp"
 #include "statistics/limits.hpp"
@@ -11,6 +12,65 @@
 #include "support/checks.hpp"
 #include "support/parallel.hpp"
 #include "support/table_access.hpp"
+
+namespace discriminant::detail {
+namespace {
+
+// Exponential forgetting: the statistics of a batch whose earlier rows weigh less.
+
+// The plain weights 2^(-age / half_life) would underflow, and lose a class whose last row is long
+// past. So each class is weighted as if that row were at most `max_absence` half-lives old, and the
+// rest of its decay is applied afterwards.
+Statistics decayed_statistics(const Batch& batch, std::size_t classes, Scatter scatter,
+                              double half_life, bool by_class, const Execution& execution) {
+  constexpr double max_absence = 100;
+  constexpr double forgotten = 900;  // half-lives after which a row has no weight
+  if (!(half_life > 0)) fail(Cause::option, "`half_life` must be a positive number of rows");
+  check_limits(batch.rows.columns, classes, scatter);
+  const std::size_t rows = batch.rows.rows;
+  TaskRunner runner(execution);
+  if (batch.weights) check_weights(*batch.weights, rows, runner);
+
+  const double rate = std::min(1 / half_life, 1e100);
+  std::vector<double> weights(rows);
+  std::vector<double> absences(classes, -1);
+  std::size_t newest = 0;  // one past the last row with weight, from which ages count
+  std::vector<std::size_t> later_rows(classes);
+  std::vector<std::int32_t> run(1024);
+  for (std::size_t end = rows; end > 0;) {
+    runner.checkpoint();
+    const std::size_t first = end - std::min(end, run.size());
+    batch.classes(first, end - first, run.data());
+    for (; end > first; --end) {
+      const std::size_t row = end - 1;
+      check_class(run[row - first], classes, row);
+      const auto k = static_cast<std::size_t>(run[row - first]);
+      const std::size_t later_own = later_rows[k]++;
+      const double weight = weight_of(batch.weights, row);
+      if (weight == 0) continue;
+      newest = std::max(newest, end);
+      const double age = static_cast<double>(by_class ? later_own : newest - end) * rate;
+      double& absence = absences[k];
+      if (absence < 0) absence = age;
+      const double counted = (age - absence) + std::min(absence, max_absence);
+      weights[row] = counted < forgotten ? weight * std::exp2(-counted) : 0;
+      if (weights[row] == 0) check_finite_row(batch.rows, row);
+    }
+  }
+  Batch weighted = batch;
+  weighted.weights = row_major(weights.data(), rows, 1);
+  Statistics statistics(weighted, classes, scatter, execution);
+  for (std::size_t k = 0; k < classes; ++k) {
+    if (absences[k] <= max_absence) continue;
+    statistics.moments().decay_class(k, std::exp2(max_absence - absences[k]));
+  }
+  if (!by_class) statistics.moments().decay(std::exp2(-static_cast<double>(rows - newest) * rate));
+  statistics.moments().zero_decayed_columns();
+  return statistics;
+}
+
+}  // namespace
+}  // namespace discriminant::detail
 
 namespace discriminant {
 inline namespace DISCRIMINANT_ABI {
@@ -29,7 +89,8 @@ std::optional<std::size_t> non_finite_column(const Moments& moments) {
   return std::nullopt;
 }
 
-/// The pass itself is the check for NaN and infinity; only a failure reads the rows again.
+/// NaN or infinity in the rows shows in the moments, so the rows are read again only to locate one
+/// for the error message.
 void check_finite(const Moments& moments, const Batch& batch, TaskRunner& runner) {
   const auto column = non_finite_column(moments);
   if (!column) return;
@@ -49,7 +110,7 @@ void check_sum(const Moments& a, const Moments& b) {
   for (std::size_t k = 0; k < a.classes; ++k) {
     const double root = std::sqrt(std::min(a.weights[k], b.weights[k]));
     if (a.weights[k] > 0 && b.weights[k] == 0)
-      b.check_newcomer(k, &a.means[k * a.stride], a.extents.data());
+      b.check_new_class(k, &a.means[k * a.stride], a.max_residuals.data());
     for (std::size_t j = 0; j < a.features; ++j) {
       const double gap = root * (a.means[(k * a.stride) + j] - b.means[(k * a.stride) + j]);
       squares[j] += gap * gap;
@@ -61,7 +122,8 @@ void check_sum(const Moments& a, const Moments& b) {
   }
 }
 
-/// The rows that have weight. Past the number of features, it no longer matters how many.
+/// The number of rows with positive weight. Counting may stop once it exceeds the number of
+/// features, where the low-rank form is ruled out.
 std::size_t count_up_to_features(const Batch& batch) {
   if (!batch.weights) return batch.rows.rows;
   std::size_t count = 0;
@@ -93,7 +155,7 @@ Statistics::Statistics(std::size_t features, std::size_t classes, Scatter scatte
   check_limits(features, classes, scatter);
   const Structure structure = Structure::of(scatter);
   moments_ = std::make_unique<Moments>(features, classes, structure,
-                                       holds_rows(features, classes, structure, 0));
+                                       is_low_rank(features, classes, structure, 0));
 }
 
 Statistics::Statistics(const Batch& batch, std::size_t classes, Scatter scatter,
@@ -105,8 +167,8 @@ Statistics::Statistics(const Batch& batch, std::size_t classes, Scatter scatter,
   const Structure structure = Structure::of(scatter);
   const std::size_t rows = count_up_to_features(batch);
   check_limits(batch.rows.columns, classes, scatter, rows);
-  moments_ = holds_rows(batch.rows.columns, classes, structure, rows)
-                 ? hold_rows(batch, classes, structure, runner)
+  moments_ = is_low_rank(batch.rows.columns, classes, structure, rows)
+                 ? accumulate_low_rank(batch, classes, structure, runner)
                  : accumulate(batch, classes, structure, runner);
   check_finite(*moments_, batch, runner);
   if (moments_->total_weight() == 0) return;
@@ -146,15 +208,15 @@ void Statistics::merge(const Statistics& other, double half_lives, const Executi
   }
   if (!(half_lives >= 0)) fail(Cause::argument, "half_lives must be at least 0");
   check_sum(*moments_, *other.moments_);
-  const bool holding = moments_->can_hold(*other.moments_);
+  const bool low_rank = moments_->stays_low_rank(*other.moments_);
   std::optional<Moments> copy;
-  if (&other == this || holding != other.moments_->holds_rows()) {
+  if (&other == this || low_rank != other.moments_->is_low_rank()) {
     copy = *other.moments_;
-    if (!holding) copy->form_scatters(execution);
+    if (!low_rank) copy->form_scatters(execution);
   }
-  if (!holding) moments_->form_scatters(execution);
+  if (!low_rank) moments_->form_scatters(execution);
   moments_->add(copy ? *copy : *other.moments_, std::exp2(-half_lives));
-  if (half_lives > 0) moments_->forget_quiet_columns();
+  if (half_lives > 0) moments_->zero_decayed_columns();
 }
 
 Statistics Statistics::select(const std::vector<std::size_t>& classes) const {
@@ -162,7 +224,7 @@ Statistics Statistics::select(const std::vector<std::size_t>& classes) const {
   std::vector<double> left_out = from.weights;
   Statistics selected(from.features, classes.size(), scatter());
   Moments& to = *selected.moments_;
-  if (!from.holds_rows()) to.form_scatters();
+  if (!from.is_low_rank()) to.form_scatters();
   for (std::size_t k = 0; k < classes.size(); ++k) {
     const std::size_t source = classes[k];
     if (source == new_class) continue;
@@ -174,20 +236,20 @@ Statistics Statistics::select(const std::vector<std::size_t>& classes) const {
     std::copy_n(&from.mean_remainders[source * to.stride], to.stride,
                 &to.mean_remainders[k * to.stride]);
     if (!from.structure.per_class) continue;
-    to.fades[k] = from.fades[source];
+    to.decay_factors[k] = from.decay_factors[source];
     std::copy_n(&from.scatters[from.scatter_offset(source)], to.scatter_size(),
                 &to.scatters[to.scatter_offset(k)]);
-    if (from.holds_rows()) to.held[k] = from.held[source];
+    if (from.is_low_rank()) to.residuals[k] = from.residuals[source];
   }
   for (std::size_t k = 0; k < from.classes; ++k) {
     if (left_out[k] > 0) fail(Cause::label, "{} has rows and cannot be left out", class_named(k));
   }
   if (!from.structure.per_class) {
     to.scatters = from.scatters;
-    to.held = from.held;
-    to.fades = from.fades;
+    to.residuals = from.residuals;
+    to.decay_factors = from.decay_factors;
   }
-  to.extents = from.extents;
+  to.max_residuals = from.max_residuals;
   to.epsilons = from.epsilons;
   return selected;
 }
@@ -203,6 +265,17 @@ std::vector<double> Statistics::means() const {
     std::copy_n(&moments_->means[k * moments_->stride], features(), &means[k * features()]);
   }
   return means;
+}
+
+Statistics Statistics::fading(const Batch& batch, std::size_t classes, Scatter scatter,
+                              double half_life, const Execution& execution) {
+  return decayed_statistics(batch, classes, scatter, half_life, false, execution);
+}
+
+Statistics Statistics::fading_by_class(const Batch& batch, std::size_t classes, Scatter scatter,
+                                       double half_life, const Execution& execution) {
+  if (scatter == Scatter::pooled) refuse_pooled_forgetting();
+  return decayed_statistics(batch, classes, scatter, half_life, true, execution);
 }
 
 }  // namespace DISCRIMINANT_ABI

@@ -11,8 +11,8 @@ namespace discriminant::detail {
 
 enum class Form { diagonal, full };
 
-/// One symmetric matrix without its redundant entries: the diagonal, or the upper triangle row
-/// after row. Models and model files hold matrices so.
+/// Packed storage of a symmetric matrix: its diagonal, or its upper triangle row after row. Models
+/// and model files store matrices this way.
 struct Packing {
   Form form;
   std::size_t features;
@@ -26,7 +26,7 @@ struct Packing {
     return diagonal() ? 1 : features - i;
   }
   [[nodiscard]] constexpr std::size_t entries() const { return start(features); }
-  /// The entries of the same matrix as users hold it: a diagonal, or a square.
+  /// The number of entries when unpacked, as a diagonal or a square.
   [[nodiscard]] constexpr std::size_t unpacked_entries() const { return features * length(0); }
 };
 
@@ -49,12 +49,13 @@ struct Structure {
   }
   [[nodiscard]] constexpr std::size_t index_of(std::size_t k) const { return per_class ? k : 0; }
   [[nodiscard]] constexpr Packing packing(std::size_t features) const { return {form, features}; }
-  /// The features that the estimate of one entry depends on.
+  /// The dimension to compare a sample size with: all features for a full matrix, and 1 for a
+  /// diagonal one, whose entries are estimated separately.
   [[nodiscard]] constexpr std::size_t coupled(std::size_t features) const {
     return diagonal() ? 1 : features;
   }
 
-  /// Whether matrices of the wanted structure follow from these.
+  /// Whether matrices of the wanted structure can be computed from these.
   [[nodiscard]] constexpr bool gives(Structure wanted) const {
     return (per_class || !wanted.per_class) && (!diagonal() || wanted.diagonal());
   }

@@ -14,7 +14,7 @@
 
 #include "discriminant/fit.hpp"
 #include "discriminant/out_of_fold.hpp"
-#include "solve/single_class.hpp"
+#include "solve/solve.hpp"
 #include "statistics/limits.hpp"
 #include "statistics/moments.hpp"
 #include "support/message.hpp"
@@ -248,8 +248,8 @@ double statistics_bytes(const RowsByFold& rows, const Refits& refits) {
   const std::size_t features = rows.table().columns;
   std::size_t count = refits.fold_totals.empty() ? rows.table().rows : 0;
   for (const Statistics* fold : refits.fold_totals) {
-    count +=
-        fold->moments().holds_rows() ? fold->moments().held_count() + fold->classes() : features;
+    count += fold->moments().is_low_rank() ? fold->moments().residual_count() + fold->classes()
+                                           : features;
   }
   return bytes_for(features, refits.classes.count, Structure::of(refits.scatter), count);
 }

@@ -1,10 +1,11 @@
-// Let z be a row less its class's mean. Without row i of a class of n rows, its classmates' z gain
-// z_i / (n - 1), and the row lies n z_i / (n - 1) from their mean. So the products that a refit
-// needs follow from those of all the z and the means, in units of the shrinkage's target. The
-// identity only changes its size, and one matrix of products serves every row. The diagonal changes
-// in each column, so each row takes its own.
-
-#include "validation/gram_downdate.hpp"
+// Leave-one-out for wide data with shrinkage, in Gram form. Let z be a row minus its class's mean.
+// Without row i of a class of n rows, each other z of that class grows by z_i / (n - 1), and row i
+// minus the new mean is n z_i / (n - 1). So the inner products that a refit needs follow from the
+// Gram matrix of all z and all means, with the columns scaled by the shrinkage target.
+//
+// If the target is a multiple of the identity, removing a row changes only that multiple, and one
+// Gram matrix serves every row. A diagonal target changes in each column, so each row needs its
+// own.
 
 #include <algorithm>
 #include <cmath>
@@ -17,14 +18,15 @@
 #include "solve/estimate.hpp"
 #include "solve/options.hpp"
 #include "support/table_access.hpp"
+#include "validation/downdate.hpp"
 
 namespace discriminant::detail {
 namespace {
 
-/// A difference that is a smaller share of its terms has lost too many digits.
-constexpr double least_share_left = 1e-6;
-/// The rounding of a larger squared length would show in the posteriors.
-constexpr double most_squared_length = 1e9;
+/// A difference smaller than this fraction of its terms has lost too many digits.
+constexpr double min_relative_difference = 1e-6;
+/// The rounding error of a larger squared length would show in the posteriors.
+constexpr double max_squared_length = 1e9;
 
 class GramDowndater {
  public:
@@ -35,15 +37,16 @@ class GramDowndater {
         options_(options),
         labels_(labels),
         runner_(runner),
+        total_weight_(moments.total_weight()),
         count_(index(rows.rows)),
         features_(gaussians_.features()),
         vectors_(MatrixXd::Zero(index(moments.stride), count_ + gaussians_.classes())),
         own_squares_(MatrixXd::Zero(features_, gaussians_.classes())),
         input_noise_(features_),
-        odd_rows_(size(features_)) {
+        sole_differing_rows_(size(features_)) {
     Lookahead nothing;
     scorer.kernels.copy_rows(rows, vectors_.data(), moments.stride, nothing);
-    find_odd_rows();
+    find_sole_differing_rows();
     const VectorXd sizes = vectors_.topRows(features_).cwiseAbs().rowwise().maxCoeff();
     for (Index j = 0; j < features_; ++j) {
       input_noise_[j] = noise_variance(0, sizes[j], moments.epsilons[size(j)], 0);
@@ -59,23 +62,23 @@ class GramDowndater {
     vectors_.topRightCorner(features_, gaussians_.classes()) =
         gaussians_.means_about(gaussians_.centre(scorer.decision.priors()));
     if (targets_diagonal(options)) return;
-    unit_ = mean_of(pooled_squares_);
+    unit_ = mean_variance(pooled_squares_);
     std::vector<Index> all(size(vectors_.cols()));
     std::iota(all.begin(), all.end(), 0);
     products_ = products_of(all, VectorXd::Constant(features_, 1 / std::sqrt(unit_)));
   }
 
-  /// Turns row i's squared distances into those without it, plus the log determinants. False if the
-  /// row needs a refit.
+  /// Writes row i's leave-one-out squared distances, plus the log determinants, to `values`. False
+  /// if the row needs a refit.
   bool apply(Index i, double* values) const {
     if (moments_.weights[size(labels_[i])] <= 1) return false;
     for (Index k = 0; k < index(gaussians_.whiteners.size()); ++k) {
-      const Blend blend = blend_without(i, k);
-      const std::optional<VectorXd> target = target_without(i, k, blend);
+      const CovarianceWeights weights = weights_without(i, k);
+      const std::optional<VectorXd> target = target_without(i, k, weights);
       if (!target) return false;
-      if (blend.pooled == 0 && k != labels_[i]) {
+      if (weights.pooled() == 0 && k != labels_[i]) {
         values[k] += gaussians_.whitener(k).log_determinant();
-      } else if (!solve_without(i, k, blend, *target, values)) {
+      } else if (!solve_without(i, k, weights, *target, values)) {
         return false;
       }
     }
@@ -83,29 +86,21 @@ class GramDowndater {
   }
 
  private:
-  /// Before shrinkage, a covariance is these multiples of its class's and the pooled scatter.
-  struct Blend {
-    double own;
-    double pooled;
-    double freedom;
-  };
-
   static constexpr Index no_row = -1;
   static constexpr Index several_rows = -2;
 
-  static double mean_of(const VectorXd& v) { return (v / static_cast<double>(v.size())).sum(); }
-
-  /// For each column, the one row that keeps it from being constant.
-  void find_odd_rows() {
+  /// Finds for each column the only row that differs from all the others, without which the column
+  /// is constant; or else `no_row` or `several_rows`.
+  void find_sole_differing_rows() {
     const auto first = vectors_.col(0);
     const auto second = vectors_.col(1);
     const auto third = vectors_.col(std::min<Index>(2, count_ - 1));
     const VectorXd usual = (first.array() == second.array()).select(first, third);
-    std::fill(odd_rows_.begin(), odd_rows_.end(), no_row);
+    std::fill(sole_differing_rows_.begin(), sole_differing_rows_.end(), no_row);
     for (Index i = 0; i < count_; ++i) {
       for (Index j = 0; j < features_; ++j) {
-        Index& odd = odd_rows_[size(j)];
-        if (vectors_(j, i) != usual[j]) odd = odd == no_row ? i : several_rows;
+        Index& differing = sole_differing_rows_[size(j)];
+        if (vectors_(j, i) != usual[j]) differing = differing == no_row ? i : several_rows;
       }
     }
   }
@@ -115,36 +110,33 @@ class GramDowndater {
     return count / (count - 1);
   }
 
-  [[nodiscard]] Blend blend_without(Index i, Index k) const {
-    const auto over = [](double divisor) { return divisor > 0 ? 1 / divisor : 0; };
-    const double pooled = over(pooled_divisor(moments_, options_) - 1);
-    const double freedom = pooled_freedom(moments_) - 1;
-    if (!gaussians_.structure().per_class) return {0, pooled, freedom};
+  [[nodiscard]] CovarianceWeights weights_without(Index i, Index k) const {
     const double count = moments_.weights[size(k)] - (k == labels_[i] ? 1 : 0);
-    const double q = options_.pooling;
-    return {(1 - q) * over(count - options_.ddof), q * pooled, class_freedom(count, freedom, q)};
+    return covariance_weights(options_, count, total_weight_ - 1, moments_.classes);
   }
 
-  /// The diagonal that covariance k shrinks towards, with zeros for the columns that a refit drops.
-  /// Empty if a refit might drop or repair others.
-  [[nodiscard]] std::optional<VectorXd> target_without(Index i, Index k, const Blend& blend) const {
-    const VectorXd before = (blend.own * own_squares_.col(k)) + (blend.pooled * pooled_squares_);
-    const double lost = inflation(i) * (blend.pooled + (k == labels_[i] ? blend.own : 0));
+  /// The diagonal of covariance k's shrinkage target without row i, with zeros for the columns that
+  /// a refit would drop as constant. Empty if a refit might drop or repair other columns.
+  [[nodiscard]] std::optional<VectorXd> target_without(Index i, Index k,
+                                                       const CovarianceWeights& weights) const {
+    const VectorXd before =
+        (weights.own() * own_squares_.col(k)) + (weights.pooled() * pooled_squares_);
+    const double lost = inflation(i) * (weights.pooled() + (k == labels_[i] ? weights.own() : 0));
     const VectorXd variances = before - (lost * vectors_.col(i).head(features_).cwiseAbs2());
     const bool diagonal = targets_diagonal(options_);
-    VectorXd target = diagonal ? variances : VectorXd::Constant(features_, mean_of(variances));
-    const double mean_before = mean_of(before);
-    // The automatic amount is least where all correlations are 1.
-    const double share =
-        options_.auto_shrinkage ? 2 / static_cast<double>(count_) : options_.shrinkage;
+    VectorXd target =
+        diagonal ? variances : VectorXd::Constant(features_, mean_variance(variances));
+    const double mean_before = mean_variance(before);
+    const double share = min_shrinkage_intensity(options_, static_cast<double>(count_));
     for (Index j = 0; j < features_; ++j) {
-      if (diagonal && (odd_rows_[size(j)] == no_row || odd_rows_[size(j)] == i)) {
+      if (diagonal &&
+          (sole_differing_rows_[size(j)] == no_row || sole_differing_rows_[size(j)] == i)) {
         target[j] = 0;
         continue;
       }
       const double noise = (relative_noise_ * (variances[j] + target[j])) + input_noise_[j];
-      if (!(target[j] > least_share_left * (diagonal ? before[j] : mean_before) &&
-            share * target[j] > 4 * noise && target[j] > Moments::quiet_variance)) {
+      if (!(target[j] > min_relative_difference * (diagonal ? before[j] : mean_before) &&
+            share * target[j] > 4 * noise && target[j] > Moments::min_variance)) {
         return std::nullopt;
       }
     }
@@ -160,17 +152,20 @@ class GramDowndater {
     return gram_of({rows.data(), ones.data(), rows.size()}, scales, runner_);
   }
 
-  /// Writes the values of the classes that have covariance k.
-  bool solve_without(Index i, Index k, const Blend& blend, const VectorXd& target,
+  /// Writes the values of the classes that use covariance k. False if they would be inaccurate.
+  bool solve_without(Index i, Index k, const CovarianceWeights& weights, const VectorXd& target,
                      double* values) const {
     const Index c = labels_[i];
+    const double own = weights.own();
+    const double pooled = weights.pooled();
     const bool per_class = gaussians_.structure().per_class;
     const Index first_class = per_class ? k : 0;
     const Index classes = per_class ? 1 : gaussians_.classes();
-    // The other rows, the means to measure from, and last the row's own mean and the row.
+    // The vectors needed, in order: the other rows, the means to measure from, row i's class mean,
+    // and row i.
     std::vector<Index> picks;
     for (Index a = 0; a < count_; ++a) {
-      if (a != i && (blend.pooled > 0 || labels_[a] == k)) picks.push_back(a);
+      if (a != i && (pooled > 0 || labels_[a] == k)) picks.push_back(a);
     }
     const Index rank = index(picks.size());
     for (Index m = 0; m < classes; ++m) picks.push_back(count_ + first_class + m);
@@ -182,7 +177,9 @@ class GramDowndater {
             : MatrixXd(products_(picks, picks) * (unit_ / target[0]));
     const double longest = products.diagonal().maxCoeff();
 
-    // Both sides become V without row i, and the row less each mean.
+    // A change of basis, applied to the columns and then to the rows of the Gram matrix. The new
+    // vectors are the rows of the low-rank factor V without row i, followed by row i minus each
+    // mean.
     const Index order = rank + classes;
     for (int side = 0; side < 2; ++side) {
       const auto mean = products.col(order);
@@ -190,7 +187,7 @@ class GramDowndater {
       for (Index a = 0; a < rank; ++a) {
         const Index label = labels_[picks[size(a)]];
         if (label == c) products.col(a) += (inflation(i) - 1) * z;
-        products.col(a) *= std::sqrt(blend.pooled + (label == k ? blend.own : 0));
+        products.col(a) *= std::sqrt(pooled + (label == k ? own : 0));
       }
       for (Index m = 0; m < classes; ++m) {
         auto gap = products.col(rank + m);
@@ -200,14 +197,13 @@ class GramDowndater {
     }
 
     const auto p = static_cast<double>(varies.count());
-    const double share =
-        options_.auto_shrinkage
-            ? oracle_shrinkage(products.topLeftCorner(rank, rank).squaredNorm() - p, p,
-                               blend.freedom)
-            : options_.shrinkage;
-    if (!(longest / share < most_squared_length)) return false;
-    // Eliminating I + U U' leaves the distances on the diagonal, as in `Woodbury`. The 1 that they
-    // carry keeps a zero from being left out.
+    const double share = shrinkage_intensity(options_, weights.degrees_of_freedom, [&] {
+      return Correlations{p, products.topLeftCorner(rank, rank).squaredNorm() - p, {}};
+    });
+    if (!(longest / share < max_squared_length)) return false;
+    // Eliminating the block I + U U' leaves the squared distances on the diagonal of the Schur
+    // complement, by the Woodbury identity. They have 1 added, because `Cholesky` gives a zero
+    // diagonal entry the scale 0.
     VectorXd scales = VectorXd::Constant(order, 1 / std::sqrt(share));
     scales.head(rank) *= std::sqrt(1 - share);
     MatrixXd joint =
@@ -231,16 +227,17 @@ class GramDowndater {
   const Options& options_;
   const std::int32_t* labels_;
   TaskRunner& runner_;
+  double total_weight_;
   Index count_;
   Index features_;
   MatrixXd vectors_;  // padded columns: each row's z, then the centred means
   MatrixXd own_squares_;
   VectorXd pooled_squares_;
-  // A column's squared noise level is at most the first plus the second times its variance.
+  // A column's noise variance is at most `input_noise_` plus `relative_noise_` times its variance.
   VectorXd input_noise_;
   double relative_noise_ = 0;
-  std::vector<Index> odd_rows_;
-  // For the identity: the products of all the vectors, over `unit_`.
+  std::vector<Index> sole_differing_rows_;
+  // For an identity target: the Gram matrix of `vectors_`, divided by `unit_`.
   MatrixXd products_;
   double unit_ = 0;
 };
@@ -253,14 +250,15 @@ std::vector<std::size_t> downdate_gram(const Model& model, const Moments& moment
                                        const Execution& execution) {
   const Scorer& scorer = model.scorer();
   if (scorer.gaussians->structure().per_class && options.pooling == 0) {
-    model.score(rows, Output::distance, out, execution);  // a row changes only its own class
+    // The other classes' distances do not change.
+    model.score(rows, Output::distance, out, execution);
   }
   TaskRunner runner(execution);
   const GramDowndater products(scorer, moments, options, rows, labels, runner);
   std::vector<double> constants = scorer.decision.log_priors();
   const Rule rule = scorer.decision.for_scores(-0.5, constants);
   std::vector<std::uint8_t> reliable(rows.rows);
-  // Each worker has several matrices of rows by rows, and all may have 1 GB.
+  // Each worker holds several n by n matrices; this limits their total to about 1 GB.
   const std::size_t affordable = 1 + (25'000'000 / (rows.rows * rows.rows));
   runner.run(rows.rows, runner.workers_for(std::min(rows.rows, affordable)),
              [&](std::size_t /*worker*/, std::size_t i) {

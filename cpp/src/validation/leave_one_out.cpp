@@ -9,12 +9,11 @@
 #include <numeric>
 
 #include "discriminant/fit.hpp"
-#include "gaussian/parameters.hpp"
-#include "solve/findings.hpp"
+#include "gaussian/gaussians.hpp"
 #include "solve/options.hpp"
+#include "solve/solve.hpp"
 #include "support/table_access.hpp"
 #include "validation/downdate.hpp"
-#include "validation/gram_downdate.hpp"
 #include "validation/out_of_fold.hpp"
 
 namespace discriminant::detail {
@@ -36,19 +35,20 @@ bool is_finite(const Batch& batch, const Options& options) {
 /// ascending.
 std::vector<std::size_t> downdate_where_possible(const Batch& batch, const std::int32_t* labels,
                                                  const Moments& moments, const Options& options,
-                                                 const Solution& full, const Findings& diagnostics,
-                                                 double* out, const Execution& execution) {
+                                                 const Solution& full,
+                                                 const SolveDiagnostics& diagnostics, double* out,
+                                                 const Execution& execution) {
   const bool singular = was_singular(full.warnings);
   const bool shrunk = options.auto_shrinkage || options.shrinkage > 0;
   if (!options.robust && is_finite(batch, options)) {
-    if (moments.holds_rows() && shrunk && !singular && !batch.weights)
+    if (moments.is_low_rank() && shrunk && !singular && !batch.weights)
       return downdate_gram(full.model, moments, options, batch.rows, labels, out, execution);
     // If the full fit was singular, the closed forms apply only when leaving out a row cannot
     // change how it was regularised. That is known only for unweighted rows and dense scatters,
     // when some classes, but not all, were blended with a nonsingular pooled covariance.
     const bool keeps_repair = !diagnostics.within_is_singular &&
                               diagnostics.blended_classes.size() < moments.classes &&
-                              !moments.holds_rows() && !batch.weights;
+                              !moments.is_low_rank() && !batch.weights;
     if (scales_one_scatter(options) && (!singular || keeps_repair))
       return downdate_rows(full.model, moments, options, diagnostics, batch, labels, out,
                            execution);
@@ -116,8 +116,8 @@ std::vector<Warning> leave_one_out(const Batch& batch, std::size_t classes, cons
   const Moments& moments = statistics.moments();
   require(moments.seen_classes() == classes, Cause::label,
           "leave-one-out needs a row of every class; leave the empty ones out");
-  Findings diagnostics;
-  const Solution full = solve_with_findings(statistics, options, diagnostics, execution);
+  SolveDiagnostics diagnostics;
+  const Solution full = solve_with_diagnostics(statistics, options, diagnostics, execution);
   warnings.insert(warnings.end(), full.warnings.begin(), full.warnings.end());
   const std::size_t weighted = count_weighted(batch.weights, batch.rows.rows);
   if (auto warning = weight_scale_warning(options, moments.total_weight(), weighted))

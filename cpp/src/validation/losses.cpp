@@ -22,7 +22,7 @@ class DecisionTiles {
       : results_(results),
         zeros_(results.truth.count),
         rule_{results.truth.count, scale, zeros_.data(), Choice::highest, 0, nullptr},
-        task_rows_(std::max<std::size_t>(2048 / results.truth.count, 1) * most_tile_rows) {}
+        task_rows_(std::max<std::size_t>(2048 / results.truth.count, 1) * max_tile_rows) {}
 
   [[nodiscard]] std::size_t tasks() const { return (results_.rows + task_rows_ - 1) / task_rows_; }
 
@@ -59,7 +59,7 @@ class DecisionTiles {
   std::size_t task_rows_;
 };
 
-using Lanes = std::array<double, most_tile_rows>;
+using Lanes = std::array<double, max_tile_rows>;
 
 /// For each row of a tile, sums and maxima over the classes other than its true class. A class's
 /// margin is its score minus that of the true class, divided by the temperature.

@@ -8,8 +8,8 @@
 #include <numeric>
 
 #include "discriminant/fit.hpp"
+#include "score/decide.hpp"
 #include "score/one_row.hpp"
-#include "score/rejection.hpp"
 #include "score/tiles.hpp"
 #include "statistics/moments.hpp"
 #include "support/message.hpp"
@@ -42,9 +42,9 @@ void score_chunk(const Scorer& scorer, const RowChunk& chunk, const std::optiona
   const auto redo = [&](std::size_t i, TaskRunner& runner) {
     const std::size_t row = chunk.row(i);
     double* own = decisions == nullptr ? nullptr : decisions + (row * width);
-    if (predict_with_holes(scorer, chunk.values, i, &chosen[row], &runner) &&
+    if (predict_incomplete_row(scorer, chunk.values, i, &chosen[row], &runner) &&
         (own == nullptr ||
-         score_with_holes(scorer, chunk.values, i, Output::decision, own, &runner))) {
+         score_incomplete_row(scorer, chunk.values, i, Output::decision, own, &runner))) {
       return true;
     }
     if (weight_of(weights, row) > 0) return false;
@@ -54,18 +54,18 @@ void score_chunk(const Scorer& scorer, const RowChunk& chunk, const std::optiona
   for_each_tile(
       scorer.map, chunk.values, execution,
       [&](std::size_t first, std::size_t count, double* values) {
-        std::array<std::int32_t, most_tile_rows> best;  // NOLINT(*-member-init): written next
-        judge_tiles(scorer, chunk.values, first, first + count, values, rejected, best.data());
+        std::array<std::int32_t, max_tile_rows> best;  // NOLINT(*-member-init): written next
+        decide_tiles(scorer, chunk.values, first, first + count, values, rejected, best.data());
         for (std::size_t i = 0; i < count; ++i) chosen[chunk.row(first + i)] = best[i];
         if (decisions == nullptr) return;
-        kernels.decide_tile(scorer.rule, values);
+        kernels.decision_function_tile(scorer.rule, values);
         for (std::size_t i = 0; i < count; ++i) {
           double* out = decisions + (chunk.row(first + i) * width);
 #pragma GCC unroll 4
           for (std::size_t k = 0; k < width; ++k) out[k] = values[(k * height) + i];
         }
       },
-      {std::cref(redo), scorer.holes != nullptr});
+      {std::cref(redo), scorer.incomplete_rows != nullptr});
 }
 
 }  // namespace

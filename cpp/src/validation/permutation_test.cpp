@@ -17,8 +17,8 @@
 #include "gaussian/matrices.hpp"
 #include "gaussian/rank.hpp"
 #include "score/scorer.hpp"
-#include "solve/findings.hpp"
 #include "solve/options.hpp"
+#include "solve/solve.hpp"
 #include "statistics/moments.hpp"
 #include "support/message.hpp"
 #include "support/parallel.hpp"
@@ -184,7 +184,7 @@ std::optional<PermutedLda> PermutedLda::of(const RowsByFold& rows, const Refits&
   total.add_scatter(moments, 0, count);
   std::vector<std::size_t> constant;
   for (std::size_t j = 0; j < moments.features; ++j) {
-    if (moments.extents[j] == 0) constant.push_back(j);
+    if (moments.max_residuals[j] == 0) constant.push_back(j);
   }
   TaskRunner runner(execution);
   const std::optional<Whitener> whitener = Whitener::of(total.view(), constant, runner);
@@ -194,7 +194,7 @@ std::optional<PermutedLda> PermutedLda::of(const RowsByFold& rows, const Refits&
   const auto mean = VectorXd::Map(moments.means.data(), features);
   const VectorXd max_magnitudes = mean.cwiseAbs() + (count * total.view().variances()).cwiseSqrt();
   const double relative_noise =
-      whitener->gains()
+      whitener->root_precisions()
           .cwiseProduct(noise_levels(total.view(), max_magnitudes, moments.epsilons))
           .maxCoeff();
   const double condition = condition_number(total.view(), *whitener, condition_limit, runner);
@@ -203,7 +203,7 @@ std::optional<PermutedLda> PermutedLda::of(const RowsByFold& rows, const Refits&
   PermutedLda lda;
   lda.max_inflation_ = std::min(1e3, 1 / (4 * relative_noise * relative_noise));
   lda.rounding_ = 1e-13 * std::max(condition, 1.0);
-  lda.class_offsets_ = handicaps(rule);
+  lda.class_offsets_ = class_offsets(rule);
   lda.scale_ = rule.scale;
   lda.divisor_ =
       count - (refits.candidates.front().ddof * static_cast<double>(seen_classes(parameters)));
