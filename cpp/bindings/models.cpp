@@ -1,6 +1,9 @@
 // Models, projections and the learner.
 
+#include <numeric>
+
 #include "common.hpp"
+#include "discriminant/fit.hpp"
 
 namespace discriminant::python {
 namespace {
@@ -296,9 +299,14 @@ void bind_learning(py::module_& module) {
                                      });
            })
       .def("solve",
-           [](Learner& self, std::size_t threads) {
-             return tuple_of(
-                 without_gil(threads, [&](const auto& run) { return self.solution(run); }));
+           [](Learner& self, std::size_t rows, std::size_t threads) {
+             Solution solution =
+                 without_gil(threads, [&](const auto& run) { return self.solution(run); });
+             const std::vector<double>& weights = solution.model.weights();
+             const double weight = std::accumulate(weights.begin(), weights.end(), 0.0);
+             if (auto warning = weight_scale_warning(self.options(), weight, rows))
+               solution.warnings.push_back(std::move(*warning));
+             return tuple_of(solution);
            })
       .def("single_class_model", &Learner::single_class_model)
       .def("statistics", &Learner::shared_statistics);

@@ -3,7 +3,6 @@
 #include <pybind11/stl/filesystem.h>
 
 #include <array>
-#include <numeric>
 
 #include "common.hpp"
 
@@ -114,12 +113,6 @@ void bind_options(py::module_& module) {
       .def("check", &check_options)
       .def("check_parts", &check_parts)
       .def("check_validation", &check_validation)
-      .def("weight_scale_warnings",
-           [](const Options& self, const Model& model, std::size_t rows) {
-             const double weight =
-                 std::accumulate(model.weights().begin(), model.weights().end(), 0.0);
-             return list_of(weight_scale_warning(self, weight, rows));
-           })
       .def("check_stream", &check_stream)
       .def(py::pickle(
           [](const Options& self) { return py::make_tuple(self.kind, option_fields(self)); },

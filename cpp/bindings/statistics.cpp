@@ -98,7 +98,7 @@ void bind_statistics(py::module_& module) {
     Gathered gathered = without_gil(
         threads, [&](const auto& run) { return gather(batch.first, batch.second, options, run); });
     return py::make_tuple(std::move(gathered.statistics), list_of(gathered.warnings),
-                          gathered.outliers);
+                          options.robust ? py::cast(gathered.outliers) : py::none());
   });
   module.def("gather_part", [](const BatchArrays& arrays, Scatter scatter, const Options& options,
                                std::size_t threads) {

@@ -111,7 +111,7 @@ std::vector<Warning> leave_one_out(const Batch& batch, std::size_t classes, cons
   require(has_density(options.kind), Cause::unsupported,
           "Fisher's discriminant has no posteriors to cross-validate; use LDA");
   require(!options.half_life, Cause::option,
-          "leave-one-out weighs all rows alike; set `half_life` to None");
+          "leave-one-out does not weight rows by their age; set `half_life` to None");
   auto [statistics, warnings, outliers] = gather(batch, classes, options, execution);
   const Moments& moments = statistics.moments();
   require(moments.seen_classes() == classes, Cause::label,

@@ -17,6 +17,7 @@
 #include "gaussian/matrices.hpp"
 #include "gaussian/rank.hpp"
 #include "score/scorer.hpp"
+#include "solve/estimate.hpp"
 #include "solve/options.hpp"
 #include "solve/solve.hpp"
 #include "statistics/moments.hpp"
@@ -205,8 +206,8 @@ std::optional<PermutedLda> PermutedLda::of(const RowsByFold& rows, const Refits&
   lda.rounding_ = 1e-13 * std::max(condition, 1.0);
   lda.class_offsets_ = class_offsets(rule);
   lda.scale_ = rule.scale;
-  lda.divisor_ =
-      count - (refits.candidates.front().ddof * static_cast<double>(seen_classes(parameters)));
+  lda.divisor_ = covariance_weights(refits.candidates.front(), 0, count, seen_classes(parameters))
+                     .pooled_divisor;
   const auto counts = VectorXd::Map(parameters.weights.data(), index(rule.classes)).array();
   lda.inverse_roots_ = (counts > 0).select(counts.rsqrt(), 0);
   lda.training_ = static_cast<Index>(count);

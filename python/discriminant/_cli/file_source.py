@@ -184,4 +184,6 @@ def _looked_up(first_codes: dict[str, int], texts: list[str], codes: Array) -> A
 
 
 def _changed() -> CommandError:
-    return CommandError("the data changed between two passes; keep the files as they are meanwhile")
+    return CommandError(
+        "the data changed between two passes; do not change the files while they are read"
+    )

@@ -112,7 +112,7 @@ class Gaussian(Discriminant):
         # them, provided that the result is the stored model.
         _, settings, statistics, _ = self._learned().snapshot()
         if statistics is not None:
-            again, _ = Learner(statistics, settings.options).solve(settings.threads)
+            again, _ = Learner(statistics, settings.options).solve(0, settings.threads)
             means = np.nan_to_num(model.means)
             saved, solved = (m.score(means, Output.distance, 1) for m in (model, again))
             if np.allclose(saved, solved):

@@ -141,10 +141,13 @@ def _for_new_rows(options: _core.Options, means_only: bool) -> _core.Options:
 
     If only their means are needed, the diagonal statistics of a naive model are enough.
     """
+    if not means_only and options.half_life is None:
+        return options
+    fields = options.fields
     if not means_only:
-        return _core.Options(options.kind, options.fields | {"half_life": None})
+        return _core.Options(options.kind, fields | {"half_life": None})
     linear = options.kind in (_core.Kind.lda, _core.Kind.naive_lda)
-    fields = {name: options.fields[name] for name in ("marginalize", "robust")}
+    fields = {name: fields[name] for name in ("marginalize", "robust")}
     return _core.Options(_core.Kind.naive_lda if linear else _core.Kind.naive_qda, fields)
 
 

@@ -213,10 +213,10 @@ def _gather_part(
             else:
                 core, found, left_out = _core.gather(batch, options, threads)
                 warnings = tuple(naming(names, table.names).warnings(found)) if found else ()
-                outliers = Outliers(table.count, left_out) if options.robust else None
+                outliers = None if left_out is None else Outliers(table.count, left_out)
         except ValueError as raised:
             raise reworded(raised, naming(names, table.names)) from None
-    if options.half_life is not None and options.fields["class_forgetting"]:
+    if scatter is not None and options.half_life is not None and options.fields["class_forgetting"]:
         counts = np.bincount(labels.lookup.read()).tolist()
         by_class = Counter(dict(zip(classes.tolist(), counts, strict=True)))
     if weights is not None and len(kept := np.flatnonzero(core.weights)) < len(classes):

@@ -73,12 +73,11 @@ class State:
         """
         schema, settings = self.schema, self.settings
         try:
-            core, found = self._resumable().solve(settings.threads)
+            core, found = self._resumable().solve(self.rows, settings.threads)
         except ValueError as raised:
             raise reworded(raised, schema.naming()) from None
         max_axes = settings.max_axes(len(schema.classes), schema.features)
         fitted = self.fitted = NamedModel(core, schema, max_axes, settings.owner, outliers)
-        found += settings.options.weight_scale_warnings(core, self.rows)
         warnings: list[Any] = schema.naming().warnings(found) if found else []
         if warnings or self._causes:
             # Row by row, a warning is given when its cause appears and not at every step.

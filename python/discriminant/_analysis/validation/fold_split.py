@@ -218,7 +218,7 @@ def _only(*results: Any) -> Any:
 def _changed_rows() -> Exception:
     return error(
         "shape",
-        "the rows differ from those of the first pass; keep the data as they are meanwhile, "
+        "the rows differ from those of the first pass; do not change the data during a validation, "
         "or persist them",
     )
 
