@@ -50,7 +50,7 @@ py::object row_predictor(const Model& model, const py::tuple& labels) {
   struct Bound {
     Model model;
     py::tuple labels;
-    const Decision* decision;  // borrowed from `model`
+    const Decision* decision = nullptr;  // borrowed from `model`
   };
   static PyMethodDef definition{
       "predict_row",

@@ -35,6 +35,9 @@ class Case:
     def option(self, name):
         return getattr(self.model, name, None)
 
+    def operations(self):
+        return _operations(type(self.model), *self.X.shape, self.y.max() + 1)
+
     def weights_of(self, rows):
         return None if self.weights is None else self.weights[rows]
 
@@ -68,9 +71,9 @@ def _operations(Model, rows, features, classes):
     """A rough count for one fit."""
     rank = min(rows, features) if Model in FULL else 1
     matrices = classes if Model in QUADRATIC else 1
-    return (
-        rows * features * (rank + 100 + classes) + (matrices * rank**2 + 300 * classes) * features
-    )
+    factored = features if Model in FULL and features <= LOW_RANK_FROM + 1 else rank
+    each_feature = rows * (rank + 100 + classes) + matrices * factored**2 + 300 * classes
+    return features * each_feature
 
 
 def _shape(rng, budget):

@@ -106,7 +106,8 @@ def by_folds(case, fitted, rng):
     if case.option("half_life") or not hasattr(fitted, "predict_proba"):
         return False
     rows = len(case.y) if case.weights is None else np.count_nonzero(case.weights)
-    folds = near_extent(rng, min(rows, 9 if needs_all_rows(case) or case.X.size > 3000 else 260), 2)
+    is_costly = needs_all_rows(case) or case.operations() > 3e6
+    folds = near_extent(rng, min(rows, 5 if is_costly else 260), 2)
     result = da.cross_validate(case.model, case.X, case.y, folds, sample_weight=case.weights)
     tested = result.folds == rng.integers(folds)
     expected = refit_without(case, tested).predict_proba(case.X[tested])
@@ -114,8 +115,8 @@ def by_folds(case, fitted, rng):
 
 
 def by_leaving_one_out(case, fitted, rng):
-    cost = len(case.y) * case.X.size * (30 if needs_all_rows(case) else 1)
-    if case.option("half_life") or not hasattr(fitted, "predict_proba") or cost > 1e6:
+    cost = len(case.y) * case.operations() * (30 if needs_all_rows(case) else 1)
+    if case.option("half_life") or not hasattr(fitted, "predict_proba") or cost > 3e8:
         return False
     i = rng.integers(len(case.y))
     refit = refit_without(case, np.arange(len(case.y)) == i, priors=fitted.priors_)

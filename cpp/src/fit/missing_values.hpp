@@ -23,10 +23,10 @@ struct ExpectedStatistics {
 
 struct EmSettings {
   /// The covariance structure to estimate. It must be one that `scatter` can represent.
-  Structure structure;
-  Scatter scatter;
+  Structure structure = {};
+  Scatter scatter = Scatter::pooled;
   /// EM's convergence tolerance, in standard deviations.
-  double tolerance;
+  double tolerance = 0;
   /// If set, columns with too few observed values for covariances of this structure are marked as
   /// `unobserved`, so that `solve` drops them.
   std::optional<Structure> drop_sparse_for = std::nullopt;

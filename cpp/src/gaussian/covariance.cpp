@@ -146,7 +146,7 @@ MatrixXd gram_of(const ScaledRows& v, const VectorXd& scales, TaskRunner& runner
 
 std::vector<double> LowRank::packed(TaskRunner& runner) const {
   constexpr std::size_t band = 384;
-  constexpr std::size_t run = 128;
+  constexpr std::size_t depth = 128;
   const Packing packing{Form::full, size(diagonal.size())};
   const std::size_t d = packing.features;
   const std::size_t stride = row_stride(d);
@@ -161,10 +161,10 @@ std::vector<double> LowRank::packed(TaskRunner& runner) const {
   for (std::size_t top = 0; top < d; top += band) {
     const std::size_t height = std::min(band, d - top);
     sums.assign(padded(height) * stride, 0.0);
-    for (std::size_t first = 0; first < v.count; first += run) {
+    for (std::size_t first = 0; first < v.count; first += depth) {
       const double* corner = &rows[(first * stride) + top];
       add_product({corner, stride, corner, stride, sums.data(), stride, height, d - top,
-                   std::min(run, v.count - first), 1, true},
+                   std::min(depth, v.count - first), 1, true},
                   runner);
     }
     for (std::size_t i = 0; i < height; ++i) {

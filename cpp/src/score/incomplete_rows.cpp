@@ -19,8 +19,8 @@ std::size_t patterns_kept(const Gaussians& gaussians) {
   double bytes = 0;
   for (const Whitener& whitener : gaussians.whiteners) {
     const std::size_t rank = whitener.woodbury() != nullptr ? size(whitener.woodbury()->rank()) : 0;
-    bytes +=
-        static_cast<double>(((2 * whitener.matrix().size()) + (rank * rank / 2)) * sizeof(double));
+    const std::size_t entries = (2 * whitener.matrix().size()) + (rank * rank / 2);
+    bytes += static_cast<double>(entries * sizeof(double));
   }
   bytes += static_cast<double>(gaussians.parameters.means.size() * sizeof(double));
   return static_cast<std::size_t>(std::clamp(0x1p26 / bytes, 1.0, 8.0));

@@ -115,7 +115,7 @@ class Solver {
     }
     const std::size_t varying = gaussians_.structure().coupled(moments_.features - constant.size());
     if (degrees_of_freedom_ < ample_rows * static_cast<double>(varying))
-      diagnostics_.dropped = constant;
+      diagnostics_.dropped = std::move(constant);
   }
 
   Estimate repair_shared(const Covariance& singular, const VectorXd& noise) {

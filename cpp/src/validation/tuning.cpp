@@ -152,6 +152,7 @@ class GridSearch {
   void calibrate(std::size_t first, std::size_t end, const Evaluate& evaluate) {
     std::vector<TemperatureSearch> searches(end - first);
     std::vector<TrialIndex> trials;
+    trials.reserve(searches.size());
     for (std::size_t i = 0; i < searches.size(); ++i) trials.emplace_back(i, 1);
     while (!trials.empty()) {
       const std::vector<Losses> losses = evaluate(trials);
