@@ -51,7 +51,10 @@ def batch_case(
     def contender(make: Callable[[], Any]) -> Callable[[], Call]:
         return partial(calling, make, call, shape, change)
 
-    contenders = {US: contender(getattr(da, kind))}
+    # The peers fit the textbook model. With this many features, the rows may be too few for our
+    # default to be that one.
+    textbook = {"shrinkage": 0} if shape[1] >= 256 and kind != "NaiveQDA" else {}
+    contenders = {US: contender(partial(getattr(da, kind), **textbook))}
     solvers = peers.SOLVERS[kind][0 if call == "fit" else -1 :]
     if section != "batch" and shape[0] > 1000:
         solvers = [s for s in solvers if s != "svd"]  # never the fastest here, and very slow

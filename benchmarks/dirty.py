@@ -13,7 +13,6 @@ import discriminant as da
 from dirty_cases import imputing, with_typos
 from peers import Array
 from shrinkage import data_sets
-from tuning import more_data_sets
 
 SPLITS = 5
 
@@ -60,7 +59,7 @@ def accuracies(Model: Any, X: Array, y: Array, seed: int) -> Iterator[tuple[str,
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     scores: dict[str, dict[Any, list[float]]] = defaultdict(lambda: defaultdict(list))
-    for X, y in [*data_sets().values(), *more_data_sets().values()]:
+    for X, y in data_sets().values():
         for Model in (da.LDA, da.QDA):
             for seed in range(SPLITS):
                 for name, accuracy in accuracies(Model, X.astype(float), y, seed):

@@ -102,7 +102,10 @@ class NumPyModel:
 
 
 def wide_lda(X: Array, y: Array) -> tuple[Array, Array]:
-    """`LDA(shrinkage="auto")` on the rows' products: coefficients, and intercepts at the mean."""
+    """`LDA(shrinkage="auto")` on the rows' products: coefficients, and intercepts at the mean.
+
+    It finds no temperature or offsets, which leave the coefficients' direction as it is.
+    """
     (n, p), counts = X.shape, np.bincount(y)
     means = (y == np.arange(len(counts))[:, None]) / counts[:, None] @ X
     U = means[y]

@@ -57,7 +57,6 @@ def test_a_stream_needs_no_more_memory_for_more_rows(benchmark, rows):
     assert record(benchmark, name, 16e6, lambda: stream(chunks)) < short + NOISE
 
 
-@pytest.mark.filterwarnings("ignore::discriminant.SingularCovarianceWarning")
 @pytest.mark.parametrize("Model", [da.LDA, da.QDA])
 def test_few_rows(benchmark, Model):
     X, y = wide_data(80, 66_048, 2)

@@ -42,7 +42,8 @@ def their_posteriors(kind: str, shape: Shape, shuffled: bool, solver: str, jobs:
     from sklearn.model_selection import cross_val_predict
 
     X, y = data(*shape)
-    model, cv = peers.scikit_learn(kind, solver), splits(X, y, 10, shuffled)
+    model = peers.scikit_learn(kind, solver).set_params(priors=np.bincount(y) / len(y))
+    cv = splits(X, y, 10, shuffled)
     return partial(cross_val_predict, model, X, y, cv=cv, method="predict_proba", n_jobs=jobs)
 
 
@@ -79,14 +80,15 @@ def searched(shape: Shape, jobs: int) -> Call:
 
 
 def our_test(shrinkage: Any, X: Array, y: Array) -> Any:
-    return da.permutation_test(da.LDA(shrinkage=shrinkage), X, y, n_permutations=999)
+    model = da.LDA(shrinkage=shrinkage, shrinkage_target="identity")  # as in scikit-learn
+    return da.permutation_test(model, X, y, n_permutations=999)
 
 
 def their_test(shape: Shape, shrinkage: Any, solver: str, jobs: int) -> Call:
     from sklearn.model_selection import permutation_test_score
 
     X, y = data(*shape)
-    model = peers.scikit_learn("LDA", solver).set_params(shrinkage=shrinkage)
+    model = peers.scikit_learn("LDA", solver).set_params(shrinkage=shrinkage or None)
     options = {"cv": splits(X, y, 5), "n_permutations": 999, "n_jobs": jobs}
     return partial(permutation_test_score, model, X, y, **options)
 
@@ -102,11 +104,11 @@ def validation_cases() -> Iterator[Case]:
     yield Case("validation", f"DiscriminantCV, {words(shape)}", contenders, {SEARCH: 15}, None)
 
     shape = (200, 64, 2)
-    for shrinkage, solvers, target in ((None, peers.SOLVERS["LDA"], 200), (0.1, ["lsqr"], 1)):
+    for shrinkage, solvers, target in ((0, peers.SOLVERS["LDA"], 200), (0.1, ["lsqr"], 1)):
         contenders = {US: partial(call_on, partial(our_test, shrinkage), shape)}
         for solver in solvers:
             for jobs in JOBS:
                 theirs = partial(their_test, shape, shrinkage, solver, jobs)
                 contenders[f"scikit-learn: {solver}, n_jobs={jobs}"] = theirs
-        name = f"{da.LDA(shrinkage=shrinkage)}, 999 permutations in 5 folds, {words(shape)}"
+        name = f"LDA(shrinkage={shrinkage}), 999 permutations in 5 folds, {words(shape)}"
         yield Case("validation", name, contenders, {"scikit-learn": target}, lambda r: r[0])

@@ -70,13 +70,13 @@ def wide_cases() -> Iterator[Case]:
             {US: model.fit, svd: sklearn_fit},
             outcome=None,
         )
-    for model in (
-        da.LDA(shrinkage=0.3),
-        da.LDA(shrinkage="auto"),
-        da.QDA(shrinkage="auto"),
-        da.LDA(),
+    for label, model in (  # a repr would depend on the release's defaults
+        ("LDA(shrinkage=0.3) to the identity", da.LDA(shrinkage=0.3, shrinkage_target="identity")),
+        ('LDA(shrinkage="auto")', da.LDA(shrinkage="auto")),
+        ('QDA(shrinkage="auto")', da.QDA(shrinkage="auto")),
+        ("LDA()", da.LDA()),
     ):
-        name = f"{model} leave_one_out".replace("'", '"')
+        name = f"{label} leave_one_out"
         works = {
             US: partial(da.leave_one_out, model),
             "our refits": partial(refitting, copy(model)),

@@ -40,7 +40,7 @@ trained = range(len(GESTURES))
 # Calibrate, and validate on whole repetitions that the fit has not seen.
 X, codes, repetition = record(trained, 6)
 y = GESTURES[codes]
-plain = da.LDA(shrinkage="auto", priors="uniform").fit(X, y)
+plain = da.LDA(priors="uniform").fit(X, y)
 held_out = da.cross_validate(plain, X, y, groups=repetition)
 report("accuracy on held-out repetitions", held_out.accuracy)
 

@@ -91,6 +91,7 @@ void bind_model(py::module_& module) {
                                if (amounts.size() <= 1) return array_of(std::move(amounts));
                                return array_of(without_unseen(std::move(amounts), self.weights()));
                              })
+      .def_property_readonly("temperature", &Model::temperature)
       .def_property_readonly("parameter_count", &Model::parameter_count)
       .def_property_readonly("criterion", &Model::criterion)
       .def("linear_form",
@@ -214,6 +215,15 @@ void bind_parameters(py::module_& module) {
       return adapt(model, rows, options, {means, covariance}, run);
     }));
   });
+  module.def(
+      "whitened_covariances",
+      [](const Model& model, const Statistics& statistics, const BatchArrays& arrays,
+         const std::vector<std::size_t>& outliers, const Options& options, std::size_t threads) {
+        const Batch batch = batch_of(arrays).first;
+        return array_of(without_gil(threads, [&](const auto& run) {
+          return whitened_covariances(model, statistics, batch, outliers, options, run);
+        }));
+      });
   module.def("recentre", [](const Model& model, const Statistics& rows, double keep,
                             std::size_t threads) {
     return without_gil(threads, [&](const auto& run) { return recentre(model, rows, keep, run); });
@@ -307,6 +317,14 @@ void bind_learning(py::module_& module) {
              if (auto warning = weight_scale_warning(self.options(), weight, rows))
                solution.warnings.push_back(std::move(*warning));
              return tuple_of(solution);
+           })
+      .def("needs_second_pass",
+           [](Learner& self) { return needs_second_pass(self.solution(), self.options()); })
+      .def("refine",
+           [](Learner& self, const Doubles& whitened, std::size_t threads) {
+             const std::vector<double> sums(whitened.data(), whitened.data() + whitened.size());
+             return tuple_of(without_gil(
+                 threads, [&](const auto& run) { return refine(self.solution(run), sums, run); }));
            })
       .def("single_class_model", &Learner::single_class_model)
       .def("statistics", &Learner::shared_statistics);

@@ -77,13 +77,15 @@ py::tuple predict_split(const OwnedSplit& self, const Options& options, std::siz
   Doubles decisions({rows, decision_columns(self.split.classes.count)});
   std::int32_t* predictions_out = predictions.mutable_data();
   double* decisions_out = decisions.mutable_data();
-  const auto warnings = without_gil(threads, [&](const auto& run) {
+  const FoldModels models = without_gil(threads, [&](const auto& run) {
     return predict_out_of_fold(self.split, options, predictions_out, decisions_out, run);
   });
-  return py::make_tuple(predictions, decisions, list_of(warnings));
+  return py::make_tuple(predictions, decisions,
+                        py::make_tuple(models.scaling.temperatures, models.scaling.log_priors),
+                        list_of(models.warnings));
 }
 
-using TrialPairs = std::vector<std::pair<Options, double>>;
+using TrialPairs = std::vector<std::pair<Options, std::optional<double>>>;
 
 /// Returns the best grid point's index and model kind, a matrix with the six fields of each
 /// `GridCell` as a row, and the warnings.
@@ -183,12 +185,13 @@ void bind_tuning(py::module_& module) {
   });
 }
 
-/// Python's `OutOfFold`: predictions, decisions, true classes, weights, folds, and the class that a
-/// rejected row counts as.
-using ResultArrays = std::tuple<Indices, Doubles, Indices, Weights, py::object, std::int32_t>;
+/// Python's `OutOfFold`: predictions, decisions, true classes, weights, folds, the class that a
+/// rejected row counts as, and the fields of `FoldScaling`.
+using ResultArrays = std::tuple<Indices, Doubles, Indices, Weights, Indices, std::int32_t,
+                                std::pair<std::vector<double>, std::vector<double>>>;
 
 OutOfFold results_of(const ResultArrays& arrays) {
-  const auto& [predictions, decisions, truth, weights, folds, rejected_as] = arrays;
+  const auto& [predictions, decisions, truth, weights, folds, rejected_as, scaling] = arrays;
   require(decisions.ndim() == 2, "expected rows by columns");
   const std::size_t rows = extent(decisions, 0);
   const std::size_t classes = std::max<std::size_t>(extent(decisions, 1), 2);
@@ -198,7 +201,9 @@ OutOfFold results_of(const ResultArrays& arrays) {
           decisions.data(),
           indices_of(truth, rows, classes),
           table_of(weights),
-          rejected_as};
+          rejected_as,
+          indices_of(folds, rows, 0).indices,
+          {scaling.first, scaling.second}};
 }
 
 void bind_losses(py::module_& module) {
@@ -229,8 +234,8 @@ void bind_losses(py::module_& module) {
                wrong.insert(wrong.end(), all.begin(), all.end());
                return rows_of(std::move(wrong), count);
              });
-  module.def("losses_of", [](const ResultArrays& arrays, double total_weight, double temperature,
-                             std::size_t threads) {
+  module.def("losses_of", [](const ResultArrays& arrays, double total_weight,
+                             std::optional<double> temperature, std::size_t threads) {
     const OutOfFold results = results_of(arrays);
     return without_gil(threads, [&](const auto& run) {
       return losses_of(results, total_weight, temperature, run);

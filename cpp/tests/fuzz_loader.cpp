@@ -2,6 +2,7 @@
 // header and checksum, so that the fuzzer reaches the parser of the body and the code that uses its
 // result.
 
+#include <algorithm>
 #include <cstdlib>
 #include <string>
 #include <vector>
@@ -67,7 +68,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   bytes.resize(size - detail::checksum_bytes);
   const Execution execution;
   detail::TaskRunner runner(execution);
-  detail::add_header_and_checksum(bytes, bytes[8] == 1 ? 1 : format_version, runner);
+  const auto version = std::clamp<std::uint64_t>(data[8], 1, format_version);
+  detail::add_header_and_checksum(bytes, version, runner);
   try_loading(bytes);
   return 0;
 }

@@ -15,6 +15,13 @@ using namespace discriminant;
 
 inline constexpr Kind gaussian_kinds[] = {Kind::lda, Kind::qda, Kind::naive_lda, Kind::naive_qda};
 
+/// Options that regularise nothing, however few the rows are.
+inline Options textbook(Kind kind) {
+  Options options{kind};
+  options.shrinkage = 0;
+  return options;
+}
+
 /// Overlapping classes of unequal spread with correlated neighbouring columns.
 struct Sample {
   Sample(std::size_t row_count, std::size_t feature_count, std::size_t class_count)

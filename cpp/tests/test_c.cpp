@@ -103,9 +103,40 @@ TEST(c_gives_a_status_for_each_fault) {
         ok);
   CHECK(failed_with(discriminant_learner_solve(learner, &model), DISCRIMINANT_SINGULAR, "too few"));
   CHECK(discriminant_learner_set(learner, DISCRIMINANT_REGULARIZE, 1) == ok);
+  CHECK(discriminant_learner_set(learner, DISCRIMINANT_SHRINKAGE, 0) == ok);
   CHECK(discriminant_learner_solve(learner, &model) == ok);
   CHECK(std::string(discriminant_warnings(model)).find("Regularised") != std::string::npos);
   discriminant_free(model);
+  discriminant_learner_free(learner);
+}
+
+TEST(c_regularises_few_rows_unless_asked_for_the_textbook) {
+  const Sample data(17, 4, 2);
+  discriminant_learner* learner = nullptr;
+  CHECK(discriminant_learner_create(DISCRIMINANT_QDA, 4, 2, &learner) == ok);
+  CHECK(discriminant_learner_update(learner, data.row(0), 17, 4, data.labels.data(), nullptr, 0) ==
+        ok);
+  const auto temperature_of = [&](const Options& expected) {
+    discriminant_model* model = nullptr;
+    CHECK(discriminant_learner_solve(learner, &model) == ok);
+    double out[2];
+    CHECK(discriminant_score(model, data.row(0), 4, DISCRIMINANT_POSTERIOR, out, 2) == ok);
+    CHECK(check::near(out[0], data.scores(data.fit(expected))[0]));
+    const double temperature = discriminant_temperature(model);
+    discriminant_free(model);
+    return temperature;
+  };
+  const double automatic = temperature_of({Kind::qda});
+  CHECK(automatic > 1);
+  CHECK(discriminant_learner_set(learner, DISCRIMINANT_SHRINKAGE, 0) == ok);
+  CHECK(temperature_of(sample::textbook(Kind::qda)) == 1);
+  CHECK(discriminant_learner_set(learner, DISCRIMINANT_SHRINKAGE, -1) == ok);
+  CHECK(discriminant_learner_set(learner, DISCRIMINANT_TEMPERATURE, 3) == ok);
+  Options tempered{Kind::qda};
+  tempered.decision.temperature = 3;
+  CHECK(temperature_of(tempered) == 3);
+  CHECK(discriminant_learner_set(learner, DISCRIMINANT_TEMPERATURE, 0) == ok);
+  CHECK(temperature_of({Kind::qda}) == automatic);
   discriminant_learner_free(learner);
 }
 

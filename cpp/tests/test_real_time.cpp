@@ -1,6 +1,7 @@
 // Real-time guarantees: one-row calls make no allocation or system call. ThreadSanitizer checks
 // that threads can share a model.
 
+#include <algorithm>
 #include <atomic>
 #include <cerrno>
 #include <cmath>
@@ -208,6 +209,26 @@ TEST(an_online_step_leaves_the_heap_alone) {
     check_steps(data, {kind, {}, 0, 0, is_diagonal(kind) ? 0 : 0.2}, 1);
   }
   check_steps(Sample(1200, width, 2), {Kind::fisher}, 0);
+}
+
+TEST(a_step_leaves_the_heap_alone_from_few_rows_to_ample_and_while_a_class_is_absent) {
+  for (const Kind kind : {Kind::lda, Kind::qda, Kind::naive_lda, Kind::naive_qda, Kind::fisher}) {
+    Sample data(700, 6, kind == Kind::fisher ? 2 : 3);
+    std::replace(&data.labels[300], &data.labels[600], 0, 1);
+    for (const std::optional<double> half_life : {std::optional<double>(), std::optional(90.0)}) {
+      Options options{kind};
+      options.half_life = half_life;
+      Learner learner(data.features, data.classes, options);
+      learner.update(data.batch(0, 6));
+      for (std::size_t i = 6; i < data.rows; ++i) {
+        std::int32_t k = 0;
+        const std::size_t before = heap_calls;
+        learner.learn_one(data.row(i), data.labels[i]);
+        CHECK(learner.predict_one(data.row(i), &k) == Status::ok);
+        CHECK((heap_calls == before) == (i > 6));
+      }
+    }
+  }
 }
 
 #endif

@@ -14,7 +14,7 @@ TEST(every_entry_point_matches_the_formulas) {
   for (const std::size_t d : {1U, 3U, 8U, 13U, 25U, 51U}) {
     const Sample data(301, d, 2 + (d % 2));
     for (const Kind kind : gaussian_kinds) {
-      const Model model = data.fit({kind});
+      const Model model = data.fit(textbook(kind));
       const std::size_t last = data.rows - 1;
       const std::vector<double> want = data.expected_posteriors(kind, last);
       const std::vector<double> all = data.scores(model);

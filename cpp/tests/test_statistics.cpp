@@ -98,9 +98,6 @@ TEST(forgetting_by_class_checks_the_parts_that_it_merges) {
   options.half_life = 10;
   options.class_forgetting = true;
   CHECK_THROWS(InputError, "class index", elapsed_in(data.batch(), 2, options));
-  const Elapsed elapsed = elapsed_in(data.batch(), 3, options);
-  Statistics pooled(data.batch(), 3, Scatter::pooled);
-  CHECK_THROWS(InputError, "pooled", merge_earlier(pooled, Statistics(pooled), elapsed, options));
   Statistics own(data.batch(), 3, Scatter::per_class);
   CHECK_THROWS(InputError, "each class", merge_earlier(own, Statistics(own), {60}, options));
 }

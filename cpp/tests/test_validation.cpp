@@ -46,6 +46,10 @@ TEST(cross_validation_equals_refitting) {
     const Validation result = cross_validate(split_of(data, folds), options, {3, {}});
     CHECK(result.warnings.empty());
 
+    // Every fold has the priors of all the rows.
+    options.decision.priors = std::vector<double>(3);
+    for (const std::int32_t k : data.labels)
+      (*options.decision.priors)[static_cast<std::size_t>(k)] += 1.0 / 300;
     std::vector<double> refitted(data.rows * 3);
     double log_loss = 0;
     double right = 0;

@@ -17,6 +17,7 @@ TEST(a_wide_model_scores_as_its_packed_parameters_do) {
   for (const Kind kind : {Kind::lda, Kind::qda}) {
     Options options{kind};
     options.shrinkage = 0.01;
+    options.diagonal_target = false;
     const Model model = data.fit(options);
     const std::vector<double> expected = data.scores(Model(model.parameters()), Output::distance);
     CHECK(check::near(data.scores(model, Output::distance), expected));
@@ -76,7 +77,7 @@ TEST(c_fits_past_the_limit_of_a_full_covariance) {
   CHECK(discriminant_learner_set(learner, DISCRIMINANT_SHRINKAGE, 0.25) == DISCRIMINANT_OK);
   CHECK(discriminant_learner_set(learner, DISCRIMINANT_DIAGONAL_TARGET, 1) == DISCRIMINANT_OK);
   CHECK(discriminant_learner_set(learner, DISCRIMINANT_UNIFORM_PRIORS, 1) == DISCRIMINANT_OK);
-  CHECK(discriminant_learner_set(learner, DISCRIMINANT_TEMPERATURE, 0) == DISCRIMINANT_INVALID);
+  CHECK(discriminant_learner_set(learner, DISCRIMINANT_TEMPERATURE, -1) == DISCRIMINANT_INVALID);
   CHECK(discriminant_learner_set(learner, DISCRIMINANT_TEMPERATURE, 4) == DISCRIMINANT_OK);
   const double priors[] = {0.2, 0.3, 0.5};
   CHECK(discriminant_learner_set_priors(learner, priors, 3) == DISCRIMINANT_INVALID);

@@ -14,10 +14,11 @@ _Outcomes: TypeAlias = tuple[LabelIndex, Array, Array | None, bool]
 #: Rows, their labels, the number of classes, the weights, and the columns' epsilons.
 _Batch: TypeAlias = tuple[Array, LabelIndex, int, Array | None, list[float]]
 #: Predictions, decisions, true classes, weights, folds, and what a rejected row counts as.
-_OutOfFold: TypeAlias = tuple[Array, Floats, Array, Array | None, Array, int]
+_Scaling: TypeAlias = tuple[list[float], list[float]]
+_OutOfFold: TypeAlias = tuple[Array, Floats, Array, Array | None, Array, int, _Scaling]
 #: The best cell's position and kind, a row of figures for each cell, and the warnings.
 _Tuning: TypeAlias = tuple[int, Kind, Floats, _Warnings]
-_Trials: TypeAlias = list[tuple[Options, float]]
+_Trials: TypeAlias = list[tuple[Options, float | None]]
 #: The difference, z, the p-value and the variance.
 _AucTest: TypeAlias = tuple[float, float, float, float]
 
@@ -70,6 +71,7 @@ class Model:
     options: Options
     rejects: bool
     cut: float
+    temperature: float
     means: Floats
     dropped: list[int]
     priors: Floats
@@ -130,6 +132,15 @@ class Statistics:
 def gather(
     batch: _Batch, options: Options, threads: int, /
 ) -> tuple[Statistics, _Warnings, list[int] | None]: ...
+def whitened_covariances(
+    model: Model,
+    statistics: Statistics,
+    batch: _Batch,
+    outliers: list[int],
+    options: Options,
+    threads: int,
+    /,
+) -> Floats: ...
 def gather_part(
     batch: _Batch, scatter: Scatter, options: Options, threads: int, /
 ) -> Statistics: ...
@@ -150,6 +161,8 @@ class Learner:
     def posterior_one(self, row: object, out: Floats, /) -> bool: ...
     def solve(self, rows: int, threads: int, /) -> tuple[Model, _Warnings]: ...
     def statistics(self) -> Statistics: ...
+    def needs_second_pass(self) -> bool: ...
+    def refine(self, whitened: Array | float, threads: int, /) -> tuple[Model, _Warnings]: ...
     def single_class_model(self) -> Model | None: ...
 
 class ModelFile:
@@ -216,7 +229,9 @@ class FoldSplit:
         /,
     ) -> None: ...
     def statistics(self, scatter: Scatter, threads: int, /) -> dict[int, Statistics]: ...
-    def predict(self, options: Options, threads: int, /) -> tuple[Array, Floats, _Warnings]: ...
+    def predict(
+        self, options: Options, threads: int, /
+    ) -> tuple[Array, Floats, _Scaling, _Warnings]: ...
     def losses(self, trials: _Trials, total_weight: float, threads: int, /) -> list[Losses]: ...
     def tune(
         self,
@@ -268,9 +283,9 @@ class Losses:
 def posteriors_of(results: _OutOfFold, logarithms: bool, threads: int, /) -> Floats: ...
 def error_weights(results: _OutOfFold, bins: Array, count: int, /) -> Floats: ...
 def losses_of(
-    results: _OutOfFold, total_weight: float, temperature: float, threads: int, /
+    results: _OutOfFold, total_weight: float, temperature: float | None, threads: int, /
 ) -> Losses: ...
-def best_temperature(losses: Callable[[float], Losses], own: float, /) -> float: ...
+def best_temperature(losses: Callable[[float], Losses], /) -> float: ...
 
 class Rate:
     sensitivity: ClassVar[Rate]

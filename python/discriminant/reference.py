@@ -5,25 +5,33 @@ Nothing here shares code with the C++ core, so `compare` is an independent check
 
 from __future__ import annotations
 
+import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ._inputs.sources import in_memory
+from ._support.errors import SingularCovarianceWarning
 
 __all__ = ["Comparison", "Gaussians", "compare", "fisher", "fit", "log_posterior", "roc", "roc_auc"]
 
 _Floats = NDArray[np.float64]
 
 
-class Gaussians(NamedTuple):
-    """One entry per class."""
-
+class _Distributions(NamedTuple):
     classes: NDArray[Any]
     priors: _Floats
     means: _Floats
     covariances: _Floats
+
+
+class Gaussians(_Distributions):
+    """`classes`, `priors`, `means` and `covariances` have one entry per class."""
+
+    #: The corrections for few rows, as in `log_posterior`.
+    offsets: _Floats | float = 0.0
+    temperature: float = 1.0
 
 
 class Comparison(NamedTuple):
@@ -36,57 +44,163 @@ def _weights(sample_weight: ArrayLike | None, rows: int) -> _Floats:
     return np.ones(rows) * (1 if sample_weight is None else np.asarray(sample_weight, float))
 
 
-def _moments(
-    X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None, diagonal: bool = False
-) -> tuple[NDArray[Any], _Floats, _Floats, _Floats]:
-    """The classes, and their weights n_k, means m_k and scatters W_k (or only their diagonals)."""
-    rows, labels = np.asarray(X, float), np.asarray(y)
-    weights = _weights(sample_weight, len(rows))
-    classes = np.unique(labels[weights > 0])
-    n, m, W = [], [], []
-    for label in classes:
-        members = (labels == label) & (weights > 0)
-        x, w = rows[members], weights[members]
-        n.append(w.sum())
-        m.append(x[0] + w @ (x - x[0]) / w.sum())
-        r = x - m[-1]
-        W.append(w @ r**2 if diagonal else (w * r.T) @ r)
-    return classes, np.array(n), np.array(m), np.array(W)
+class _Covariance(NamedTuple):
+    """V'V + diag(D). In this form it needs no d by d matrix, and squares no condition number."""
+
+    V: _Floats
+    D: _Floats
+
+    @property
+    def variances(self) -> _Floats:
+        variances: _Floats = (self.V**2).sum(axis=0) + self.D
+        return variances
+
+    def whiten(self, rows: _Floats, kept: NDArray[Any]) -> tuple[_Floats, float]:
+        """Vectors with the rows' Mahalanobis lengths, and the log determinant, in these columns."""
+        V, sd, rows = self.V[:, kept], np.sqrt(self.D[kept]), rows[:, kept]
+        if len(V) >= len(sd) or not sd.all():
+            R = np.linalg.qr(np.vstack([V, np.diag(sd)]), mode="r")
+            scales = np.linalg.norm(R, axis=0)
+            z = np.linalg.solve((R / scales).T, (rows / scales).T).T
+            return z, 2 * np.log(np.abs(np.diag(R))).sum()
+        # In units of sd, the variance is 1 + s^2 along each right singular vector, and 1 elsewhere.
+        _, s, axes = np.linalg.svd(V / sd, full_matrices=False)
+        z = rows / sd + ((rows / sd) @ axes.T * ((1 + s**2) ** -0.5 - 1)) @ axes
+        return z, 2 * np.log(sd).sum() + np.log1p(s**2).sum()
 
 
-def _oracle_amount(off: float, p: int, df: float) -> float:
-    """Oracle approximating shrinkage. `off` sums the squared correlations between p columns."""
-    if off <= 0 or p <= 1 or df <= 1:
+def _mix(*terms: tuple[float, _Covariance]) -> _Covariance:
+    """The sum of each factor times its covariance."""
+    V = np.vstack([np.sqrt(c) * C.V[: len(C.V) if c else 0] for c, C in terms])
+    fewer: Any = np.linalg.qr(V, mode="r") if len(V) > V.shape[1] else V
+    return _Covariance(fewer, np.sum([c * C.D for c, C in terms], axis=0))
+
+
+class _Sample:
+    """The classes, with their weights n, sample sizes r, means m and scatters W."""
+
+    def __init__(self, X: ArrayLike, y: ArrayLike, weights: ArrayLike | None, naive: bool) -> None:
+        rows, labels = np.asarray(X, float), np.asarray(y)
+        all_weights = _weights(weights, len(rows))
+        self.classes, self.naive = np.unique(labels[all_weights > 0]), naive
+        n, r, m, self.W = [], [], [], list[_Covariance]()
+        for label in self.classes:
+            members = (labels == label) & (all_weights > 0)
+            x, w = rows[members], all_weights[members]
+            n.append(w.sum())
+            r.append(max(w.sum(), 1 / np.sum((w / w.sum()) ** 2)))
+            m.append(x[0] + w @ (x - x[0]) / w.sum())
+            W = _Covariance(np.sqrt(w)[:, None] * (x - m[-1]), np.zeros(x.shape[1]))
+            self.W.append(_Covariance(W.V[:0], W.variances) if naive else _mix((1, W)))
+        self.n, self.r, self.m = np.array(n), np.array(r), np.array(m)
+        self.f = float(self.r.sum() - len(n))
+        shares, gaps = self.n / self.n.sum(), self.m - self.m[0]
+        within = np.sum([W.variances for W in self.W], axis=0) / self.n.sum()
+        between = shares @ (gaps - shares @ gaps) ** 2
+        self.total_variances = (within + between) * self.r.sum() / (self.r.sum() - 1)
+        self.varies = self.total_variances > 0
+        self.p = int(self.varies.sum())
+
+
+def _scarcity(degrees_of_freedom: float, ample: float) -> float:
+    return min(max(2 - 2 * degrees_of_freedom / ample, 0), 1) if ample else 0
+
+
+def _oracle_amount(C: _Covariance, target: _Floats, f: float) -> float:
+    """Oracle approximating shrinkage of a full covariance with f degrees of freedom."""
+    U = C.V[:, target > 0] / np.sqrt(target[target > 0])
+    p = U.shape[1]
+    squares = np.sum((U @ U.T) ** 2) - 2 * np.sum(U**2) + p  # of the entries of U'U - I
+    if squares <= 0 or p <= 1 or f <= 1:
         return 1
-    return min(((1 - 2 / p) * (p + off) + p**2) / ((df + 1 - 2 / p) * off), 1)
+    return float(min(((1 - 2 / p) * (p + squares) + p**2) / ((f + 1 - 2 / p) * squares), 1))
 
 
-def _target(variances: _Floats, shrinkage: float | str, towards: str) -> _Floats:
-    own = isinstance(shrinkage, str) or towards == "diagonal"
-    return variances if own else np.full_like(variances, variances.mean())
+class _Estimate:
+    """The covariances, offsets and temperature for a sample. `divisors` turn its W into S."""
+
+    def __init__(self, sample: _Sample, divisors: _Floats, options: dict[str, Any]) -> None:
+        self.sample, self.options, self.divisors = sample, options, divisors
+        self.auto = isinstance(options["shrinkage"], str)
+        self.fixed = 0 if self.auto else options["shrinkage"] or 0
+        automatic = self.auto or options["shrinkage"] is None
+        self.adapts = automatic and options.get("on_singular") != "raise"
+        p, f = sample.p, sample.f
+        scarcity = _scarcity(f, min(4 * p, 20) if sample.naive else p * min(p, 8))
+        self.phi = scarcity * self.adapts
+        self.blending = scarcity if self.adapts or self.fixed else 0
+        self.S = _mix(
+            *((1 / v if v > 0 else 0, W) for v, W in zip(divisors, sample.W, strict=True))
+        )
+        self.oracle_share = 1 if self.auto else self.phi
+        self.a, self.P = self.shrunk(self.S, 1, self.oracle_share, f)
+
+    def target(self, variances: _Floats) -> _Floats:
+        sample, own = self.sample, self.S.variances
+        identity, replicated = self.options.get("shrinkage_target") == "identity", sample.f >= 0.5
+        if self.blending and not (identity and replicated):
+            total, evidence = (
+                sample.total_variances,
+                np.where(own > 0, sample.f, sample.r.min() - 1),
+            )
+            w = self.blending * np.clip(1 - evidence / np.log2(max(sample.p, 2)), 0, 1)
+            ratio = np.mean(own[sample.varies] / total[sample.varies]) or 1
+            variances = (1 - w) * variances + w * ratio * total if replicated else total
+        return np.full_like(variances, variances.mean()) if identity else variances
+
+    def shrunk(
+        self, C: _Covariance, pooling: float, oracle_share: float, f: float
+    ) -> tuple[float, _Covariance]:
+        T = self.target(C.variances)
+        if self.sample.naive:
+            a = pooling if self.phi else 0
+        else:
+            a = self.fixed + (oracle_share and oracle_share * _oracle_amount(C, T, f))
+        return a, _mix((1 - a, C), (a, _Covariance(C.V[:0], T)))
+
+    def of_class(self, k: int) -> _Covariance:
+        sample, q = self.sample, self.options["pooling"]
+        p, r, divisor = sample.p, sample.r[k], sample.n[k] - self.options["ddof"]
+        ample = (
+            min(4 * p, 40) if sample.naive else p * min(p, np.clip(max(p - 1, 0) ** 0.5, 3.5, 10))
+        )
+        psi = max(_scarcity(r - 1, ample), self.phi) * self.adapts
+        f = 1 / ((1 - q) ** 2 / max(r - 1, 1) + q * (2 - q) / max(sample.f, 1))
+        own = _mix(((1 - q) / (divisor or 1), sample.W[k]), (q, self.S))
+        _, own = self.shrunk(own, q, q * self.oracle_share + (1 - q) * (1 - psi) * self.auto, f)
+        borrowed = (20 if sample.naive else 4 * p) * psi
+        return _mix((r / (r + borrowed), own), (borrowed / (r + borrowed), self.P))
+
+    def calibration(self, kept: NDArray[Any]) -> tuple[_Floats, float]:
+        """The offsets and the automatic temperature."""
+        sample, a, phi = self.sample, self.a, self.phi
+        K, p, f, r = len(sample.n), sample.p, sample.f, sample.r
+        if phi == 0:
+            return np.zeros(K), 1
+        if f < 0.5:
+            return phi * p / (2 * r), max(1, (p * min(K - 1, 4) / 2) ** 0.5)
+        if sample.naive:
+            t = np.sum(self.S.D[kept] / self.P.D[kept])
+        else:
+            t = np.sum(self.P.whiten(self.S.V, kept)[0] ** 2)
+        bias = np.sum(sample.n * (1 - 1 / r) / np.where(self.divisors > 0, self.divisors, np.inf))
+        distance = t / bias * f / max(f - (1 - a) * t, f * a / (a + (1 - a) * p / f))
+        z = self.P.whiten(sample.m - sample.m.mean(axis=0), kept)[0]
+        lengths = (z**2).sum(axis=1)
+        least = min(1, (2 / (p * (K - 1))) ** 0.5)
+        signal = max(least, 1 - distance * np.mean(1 / r) / (lengths.sum() / (K - 1)))
+        central = z[np.argsort(lengths)[:32]]
+        nearest = [np.sort(((central - own) ** 2).sum(axis=1))[1] for own in central]
+        temperature = max(1, distance / (p * signal)) + 1 / np.mean(1 / np.array(nearest)) / 40
+        return phi * distance / (2 * r), 1 + phi * (temperature - 1)
 
 
-def _shrunk(C: _Floats, shrinkage: float | str | None, towards: str, df: float) -> _Floats:
-    if shrinkage is None:
-        return C
-    variances = np.diag(C)
-    if isinstance(shrinkage, str):
-        varies = variances > 0
-        sd, p = np.sqrt(variances[varies]), int(varies.sum())
-        off = np.sum((C[varies][:, varies] / np.outer(sd, sd) - np.eye(p)) ** 2)
-        a = _oracle_amount(off, p, df)
-    else:
-        a = shrinkage
-    shrunk: _Floats = (1 - a) * C + a * np.diag(_target(variances, shrinkage, towards))
-    return shrunk
-
-
-def _degrees_of_freedom(n: _Floats, q: float) -> _Floats:
-    """The effective degrees of freedom of each class's covariance, which has the share q of the
-    pooled one.
-    """
-    pooled = max(n.sum() - len(n), 1)
-    return 1 / ((1 - q) ** 2 / np.maximum(n - 1, 1) + q * (2 - q) / pooled)
+def _gaussian_estimate(
+    kind: str, sample: _Sample, options: dict[str, Any]
+) -> tuple[_Estimate, list[_Covariance]]:
+    K = len(sample.n)
+    estimate = _Estimate(sample, np.full(K, sample.n.sum() - options["ddof"] * K), options)
+    return estimate, [estimate.of_class(k) if "qda" in kind else estimate.P for k in range(K)]
 
 
 def _priors(priors: ArrayLike | None, n: _Floats) -> _Floats:
@@ -113,30 +227,27 @@ def fit(
     priors: ArrayLike | None = None,
     ddof: int = 0,
     shrinkage: float | str | None = None,
-    shrinkage_target: str = "identity",
+    shrinkage_target: str = "diagonal",
     pooling: float = 0.0,
     sample_weight: ArrayLike | None = None,
 ) -> Gaussians:
     """Estimate "lda", "qda", "naive_lda" or "naive_qda". Naive covariances are their diagonals."""
     if kind not in ("lda", "qda", "naive_lda", "naive_qda"):
         raise ValueError(f"kind must be 'lda', 'qda', 'naive_lda' or 'naive_qda', not {kind!r}")
-    classes, n, m, W = _moments(X, y, sample_weight, diagonal=kind.startswith("naive"))
-    S = W.sum(axis=0) / (n.sum() - ddof * len(n))
-    if kind.endswith("lda"):
-        covariances = np.broadcast_to(
-            _shrunk(S, shrinkage, shrinkage_target, _degrees_of_freedom(n, 1)[0]), W.shape
-        )
-    else:
-        q, df = pooling, _degrees_of_freedom(n, pooling)
-        own = [(1 - q) * W[k] / ((n[k] - ddof) or 1) + q * S for k in range(len(n))]
-        covariances = np.array(
-            [_shrunk(own[k], shrinkage, shrinkage_target, df[k]) for k in range(len(n))]
-        )
-    return Gaussians(classes, _priors(priors, n), m, covariances)
+    sample = _Sample(X, y, sample_weight, naive=kind.startswith("naive"))
+    options = {"ddof": ddof, "shrinkage": shrinkage, "shrinkage_target": shrinkage_target}
+    estimate, covariances = _gaussian_estimate(kind, sample, options | {"pooling": pooling})
+    matrices = [C.D if sample.naive else C.V.T @ C.V + np.diag(C.D) for C in covariances]
+    model = Gaussians(sample.classes, _priors(priors, sample.n), sample.m, np.array(matrices))
+    model.offsets, model.temperature = estimate.calibration(estimate.P.variances > 0)
+    return model
 
 
 def log_posterior(model: Gaussians, X: ArrayLike) -> _Floats:
-    """The log softmax of -1/2 (x - m_k)' S_k^-1 (x - m_k) - 1/2 log det S_k + log p_k."""
+    """The log softmax of (l_k + offset_k) / temperature + log p_k.
+
+    The log likelihood l_k is -1/2 (x - m_k)' S_k^-1 (x - m_k) - 1/2 log det S_k.
+    """
     rows = np.asarray(X, float)
     delta = np.empty((len(rows), len(model.classes)))
     for k, (m, S) in enumerate(zip(model.means, model.covariances, strict=True)):
@@ -150,73 +261,56 @@ def log_posterior(model: Gaussians, X: ArrayLike) -> _Floats:
                 2 * np.log(np.diag(L) * sd).sum(),
             )
         delta[:, k] = -(z**2).sum(axis=1) / 2 - log_det / 2
-    return _log_softmax(delta, model.priors)
-
-
-def _wide_log_posterior(
-    X: _Floats, y: NDArray[Any], weights: _Floats, kept: NDArray[np.intp], options: dict[str, Any]
-) -> _Floats:
-    """Of a shrunk LDA or QDA on its own rows, without a d by d matrix.
-
-    A covariance is D + V'V. If V / sqrt(D) has the singular values s, then in units of sqrt(D) it
-    has the eigenvalue 1 + s^2 along each right singular vector, and 1 in all other directions.
-    """
-    classes, n, m, _ = _moments(X, y, weights, diagonal=True)
-    own, q, ddof = np.searchsorted(classes, y), options.get("pooling", 1), options["ddof"]
-    delta = np.empty((len(X), len(n)))
-    for k in range(len(n)):
-        if k == 0 or q < 1:
-            shares = q / (n.sum() - ddof * len(n)) + (1 - q) * (own == k) / ((n[k] - ddof) or 1)
-            V = ((X - m[own]) * np.sqrt(weights * shares)[:, None])[shares > 0]
-            variances, a = (V**2).sum(axis=0), options["shrinkage"]
-            target = _target(variances, a, options["shrinkage_target"])
-            if isinstance(a, str):
-                U = V[:, variances > 0] / np.sqrt(variances[variances > 0])
-                p = U.shape[1]
-                a = _oracle_amount(np.sum((U @ U.T) ** 2) - p, p, _degrees_of_freedom(n, q)[k])
-            sd = np.sqrt(a * target[kept])
-            axes, s, _ = np.linalg.svd((np.sqrt(1 - a) * V[:, kept] / sd).T, full_matrices=False)
-        r = (X - m[k])[:, kept] / sd
-        along = r @ axes
-        distances = ((r - along @ axes.T) ** 2).sum(axis=1) + along**2 @ (1 / (1 + s**2))
-        delta[:, k] = -distances / 2 - np.log(sd).sum() - np.log1p(s**2).sum() / 2
-    return _log_softmax(delta, _priors(options["priors"], n))
+    return _log_softmax((delta + model.offsets) / model.temperature, model.priors)
 
 
 def _own_log_posterior(
-    kind: str,
-    X: _Floats,
-    y: NDArray[Any],
-    weights: _Floats,
-    kept: NDArray[np.intp],
-    options: dict[str, Any],
+    kind: str, X: _Floats, sample: _Sample, kept: NDArray[Any], options: dict[str, Any]
 ) -> _Floats:
-    """The log posteriors of the training rows.
+    """As `log_posterior`, over the kept columns and without forming the covariances."""
+    estimate, covariances = _gaussian_estimate(kind, sample, options)
+    offsets, temperature = estimate.calibration(kept)
+    whitened = (C.whiten(X - m, kept) for C, m in zip(covariances, sample.m, strict=True))
+    delta = np.transpose([-((z**2).sum(axis=1) + log_det) / 2 for z, log_det in whitened])
+    delta = (delta + offsets) / (options["temperature"] or temperature)
+    return _log_softmax(delta, _priors(options["priors"], sample.n))
 
-    Dropped columns are removed first, unless there is shrinkage, whose amount and target depend on
-    them.
-    """
-    if not options.get("shrinkage"):
-        X, kept = X[:, kept], np.arange(len(kept))
-    elif len(X) < X.shape[1]:
-        return _wide_log_posterior(X, y, weights, kept, options)
-    names = ("priors", "ddof", "shrinkage", "shrinkage_target", "pooling")
-    settings = {name: options[name] for name in names if name in options}
-    classes, p, m, S = fit(kind, X, y, sample_weight=weights, **settings)
-    S = S[:, kept] if S.ndim == 2 else S[:, kept][:, :, kept]
-    return log_posterior(Gaussians(classes, p, m[:, kept], S), X[:, kept])
+
+def _fisher(
+    sample: _Sample, kept: NDArray[Any], options: dict[str, Any]
+) -> tuple[_Floats, float, float]:
+    summed = options["within"] == "sum"
+    estimate = _Estimate(sample, sample.n if summed else np.full(2, sample.n.sum()), options)
+    m, identity = sample.m, np.eye(sample.m.shape[1])[kept]
+    gap = estimate.P.whiten((m[1] - m[0])[None], kept)[0][0]
+    w = estimate.P.whiten(identity, kept)[0] @ gap @ identity
+    offsets, length = estimate.calibration(kept)[0], np.linalg.norm(w)
+    threshold = w @ (m[0] + m[1]) / 2 - (offsets[1] - offsets[0])
+    return w / length, float(gap @ gap), float(threshold / length)
 
 
 def fisher(
-    X: ArrayLike, y: ArrayLike, *, within: str = "sum", sample_weight: ArrayLike | None = None
+    X: ArrayLike,
+    y: ArrayLike,
+    *,
+    within: str = "sum",
+    shrinkage: float | str | None = None,
+    sample_weight: ArrayLike | None = None,
 ) -> tuple[_Floats, float, float]:
-    """Fisher's unit direction w, the criterion J(w), and the midpoint of the projected means."""
-    _, n, m, W = _moments(X, y, sample_weight)
-    Sw = W[0] / n[0] + W[1] / n[1] if within == "sum" else (W[0] + W[1]) / n.sum()
-    sd = np.sqrt(np.diag(Sw))
-    w = np.linalg.solve(Sw / np.outer(sd, sd), (m[1] - m[0]) / sd) / sd
-    w /= np.linalg.norm(w)
-    return w, float((w @ (m[1] - m[0])) ** 2 / (w @ Sw @ w)), float(w @ (m[0] + m[1]) / 2)
+    """Fisher's unit direction w, the criterion J(w), and the threshold between the projections."""
+    sample = _Sample(X, y, sample_weight, naive=False)
+    return _fisher(sample, sample.varies, {"within": within, "shrinkage": shrinkage})
+
+
+def _ages(y: NDArray[Any], weights: _Floats, half_life: float, by_class: bool) -> _Floats:
+    """The later rows that count for each row. An absence of its class counts up to a half-life."""
+    ages = np.zeros(len(y))
+    for label in np.unique(y[weights > 0]):
+        counted = np.flatnonzero((y == label) | (not by_class))
+        present = np.flatnonzero((y[counted] == label) & (weights[counted] > 0))
+        absences = np.diff(present, append=len(counted)) - 1
+        ages[counted[present]] = (np.minimum(absences, half_life) + 1)[::-1].cumsum()[::-1] - 1
+    return ages
 
 
 def roc(
@@ -246,7 +340,7 @@ def compare(
     """Fit a copy of `estimator` and the reference on the same rows, and score them with both.
 
     The reference leaves out the columns that the core drops and the rows that it finds outlying,
-    and compares the labels before any rejection. Data without a maximum-likelihood model raises
+    and compares the labels before any rejection. Data whose covariance needs a repair raises
     `SingularCovarianceError`, since the formulas give nothing to compare with.
 
     Returns
@@ -256,20 +350,22 @@ def compare(
     """
     X, y, sample_weight = in_memory(X, y, sample_weight)
     options = estimator.get_params()
-    model = type(estimator)(
-        **options | {"on_singular": "raise"} | dict.fromkeys(options.keys() & {"reject"})
-    )
-    model.fit(X, y, sample_weight=sample_weight)
+    options |= dict.fromkeys(options.keys() & {"reject"})
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", SingularCovarianceWarning)
+        try:
+            model = type(estimator)(**options).fit(X, y, sample_weight=sample_weight)
+        except SingularCovarianceWarning:
+            options["on_singular"] = "raise"
+            model = type(estimator)(**options).fit(X, y, sample_weight=sample_weight)
     # There the priors and costs are in the order of the sorted labels.
     in_order = model._model().core.options.fields
     options |= {name: in_order[name] for name in ("priors", "costs") if in_order[name]}
     weights = _weights(sample_weight, np.shape(X)[0]) * ~getattr(model, "outliers_", np.False_)
     if options["half_life"] is not None:
-        clocks = (
-            np.asarray(y).ravel() if options["forgetting"] == "class" else np.zeros(len(weights))
-        )
-        for own in (clocks == clock for clock in np.unique(clocks)):
-            weights[own] *= 2.0 ** (-np.arange(own.sum())[::-1] / options["half_life"])
+        by_class = options["forgetting"] == "class"
+        ages = _ages(np.asarray(y).ravel(), weights, options["half_life"], by_class)
+        weights *= 2.0 ** (-ages / options["half_life"])
     rows, labels = np.asarray(X, float)[weights > 0], np.asarray(y).ravel()[weights > 0]
     weights = weights[weights > 0]
     if np.isnan(rows).any():
@@ -279,16 +375,15 @@ def compare(
     kept = np.delete(np.arange(rows.shape[1]), model.dropped_features_)
     threshold = options["threshold"] or 0
 
+    sample = _Sample(centred, labels, weights, naive="naive" in model._kind.name)
     if "within" in options:
-        x = centred[:, kept]
-        w, J, midpoint = fisher(x, labels, within=options["within"], sample_weight=weights)
-        deviation = abs(np.diff(model.means_[:, kept] @ w)[0]) / np.sqrt(J)
-        errors = (model.decision_function(rows) - (x @ w - midpoint)) / deviation
-        chosen = (x @ w - midpoint > threshold).astype(int)
+        w, J, midpoint = _fisher(sample, kept, options)
+        deviation = abs(np.diff(sample.m @ w)[0]) / np.sqrt(J)
+        errors = (model.decision_function(rows) - (centred @ w - midpoint)) / deviation
+        chosen = (centred @ w - midpoint > threshold).astype(int)
     else:
-        log_p = _own_log_posterior(model._kind.name, centred, labels, weights, kept, options)
+        log_p = _own_log_posterior(model._kind.name, centred, sample, kept, options)
         count = log_p.shape[1]
-        log_p = _log_softmax(log_p / options["temperature"], np.ones(count))
         errors = model.predict_proba(rows) - np.exp(log_p)
         chosen = log_p.argmax(axis=1)
         if options["costs"] is not None:

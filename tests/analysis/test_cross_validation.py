@@ -19,6 +19,9 @@ WEIGHTS = np.arange(len(y)) % 4 / 2
 
 def refits(model, X, y, folds, method, weights=None):
     weights, results = np.ones(len(y)) if weights is None else weights, []
+    if getattr(model, "priors", "none") is None:  # every fold has those of all the rows
+        totals = np.bincount(np.unique(y, return_inverse=True)[1], weights)
+        model = clone(model).set_params(priors=totals / weights.sum())
     for fold in range(folds.max() + 1):
         rest = folds != fold
         refit = clone(model).partial_fit(X[rest], y[rest], np.unique(y), weights[rest])
@@ -45,6 +48,7 @@ def check(model, X, y, weights=None, tolerance=1e-9, **options):
     [
         da.LDA(shrinkage="auto", ddof=1, temperature=2),
         da.QDA(pooling=0.3, shrinkage=0.2, priors={0: 0.2, 1: 0.3, 2: 0.5}),
+        da.QDA(),
         da.NaiveLDA(priors="uniform"),
         da.NaiveQDA(costs=[[0, 1, 5], [1, 0, 1], [9, 1, 0]]),
     ],
@@ -72,7 +76,9 @@ def test_long_and_short_stretches_in_any_layout(layout, shuffled):
 
 
 @pytest.mark.filterwarnings("ignore::discriminant.SingularCovarianceWarning")
-@pytest.mark.parametrize("model", [da.LDA(), da.QDA(shrinkage="auto", pooling=0.5)], ids=repr)
+@pytest.mark.parametrize(
+    "model", [da.LDA(), da.LDA(shrinkage=0), da.QDA(shrinkage="auto", pooling=0.5)], ids=repr
+)
 @pytest.mark.parametrize("rows", [12, 100])
 def test_wide_data(model, rows):
     check(model, *clouds([rows, rows + 1], 300), tolerance=1e-7, cv=4)
@@ -164,19 +170,23 @@ def test_a_class_without_weight_is_left_out():
 @pytest.mark.parametrize(
     ("sizes", "features", "gap"), [([25, 25], 12, 1), ([30] * 3, 8, 2), ([27, 27], 20, 3)]
 )
-@pytest.mark.parametrize("own", [1, 50])
+@pytest.mark.parametrize(("shrinkage", "own"), [(0, 1), (0, 50), (None, None)])
 @pytest.mark.filterwarnings("ignore::UserWarning")
-def test_the_temperature_minimises_the_log_loss(sizes, features, gap, own):
+def test_the_temperature_minimises_the_log_loss(sizes, features, gap, shrinkage, own):
     X, y = clouds(sizes, features, gap=gap)
     weights = 1 + np.arange(len(y)) % 2
-    result = da.cross_validate(da.QDA(temperature=own), X, y, sample_weight=weights)
-    logs = refits(da.QDA(), X, y, result.folds, "predict_log_proba", weights)
+    model = da.QDA(shrinkage=shrinkage, temperature=own)
+    result = da.cross_validate(model, X, y, sample_weight=weights)
+    model.set_params(temperature=1, priors="uniform")
+    logs = refits(model, X, y, result.folds, "predict_log_proba", weights)
+    log_priors = np.log(np.bincount(y, weights))
 
     def loss(exponent):
-        return -weights @ log_softmax(logs / np.exp(exponent), axis=1)[np.arange(len(y)), y]
+        scores = logs / np.exp(exponent) + log_priors
+        return -weights @ log_softmax(scores, axis=1)[np.arange(len(y)), y]
 
     best = minimize_scalar(loss, bounds=(0, np.log(1e6)), options={"xatol": 1e-7})
-    assert best.x > 0.1
+    assert best.x > 0.1 or shrinkage is None
     close(result.temperature, np.exp(best.x), 1e-5)
 
 
@@ -194,11 +204,11 @@ def test_each_warning_comes_once_with_the_users_names():
     X, y = clouds([14, 14], 12)
     frame = pd.DataFrame(X).add_prefix("x").assign(gain=1.0)
     with pytest.warns(UserWarning, match="Without fold 0") as caught:
-        da.cross_validate(da.LDA(), frame, y)
+        da.cross_validate(da.LDA(shrinkage=0), frame, y)
     assert [w.category for w in caught] == [da.CollinearityWarning, da.SmallSampleWarning]
     assert (caught[0].message.column, caught[0].filename) == ("gain", __file__)
     with pytest.warns(UserWarning, match="counts rows by sample_weight"):
-        da.cross_validate(da.LDA(shrinkage="auto"), X, y, sample_weight=0.01)
+        da.cross_validate(da.LDA(ddof=1), X, y, sample_weight=0.2)
 
 
 def test_errors_name_the_row_or_the_fold():

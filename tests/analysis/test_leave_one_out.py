@@ -45,6 +45,7 @@ def test_mass(name, kind, method, ddof, priors):
     close(got[R_VALUES[name]["rows"]], want)
 
 
+@pytest.mark.filterwarnings("ignore::discriminant.SmallSampleWarning")
 @pytest.mark.parametrize(
     ("Model", "options"),
     [
@@ -53,11 +54,13 @@ def test_mass(name, kind, method, ddof, priors):
         for options in [
             {},
             {"ddof": 1, "priors": [0.2, 0.5, 0.3]},
+            {"shrinkage": 0},
             {"shrinkage": 0.2},
             {"shrinkage": "auto"},
             {"pooling": 0.3},
         ]
         if options.keys() <= Model().get_params().keys()
+        and not ("Naive" in Model.__name__ and options.get("shrinkage"))
     ],
 )
 @pytest.mark.parametrize("features", [1, 9])
@@ -82,23 +85,42 @@ SINGULAR = {
 }
 
 
-@pytest.mark.parametrize("ddof", [0, 1])
+@pytest.mark.parametrize(("shrinkage", "ddof"), [(0, 0), (0, 1), (None, 0)])
 @pytest.mark.parametrize("case", SINGULAR)
 @each_gaussian
-def test_it_equals_refitting_where_that_is_singular(Model, case, ddof):
-    X, y = SINGULAR[case]()
+def test_it_equals_refitting_where_that_is_singular(Model, case, shrinkage, ddof):
+    (X, y), model = SINGULAR[case](), Model(shrinkage=shrinkage, ddof=ddof)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        got = da.leave_one_out(Model(ddof=ddof), X, y)
-    assert caught or Model is not da.QDA, "every case should be singular for the fullest model"
-    close(got, refitted(Model(ddof=ddof), X, y), 1e-7)
+        got = da.leave_one_out(model, X, y)
+    if Model is da.QDA and shrinkage == 0:
+        assert caught, "every case should be singular for the fullest model"
+    close(got, refitted(model, X, y), 1e-7)
+
+
+@pytest.mark.parametrize(
+    ("Model", "sizes", "features"),
+    [
+        *((Model, [60, 2, 55], 4) for Model in GAUSSIANS.values()),
+        *((Model, [2, 2, 2], 4) for Model in GAUSSIANS.values()),
+        # One row from ample, and exactly ample, so that the refits lie on both sides.
+        *((da.LDA, [7, n], 4) for n in (11, 12)),
+        *((da.QDA, [30, n], 4) for n in (15, 16)),
+        *((da.NaiveLDA, [7, n], 4) for n in (11, 12)),
+        *((da.NaiveQDA, [30, n], 4) for n in (17, 18)),
+    ],
+)
+def test_it_equals_refitting_as_the_regularisation_changes(Model, sizes, features):
+    X, y = clouds(sizes, features)
+    X += X[:, :1]
+    close(da.leave_one_out(Model(), X, y), refitted(Model(), X, y))
 
 
 def test_a_singular_refit_is_announced_once_or_refused():
     X, y = clouds([30, 4], 3)
     labels, row = np.array(["rest", "grip"])[y], y.argmax()
     with pytest.warns(da.SingularCovarianceWarning, match=f"4 row.*row {row}:.*'grip'") as caught:
-        da.leave_one_out(da.QDA(), X, labels)
+        da.leave_one_out(da.QDA(shrinkage=0), X, labels)
     assert len(caught) == 1
     with pytest.raises(da.SingularCovarianceError, match=f"without row {row}, .*'grip'"):
         da.leave_one_out(da.QDA(on_singular="raise"), X, labels)
@@ -129,13 +151,14 @@ def test_the_pooled_area_is_biased_low_on_noise():
 
 @pytest.mark.filterwarnings("ignore::discriminant.SingularCovarianceWarning")
 @pytest.mark.filterwarnings("ignore::discriminant.CollinearityWarning")
-@pytest.mark.parametrize("ddof", [0, 1])
+@pytest.mark.parametrize(("shrinkage", "ddof"), [(0, 0), (0, 1), (None, 1)])
 @pytest.mark.parametrize("sizes", [[60, 1, 50], [3, 40, 2, 9], [13, 70, 1], [5, 30, 1]])
 @pytest.mark.parametrize("Model", [da.QDA, da.NaiveQDA])
-def test_it_equals_refitting_beside_classes_that_need_repair(Model, sizes, ddof):
+def test_it_equals_refitting_beside_classes_that_need_repair(Model, sizes, shrinkage, ddof):
     X, y = clouds(sizes, 3)
     X = np.c_[X + 1e5, np.full(len(y), 0.1)]
-    close(da.leave_one_out(Model(ddof=ddof), X, y), refitted(Model(ddof=ddof), X, y), 1e-8)
+    model = Model(shrinkage=shrinkage, ddof=ddof)
+    close(da.leave_one_out(model, X, y), refitted(model, X, y), 1e-8)
 
 
 @pytest.mark.filterwarnings("ignore:The robust fit left out")

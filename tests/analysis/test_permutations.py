@@ -36,14 +36,27 @@ def test_the_closed_form_of_lda_equals_refitting(X, y, options):
     """A shrinkage this small changes no bit, but rules the closed form out."""
     quick, refitted = (
         da.permutation_test(da.LDA(shrinkage=amount, **options), X, y, **QUICK).null
-        for amount in (None, 1e-300)
+        for amount in (0, 1e-300)
+    )
+    same(quick, refitted)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize(
+    ("X", "y", "options"), [case for case in cases() if case[0].dtype == float]
+)
+def test_the_default_lda_equals_refitting(X, y, options):
+    """A fully pooled QDA is the same model without a closed form, but rounds ties otherwise."""
+    quick, refitted = (
+        da.permutation_test(model, X, y, **QUICK).null
+        for model in (da.LDA(**options), da.QDA(pooling=1, **options))
     )
     same(quick, refitted)
 
 
 def test_the_null_is_that_of_the_shuffles_within_groups():
     """Two of the groups can swap their two labels, and the others have one class."""
-    X, y = clouds([6, 6], 1, seed=3, gap=0.5)
+    X, y = clouds([6, 6], 1, seed=3, gap=1.5)
     X, y = X[y.argsort()], np.sort(y)
     groups = np.array([0, 1, 2, 2, 3, 3, 0, 1, 4, 4, 5, 5])
     exact = []

@@ -42,9 +42,10 @@ pytestmark = pytest.mark.usefixtures("folder")
         ("qda --pooling .5 --costs 0,1;9,0", {"pooling": 0.5, "costs": [[0, 1], [9, 0]]}),
         ("naive-lda --ddof 1 --threshold -1e-1", {"ddof": 1, "threshold": -0.1}),
         (
-            "qda --shrinkage-target diagonal --shrinkage .2",
-            {"shrinkage": 0.2, "shrinkage_target": "diagonal"},
+            "qda --shrinkage-target identity --shrinkage .2",
+            {"shrinkage": 0.2, "shrinkage_target": "identity"},
         ),
+        ("naive-qda --shrinkage 0", {"shrinkage": 0}),
         ("naive-lda --priors uniform", {"priors": "uniform"}),
         ("naive-qda --half-life 30", {"half_life": 30}),
         ("fisher --within pooled", {"within": "pooled"}),
@@ -264,9 +265,10 @@ def test_weights_that_are_not_counts_get_one_warning(run):
     assert "counts rows by --weight" in warning
 
 
-def test_light_weights_under_automatic_shrinkage_get_a_warning(run):
-    write(as_csv(w=[1 / 60] * 60))
-    assert "by --weight, which sums" in run(*FIT, "--weight", "w", "--shrinkage", "auto").err
+def test_light_weights_under_ddof_1_get_a_warning(run):
+    write(as_csv(w=[0.2] * 60))
+    assert "by --weight, which sums" in run(*FIT, "--weight", "w", "--ddof", "1").err
+    assert run(*FIT, "--weight", "w", "--shrinkage", "auto").err == ""
 
 
 def test_one_positive_class_of_many(run):

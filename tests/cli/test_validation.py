@@ -1,6 +1,7 @@
 """`validate` and `fit --tune`, on tables that are kept in memory and that are read again."""
 
 import json
+import shlex
 import sys
 
 import numpy as np
@@ -65,8 +66,20 @@ def test_tune_saves_the_librarys_choice(run):
     printed = run(*FIT, "--tune", "--group", "site", "--weight", "w", "--priors", "uniform")
     search = da.DiscriminantCV(priors="uniform").fit(X, Y, SITES, WEIGHTS)
     close(da.load("m.dsc").predict_proba(X), search.predict_proba(X), 1e-6)
-    assert "best of 60 in 3 folds: --priors uniform" in printed.out
+    assert "best of 60 in 3 folds: --model qda --priors uniform" in printed.out
     assert f"--shrinkage {search.best_params_['shrinkage']:g}" in printed.out
+
+
+@pytest.mark.parametrize(
+    "words", ["", "--priors .2,.3,.5 --reject ? --min-posterior .6 --max-distance 9"]
+)
+def test_the_flags_that_tune_prints_reproduce_its_model(run, words):
+    flags = run(*FIT, "--tune", *words.split()).out.split("folds: ")[1].splitlines()[0]
+    tuned = da.load("m.dsc")
+    run(*FIT, *shlex.split(flags))
+    again = da.load("m.dsc")
+    assert (type(again), again.reject) == (type(tuned), tuned.reject)
+    close(again.predict_proba(X), tuned.predict_proba(X), 1e-5)  # the flags have six digits
 
 
 @pytest.mark.usefixtures("either_way")

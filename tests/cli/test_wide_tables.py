@@ -30,8 +30,9 @@ def test_a_wide_table_is_fitted_and_described_briefly(run):
 
 def test_barely_enough_rows_get_the_flag_as_the_remedy(run):
     write_table([8, 8], 10)
-    assert "set --shrinkage auto" in run(*FIT).err
-    assert "use --model lda --shrinkage auto," in run(*FIT, "--model", "fisher").err
+    assert run(*FIT).err == ""
+    assert "leave shrinkage unset" in run(*FIT, "--shrinkage", "0").err
+    assert "leave --on-singular unset" in run(*FIT, "--on-singular", "raise").err
 
 
 @pytest.mark.parametrize("separator", ",;\t")

@@ -78,7 +78,7 @@ def test_posteriors_are_right_to_1e_6(kind, name, sizes):
     want = exact_log_posterior(kind, X, y, rows)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", da.IllConditionedWarning)
-        model = GAUSSIANS[kind]().fit(X, y)
+        model = GAUSSIANS[kind](shrinkage=0).fit(X, y)
     close(model.predict_proba(rows), np.exp(want), 1e-6)
     close(model.predict_log_proba(rows), want, 1e-5)
     close([model.predict_proba_one(x) for x in rows], np.exp(want), 1e-6)
@@ -108,11 +108,11 @@ def test_ill_conditioning_is_accurate_or_announced(kind, condition):
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         got = GAUSSIANS[kind]().fit(X, y).predict_proba(X)
-    assert condition > 1e9 or not caught, "this much must still be accurate"
-    if da.IllConditionedWarning not in [w.category for w in caught]:
+    if condition <= 1e13:
+        assert not caught
         close(got, np.exp(exact_log_posterior(kind, X, y, X)), 1e-6)
-    if condition in (1e11, 1e13):
-        assert [w.category for w in caught] == [da.IllConditionedWarning]
+    else:
+        assert [w.category for w in caught] == [da.CollinearityWarning]
 
 
 @pytest.mark.parametrize(("scale", "fault"), [(1e160, "overflow"), (1e-170, "underflow")])

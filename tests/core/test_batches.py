@@ -42,7 +42,7 @@ def test_moments_are_right_and_free_of_the_thread_count(shape, layout):
     X = LAYOUTS[layout](X + 1000)
     weights = np.ones(len(y)) if layout == "rows" else 1.0 + np.arange(len(y)) % 3
     given = None if layout == "rows" else weights
-    one, many = (Model(n_threads=t).fit(X, y, sample_weight=given) for t in (1, 23))
+    one, many = (Model(shrinkage=0, n_threads=t).fit(X, y, given) for t in (1, 23))
     means, covariance = plain_moments(Model, X.astype(float), y, weights)
     close(one.means_, means, 1e-12)
     close(one.covariance_, covariance, 1e-10)

@@ -42,9 +42,10 @@ def test_a_project_with_only_c_scores_a_model_from_python(tmp_path):
     )
     build(tmp_path, tmp_path / "build")
     X, y = clouds([30, 30, 30], 3)
-    model = da.QDA().fit(X, y * 10)
+    model = da.QDA().fit(X[-11:], y[-11:] * 10)
     model.save(tmp_path / "m.dsc")
-    for x in X[:9]:
+    assert model.temperature_ > 1
+    for x in X[:30]:
         printed = run("build/classify", "m.dsc", *map(repr, x.tolist()), folder=tmp_path)
         assert int(printed) == model.predict_one(x)
 

@@ -12,7 +12,7 @@ from systems import linux_only
 def test_4096_features_with_a_full_covariance():
     y = np.arange(4500) % 2
     X = np.random.default_rng(0).standard_normal((4500, 4096), np.float32) + y[:, None]
-    model = da.LDA().fit(X, y)
+    model = da.LDA(shrinkage=0).fit(X, y)
     assert model.rank_ == 4096
     same(model.predict(X), y)
 

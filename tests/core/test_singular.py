@@ -92,8 +92,13 @@ def test_a_separating_combination_is_used(Model):
 def test_more_features_than_rows(Model):
     rows, labels = clouds([200, 200], 150, gap=4)
     model = fit_with_one_warning(
-        Model(), rows[:30], labels[:30], da.SingularCovarianceWarning, "30 rows.*too few"
+        Model(shrinkage=0),
+        rows[:30],
+        labels[:30],
+        da.SingularCovarianceWarning,
+        "30 rows.*too few.*leave shrinkage unset",
     )
+    assert Model().fit(rows[:30], labels[:30]).score(rows[30:], labels[30:]) > 0.95
     assert model.score(rows[30:], labels[30:]) > 0.95
 
 
@@ -101,7 +106,7 @@ def test_more_features_than_rows(Model):
 def test_a_small_class_is_named(Model, size):
     rows, labels = clouds([100, size], 4, gap=6)
     model = fit_with_one_warning(
-        Model(), rows, NAMES[labels], da.SingularCovarianceWarning, "'pinch'"
+        Model(shrinkage=0), rows, NAMES[labels], da.SingularCovarianceWarning, "'pinch'"
     )
     assert model.score(rows, NAMES[labels]) == 1
     with pytest.raises(da.SingularCovarianceError, match=f"'pinch' has {size} row.*set pooling"):
@@ -137,7 +142,7 @@ def test_the_repair_does_not_depend_on_units(Model, fault):
     def scores(u):
         repaired = Model in NEEDING_REPAIR[fault]
         with pytest.warns(da.SingularCovarianceWarning) if repaired else contextlib.nullcontext():
-            return Model().fit(rows * u, labels).decision_function(tests * u)
+            return Model(shrinkage=0).fit(rows * u, labels).decision_function(tests * u)
 
     close(scores(units), scores(1), 1e-6)
 
@@ -153,7 +158,11 @@ def test_real_data_that_is_badly_scaled_or_singular():
     assert reference.compare(da.QDA(), *load_breast_cancer(return_X_y=True))[0] < 1e-8
     rows, labels = load_digits(return_X_y=True)
     model = fit_with_one_warning(
-        da.QDA(), rows[1::2], labels[1::2], da.SingularCovarianceWarning, "Dropped column 0"
+        da.QDA(shrinkage=0),
+        rows[1::2],
+        labels[1::2],
+        da.SingularCovarianceWarning,
+        "Dropped column 0",
     )
     assert model.score(rows[::2], labels[::2]) > 0.95
 
@@ -162,7 +171,8 @@ def test_fixed_shrinkage_is_scikit_learns_also_with_a_constant_column():
     rows, labels = clouds([7, 9, 8], 15)
     rows[:, 2] = 3
     peer = LinearDiscriminantAnalysis(solver="lsqr", shrinkage=0.4).fit(rows, labels)
-    close(da.LDA(shrinkage=0.4).fit(rows, labels).predict_proba(rows), peer.predict_proba(rows))
+    model = da.LDA(shrinkage=0.4, shrinkage_target="identity").fit(rows, labels)
+    close(model.predict_proba(rows), peer.predict_proba(rows))
 
 
 @pytest.mark.parametrize("Model", [da.LDA, da.QDA])

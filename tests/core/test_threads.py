@@ -103,7 +103,6 @@ def test_one_row_posteriors_of_threads_stay_apart(classes):
     close(np.concatenate(found), model.predict_proba(np.concatenate(parts)))
 
 
-@pytest.mark.filterwarnings("ignore::discriminant.SmallSampleWarning")
 @pytest.mark.parametrize(("rows", "features"), [(300, 4), (30, 300)])  # the second holds its rows
 @pytest.mark.parametrize("Model", [da.LDA, da.QDA])
 def test_teachers_lose_no_row_and_snapshots_stay_as_they_were(Model, rows, features):

@@ -17,12 +17,14 @@ pytestmark = pytest.mark.filterwarnings(
 MODELS = [
     da.LDA(),
     da.LDA(shrinkage="auto", ddof=1),
-    da.LDA(shrinkage=1e-3),
-    da.LDA(shrinkage=1.0, shrinkage_target="diagonal"),
+    da.LDA(shrinkage=1e-3, shrinkage_target="identity"),
+    da.LDA(shrinkage=1.0),
+    da.LDA(shrinkage=0),
     da.QDA(),
+    da.QDA(shrinkage=0),
     da.QDA(shrinkage="auto", pooling=0.4),
-    da.QDA(shrinkage=0.2, shrinkage_target="diagonal", ddof=1),
-    da.QDA(shrinkage=0.2, pooling=1.0, priors="uniform"),
+    da.QDA(shrinkage=0.2, ddof=1),
+    da.QDA(shrinkage=0.2, shrinkage_target="identity", pooling=1.0, priors="uniform"),
     da.FisherDiscriminant(),
 ]
 each_model = pytest.mark.parametrize("model", MODELS, ids=repr)
@@ -99,12 +101,12 @@ def outcome(model, X, y, weights, rows):
 )
 @each_model
 def test_results_are_those_of_scatter_matrices(model, change):
-    """Sixteen copies of each row at a sixteenth of its weight are too many to hold."""
+    """Fifteen more copies of each row, of negligible weight, are too many to hold."""
     X, y = wide((14, 15) if type(model) is da.FisherDiscriminant else (9, 12, 8))
     X, weights = change(X, y), 1.0 + np.arange(len(y)) % 2
     rows = np.r_[X[:2], (X[2:] + X[:-2]) / 2 + X.std(axis=0) / 9]
     held, warned, scores = outcome(model, X, y, weights, rows)
-    many = (np.repeat(part, 16, axis=0) for part in (X, y, weights / 16))
+    many = np.tile(X, (16, 1)), np.tile(y, 16), np.r_[weights, np.full(15 * len(y), 1e-20)]
     dense, dense_warned, dense_scores = outcome(model, *many, rows)
     assert len(pickle.dumps(held)) < len(pickle.dumps(dense)) / 3, "the forms should differ"
     assert warned == dense_warned
@@ -132,12 +134,12 @@ def test_with_few_rows_the_order_of_columns_does_not_matter(Model, sizes):
         close(scores, model.decision_function(rows), 1e-7)
 
 
-@pytest.mark.parametrize("model", [m for m in MODELS if m.get_params().get("shrinkage")], ids=repr)
+@pytest.mark.parametrize("model", [m for m in MODELS[:-1] if m.shrinkage != 0], ids=repr)
 def test_the_reference_agrees_past_the_limit_of_a_matrix(model):
     X, y = wide(features=16_390)
     fitted = fresh(model).fit(X, y)
-    options = fitted.get_params()
-    expected = da.reference._wide_log_posterior(X, y, np.ones(len(y)), np.arange(16_390), options)
+    sample, kind = da.reference._Sample(X, y, None, naive=False), type(model).__name__.lower()
+    expected = da.reference._own_log_posterior(kind, X, sample, sample.varies, model.get_params())
     close(fitted.predict_log_proba(X), expected, 1e-7)
     assert not hasattr(fitted, "covariance_")
     with pytest.raises(ValueError, match="covariance_ is not available.*limit of 16384"):
@@ -145,7 +147,7 @@ def test_the_reference_agrees_past_the_limit_of_a_matrix(model):
 
 
 @pytest.mark.parametrize("change", [dead_and_copied, few_alive])
-@pytest.mark.parametrize("model", MODELS[1:4], ids=repr)
+@pytest.mark.parametrize("model", MODELS[:4], ids=repr)
 def test_compare_takes_wide_data(model, change):
     X, y = wide()
     error, mismatches = da.reference.compare(model, change(X, y), y)
@@ -177,10 +179,10 @@ def test_a_bad_cell_is_named_even_in_a_dropped_column(Model):
 
 @pytest.mark.parametrize("half_life", [None, 9])
 @pytest.mark.parametrize("step", [1, 2, 37])
-@pytest.mark.parametrize("Model", [da.LDA, da.QDA])
-def test_a_stream_crosses_from_few_rows_to_many(Model, step, half_life):
+@pytest.mark.parametrize(("Model", "shrinkage"), [(da.LDA, 0.3), (da.QDA, None)])
+def test_a_stream_crosses_from_few_rows_to_many(Model, shrinkage, step, half_life):
     X, y = wide((110, 112))
-    options = {"shrinkage": 0.3, "half_life": half_life}
+    options = {"shrinkage": shrinkage, "half_life": half_life}
     stream = Model(**options)
     for end in range(step, len(y) + 1, step):
         if step == 1:
@@ -208,9 +210,7 @@ def test_statistics_of_either_form_merge(Model):
         da.ClassStatistics().update(X[rows], y[rows]) for rows in np.split(np.arange(600), [9, 30])
     ]
     for total, end in [(parts[0] + parts[1], 30), (parts[0] + parts[2] + parts[1], 600)]:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", da.SmallSampleWarning)
-            merged, whole = Model().fit_statistics(total), Model().fit(X[:end], y[:end])
+        merged, whole = Model().fit_statistics(total), Model().fit(X[:end], y[:end])
         close(merged.mahalanobis(X[:5]), whole.mahalanobis(X[:5]), 1e-7)
 
 

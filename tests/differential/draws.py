@@ -104,13 +104,13 @@ def _options(rng, Model, classes, can_clean):
     """`can_clean` says that there are enough rows for EM and a robust fit."""
     shares = rng.uniform(0.5, 1, classes)
     choices = {
-        "shrinkage": [None, "auto", 0.01, 0.5],
-        "shrinkage_target": ["identity", "diagonal"],
+        "shrinkage": [None, None, None, 0] + ["auto", 0.01, 0.5] * (Model in FULL),
+        "shrinkage_target": ["identity", "diagonal", "diagonal"],
         "pooling": [0.0, 0.0, 0.3, 1.0],
         "within": ["sum", "pooled"],
         "ddof": [0, 0, 1],
         "priors": [None, "uniform", (shares / shares.sum()).tolist()],
-        "temperature": [1.0, 2.5],
+        "temperature": [None, None, 2.5],
         "costs": [None] * 3 + [rng.uniform(1, 2, (classes,) * 2) * (1 - np.eye(classes))]
         if classes < 300
         else [None],
@@ -119,7 +119,7 @@ def _options(rng, Model, classes, can_clean):
         else [None],
         "missing": ["raise", "marginalize"],
         "robust": [False, False, can_clean],
-        "half_life": [None] * 6 + [float(classes * pick(rng, [3, 40]))],
+        "half_life": [None] * 6 + [float(classes * pick(rng, [0.7, 3, 40]))],
         "forgetting": ["row", "class"],
         "n_threads": [1, 3],
     }
@@ -151,6 +151,8 @@ def draw(rng, budget):
     """`budget` is the most operations in a fit."""
     Model, rows, features, classes = _shape(rng, budget)
     y = np.arange(rows) % classes
+    if rng.random() < 0.25:  # unequal classes
+        y[classes:] = np.minimum(y[classes:], rng.integers(classes, size=rows - classes))
     y = pick(rng, [y, y, np.sort(y), rng.permutation(y)])
     coupled = features if Model in FULL else 1
     can_clean = (
@@ -167,6 +169,7 @@ def draw(rng, budget):
     if rng.random() < 0.3:  # each class keeps its first row
         weights = rng.integers(0, 4, rows) * 1.0
         weights[np.unique(y, return_index=True)[1]] = 2
+        weights *= 1 if options.get("ddof") else pick(rng, [1, 1, 0.3, 1 / rows])
     layout = pick(rng, list(LAYOUTS))
     model = Model(**options)
     shown = {name: "..." if np.size(value) > 4 else value for name, value in options.items()}

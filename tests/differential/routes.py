@@ -110,7 +110,10 @@ def by_folds(case, fitted, rng):
     folds = near_extent(rng, min(rows, 5 if is_costly else 260), 2)
     result = da.cross_validate(case.model, case.X, case.y, folds, sample_weight=case.weights)
     tested = result.folds == rng.integers(folds)
-    expected = refit_without(case, tested).predict_proba(case.X[tested])
+    shares = np.bincount(case.y, case.weights)
+    priors = case.option("priors") or shares / shares.sum()
+    refit = refit_without(case, tested, priors=priors)
+    expected = refit.predict_proba(case.X[tested])
     agree(result.posteriors[tested], expected, 1e-4)
 
 
@@ -136,18 +139,30 @@ def by_shuffles(case, fitted, rng):
 
 def by_the_report(case, fitted, rng):
     rows, features = case.X.shape
+    if case.weights is not None and (case.weights % 1).any():
+        return False
     if needs_all_rows(case) or not isinstance(fitted, FULL) or features > 130:
         return False
     if rows < 4 * (features + len(fitted.classes_)) or fitted.rank_ < features:
         return False
     order = rng.permutation(features)
-    if case.option("shrinkage"):  # which hides a constant or copied column from `rank_`
+    if case.option("shrinkage") != 0:  # shrinkage hides a constant or copied column from `rank_`
         order = np.arange(features)
     first, second = (
         da.summary(table, case.y, sample_weight=case.weights)
         for table in (case.X, case.X[:, order])
     )
     agree(second.eigenvalues, first.eigenvalues)
+
+
+def by_the_reference(case, fitted, rng):
+    if np.isnan(case.X).any() or len(fitted.classes_) > 130 or case.operations() > 3e7:
+        return False
+    try:
+        found = da.reference.compare(case.model, case.X, case.y, sample_weight=case.weights)
+    except da.SingularCovarianceError:  # it states no repair
+        return False
+    assert found.max_posterior_error < 1e-6
 
 
 def by_files(case, fitted, rng):
@@ -215,8 +230,7 @@ def by_rescaled_columns(case, fitted, rng):
     """Powers of two are exact in float32 too. Only signs are free for a model that has units."""
     features = case.X.shape[1]
     has_units = isinstance(fitted, da.FisherDiscriminant) or (
-        isinstance(case.option("shrinkage"), float)
-        and case.option("shrinkage_target") == "identity"
+        case.option("shrinkage") != 0 and case.option("shrinkage_target") == "identity"
     )
     powers = rng.integers(-20, 20, features) * (not has_units)
     units = (rng.choice([-1, 1], features) * 2.0**powers).astype(case.X.dtype)

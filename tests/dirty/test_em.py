@@ -132,8 +132,9 @@ def test_fewer_rows_than_features_keep_each_columns_moments(features):
     rows = with_missing_values(X, 0.1)
     model = da.LDA(missing="marginalize", shrinkage=1, shrinkage_target="diagonal").fit(rows, y)
     close(model.predict_proba(X), da.NaiveLDA(missing="marginalize").fit(rows, y).predict_proba(X))
+    assert da.QDA(missing="marginalize").fit(rows, y).score(X, y) == 1
     with pytest.warns(da.SingularCovarianceWarning):
-        assert da.QDA(missing="marginalize").fit(rows, y).score(X, y) == 1
+        assert da.QDA(missing="marginalize", shrinkage=0).fit(rows, y).score(X, y) == 1
 
 
 def test_a_fit_that_does_not_converge_says_so():
@@ -255,6 +256,7 @@ def test_validation_equals_refitting(Model, robust):
     rows[::37] *= 30
     model = Model(missing="marginalize", robust=robust, reject=da.Reject(-1, 0.5, 9.0))
     result = da.cross_validate(model, rows, Y, cv=4, sample_weight=weights)
+    model.set_params(priors=np.bincount(Y, weights) / weights.sum())
     for method, own in (("predict_proba", result.posteriors), ("predict", result.predictions)):
         refits = cross_val_predict(
             model,
@@ -280,15 +282,15 @@ def test_permutations_and_adaptation_take_missing_values():
     ("call", "message"),
     [
         (lambda model: da.LDA().fit(ROWS, Y), 'missing="marginalize"'),
-        (lambda model: model.fit(dask.array.from_array(ROWS, 100), Y), "NaN.*Dask"),
+        (lambda model: model.fit(dask.array.from_array(ROWS, 100), Y), "NaN.*rows in memory"),
         (
             lambda model: da.cross_validate(
                 model, dask.array.from_array(ROWS), Y, Y * 0 + np.arange(240) % 2
             ),
-            "NaN.*Dask",
+            "NaN.*rows in memory",
         ),
         (lambda model: model.set_params(half_life=50).fit(ROWS, Y), "NaN.*half_life"),
-        (lambda model: model.fit(X, Y).adapt(ROWS), "NaN.*without labels"),
+        (lambda model: model.fit(X, Y).adapt(ROWS), "NaN.*labelled rows"),
         (lambda model: da.reference.compare(model, ROWS, Y), "complete rows"),
     ],
 )

@@ -56,14 +56,15 @@ def test_the_decision_applies_to_the_marginal(Model, decision):
 @pytest.mark.filterwarnings("ignore::discriminant.SingularCovarianceWarning")
 @pytest.mark.parametrize("Model", [da.LDA, da.QDA])
 @pytest.mark.parametrize("classes", [2, 7])
-@pytest.mark.parametrize("separator", [False, True])
-def test_a_low_rank_model_takes_any_pattern_of_missing_values(Model, classes, separator):
+@pytest.mark.filterwarnings("ignore::discriminant.CollinearityWarning")
+@pytest.mark.parametrize(("separator", "shrinkage"), [(False, 0.05), (True, 0), (True, None)])
+def test_a_low_rank_model_takes_any_pattern_of_missing_values(Model, classes, separator, shrinkage):
     """Each count takes another way to the marginal, and equal neighbours share theirs."""
     X, y = clouds([56 // classes] * classes, 400)
     X += X[:, :2] @ np.random.default_rng(1).normal(size=(2, 400))
     if separator:
         X[:, 3], X[:, 4] = y, 1.0
-    model = Model(missing="marginalize", shrinkage=None if separator else 0.05).fit(X, y)
+    model = Model(missing="marginalize", shrinkage=shrinkage).fit(X, y)
     counts = np.repeat([1, 3, 4, 5, 60, 300, 399, 1, 60], 2)
     rows = np.where(np.arange(400) < counts[:, None], np.nan, X[: len(counts)] * 1.01)
     check_against_marginals(model, rows, 1e-7)
@@ -213,7 +214,7 @@ def test_a_stream_scores_missing_values_but_learns_none():
         model.predict_proba_one(row), da.LDA(missing="marginalize").fit(X, Y).predict_proba_one(row)
     )
     for teach in (lambda: model.learn_one(row, 0), lambda: model.partial_fit([row], [0])):
-        with pytest.raises(ValueError, match="NaN.*not in a stream"):
+        with pytest.raises(ValueError, match="NaN.*only in a fit"):
             teach()
 
 

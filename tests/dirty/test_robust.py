@@ -132,8 +132,8 @@ def test_the_few_rows_that_have_a_column_stay(Model):
 
 def test_a_class_that_loses_many_rows_is_named():
     rows, y = np.random.default_rng(0).normal(size=(1000, 6)), np.arange(1000) < 60
-    rows[y] = rows[y] * 2.5 + 2
-    with pytest.warns(UserWarning, match="50% of the rows in class 'rare'.*wider"):
+    rows[:25] += 12
+    with pytest.warns(UserWarning, match="42% of the rows in class 'rare'.*wider"):
         da.LDA(robust=True).fit(rows, np.where(y, "rare", "usual"))
 
 
@@ -185,10 +185,27 @@ def test_the_verdict_on_small_even_classes_is_free_of_signs(Model, seed):
 
 
 @each_full
-def test_skewed_data_get_a_warning(Model):
+def test_clean_skewed_data_keep_their_rows_and_lose_their_errors(Model):
     X, y = load_breast_cancer(return_X_y=True)
-    with pytest.warns(UserWarning, match=r"left out \d\d% of the rows.*logarithm") as caught:
-        Model(robust=True).fit(X, y)
+    assert Model(robust=True).fit(X, y).outliers_.mean() < 0.01
+    X[::30, 0] *= 10
+    assert Model(robust=True).fit(X, y).outliers_[::30].all()
+
+
+@each_full
+@pytest.mark.parametrize("features", [2, 5, 10])
+def test_a_cluster_at_8_deviations_is_not_taken_for_a_heavy_tail(Model, features):
+    rows, y = np.random.default_rng(0).normal(size=(1000, features)), np.arange(1000) % 2
+    rows[:80] += 8 / np.sqrt(features)
+    found = Model(robust=True).fit(rows, y).outliers_
+    assert found[:80].mean() > 0.95
+    assert found[80:].mean() < 0.005
+
+
+def test_many_outliers_get_a_warning():
+    rows = X + 40 * (np.arange(400) % 5 == 0)[:, None]
+    with pytest.warns(UserWarning, match=r"left out 20% of the rows") as caught:
+        da.LDA(robust=True).fit(rows, Y)
     assert caught[0].message.cause == "outliers"
 
 
@@ -249,7 +266,10 @@ def test_adaptation_and_validation_leave_outliers_out():
         (lambda model: model.fit(dask.array.from_array(X), Y), "Dask"),
         (lambda model: da.cross_validate(model, dask.array.from_array(X), Y, groups=BAD), "Dask"),
         (lambda model: model.set_params(half_life=9).fit(X, Y), "half_life"),
-        (lambda model: model.fit(*clouds([4, 4], 7)), "8 rows in 2 classes are too few for 7"),
+        (
+            lambda model: model.fit(*clouds([4, 4], 7)),
+            "at least 9 rows for 7 features in 2 classes",
+        ),
         (lambda model: model.fit(*clouds([40, 7], 7)), "class 1 has 7 row.*pooling"),
     ],
 )

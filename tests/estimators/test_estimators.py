@@ -136,7 +136,7 @@ BAD_OPTIONS = {
     "priors": [[0.5], [0.2, 0.2], [-0.5, 1.5], [np.nan, 0.5], "equal", {0: 1}, [[0.5, 0.5]]],
     "costs": [[0, 1], [[0, 1, 1, 0]], np.ones((3, 3)), [[0, np.nan], [1, 0]], "equal"],
     "threshold": [np.nan, "high", [0.5], True],
-    "temperature": [0, -1, np.nan, np.inf, 1e-13, None, "hot", True],
+    "temperature": [0, -1, np.nan, np.inf, 1e-13, "hot", True],
     "reject": ["none", 0.9, da.Reject("none", 0.9)],
     "forgetting": ["Class", None, True],
     "ddof": [2, -1, 0.5, None, 10**30],
@@ -179,3 +179,10 @@ def test_use_before_fit(Model):
         with pytest.raises(ValueError, match="not fitted.*call fit"):
             use(X)
     assert not hasattr(Model(), "classes_")
+
+
+@pytest.mark.parametrize("shrinkage", [0.3, "auto"])
+@pytest.mark.parametrize("Model", [da.NaiveLDA, da.NaiveQDA])
+def test_a_naive_model_says_which_shrinkage_it_takes(Model, shrinkage):
+    with pytest.raises(ValueError, match="shrinkage can only be 0 or unset"):
+        Model(shrinkage=shrinkage).fit(X2, y2)

@@ -36,46 +36,58 @@ def differ(first, second):
 @each_pair
 def test_the_default_solvers_divisor_depends_on_the_version(Ours, Theirs, priors):
     want = posteriors(Theirs(priors=priors))
-    close(posteriors(Ours(priors=priors, ddof=SVD_DDOF)), want)
-    differ(posteriors(Ours(priors=priors, ddof=1 - SVD_DDOF)), want)
+    close(posteriors(Ours(shrinkage=0, priors=priors, ddof=SVD_DDOF)), want)
+    differ(posteriors(Ours(shrinkage=0, priors=priors, ddof=1 - SVD_DDOF)), want)
 
 
 @pytest.mark.parametrize("shrinkage", [None, 0.3])
 @pytest.mark.parametrize("solver", ["lsqr", "eigen"])
 def test_ldas_other_solvers_are_maximum_likelihood(solver, shrinkage):
     theirs = LinearDiscriminantAnalysis(solver=solver, shrinkage=shrinkage)
-    close(posteriors(da.LDA(shrinkage=shrinkage)), posteriors(theirs))
+    close(
+        posteriors(da.LDA(shrinkage=shrinkage or 0, shrinkage_target="identity")),
+        posteriors(theirs),
+    )
 
 
 @pytest.mark.skipif(VERSION < (1, 8), reason="its QDA has one solver")
 @pytest.mark.parametrize("shrinkage", [None, 0.3])
 def test_qdas_eigen_solver_is_maximum_likelihood(shrinkage):
     theirs = QuadraticDiscriminantAnalysis(solver="eigen", shrinkage=shrinkage)
-    close(posteriors(da.QDA(shrinkage=shrinkage)), posteriors(theirs))
+    close(
+        posteriors(da.QDA(shrinkage=shrinkage or 0, shrinkage_target="identity")),
+        posteriors(theirs),
+    )
 
 
 def test_gaussian_nb_differs_only_by_its_smoothing():
     weights = 1 + np.arange(len(y)) % 3
     theirs = GaussianNB(var_smoothing=0).fit(X, y, sample_weight=weights)
-    close(da.NaiveQDA().fit(X, y, sample_weight=weights).predict_proba(X), theirs.predict_proba(X))
+    close(
+        da.NaiveQDA(shrinkage=0).fit(X, y, sample_weight=weights).predict_proba(X),
+        theirs.predict_proba(X),
+    )
     wide = X * [1e4, 1, 1, 1]
-    added = GaussianNB().fit(wide, y).var_ - da.NaiveQDA().fit(wide, y).covariance_
+    added = GaussianNB().fit(wide, y).var_ - da.NaiveQDA(shrinkage=0).fit(wide, y).covariance_
     close(added[:, 1:], 1e-9 * wide[:, 0].var())
 
 
 def test_reg_param_shrinks_towards_the_unscaled_identity():
-    plain = da.QDA(ddof=SVD_DDOF).fit(X, y)
+    plain = da.QDA(shrinkage=0, ddof=SVD_DDOF).fit(X, y)
     shrunk = 0.7 * plain.covariance_ + 0.3 * np.eye(4)
     built = da.QDA.from_parameters(plain.means_, shrunk, priors=plain.priors_)
     want = posteriors(QuadraticDiscriminantAnalysis(reg_param=0.3))
     close(built.predict_proba(X), want)
-    differ(posteriors(da.QDA(ddof=SVD_DDOF, shrinkage=0.3)), want)
+    differ(posteriors(da.QDA(ddof=SVD_DDOF, shrinkage=0.3, shrinkage_target="identity")), want)
 
 
 @pytest.mark.filterwarnings("ignore:The priors do not sum to 1")
 @each_pair
 def test_priors_that_it_rescales_are_refused(Ours, Theirs):
-    close(posteriors(Ours(priors=PRIORS, ddof=SVD_DDOF)), posteriors(Theirs(priors=[2, 3, 5])))
+    close(
+        posteriors(Ours(shrinkage=0, priors=PRIORS, ddof=SVD_DDOF)),
+        posteriors(Theirs(priors=[2, 3, 5])),
+    )
     with pytest.raises(ValueError, match="divide them by their sum"):
         Ours(priors=[2, 3, 5]).fit(X, y)
 
@@ -83,7 +95,7 @@ def test_priors_that_it_rescales_are_refused(Ours, Theirs):
 @pytest.mark.parametrize("solver", ["lsqr", "eigen"])
 def test_its_other_solvers_weight_the_covariance_by_the_priors(solver):
     theirs = LinearDiscriminantAnalysis(solver=solver, priors=PRIORS).fit(X, y)
-    close(np.tensordot(PRIORS, da.QDA().fit(X, y).covariance_, 1), theirs.covariance_)
+    close(np.tensordot(PRIORS, da.QDA(shrinkage=0).fit(X, y).covariance_, 1), theirs.covariance_)
     differ(da.LDA(priors=PRIORS).fit(X, y).covariance_, theirs.covariance_)
 
 
@@ -105,7 +117,7 @@ def test_cross_val_predict_agrees_only_with_fixed_priors(Ours, Theirs):
         model = Theirs(priors=priors)
         return cross_val_predict(model, X, y, cv=LeaveOneOut(), method="predict_proba")
 
-    ours = da.leave_one_out(Ours(ddof=SVD_DDOF), X, y)
+    ours = da.leave_one_out(Ours(shrinkage=0, ddof=SVD_DDOF), X, y)
     close(ours, refits(np.bincount(y) / len(y)))
     differ(ours, refits(None))
 

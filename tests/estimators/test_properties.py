@@ -41,6 +41,7 @@ def problems(draw, classes=(2, 3, 5, 9, 17)):
     return LAYOUTS[draw(st.sampled_from(list(LAYOUTS)))](X), y, weights
 
 
+@pytest.mark.filterwarnings("ignore::discriminant.SmallSampleWarning")
 @pytest.mark.parametrize("kind", GAUSSIANS)
 @given(problem=problems(), data=st.data())
 def test_gaussian_models(kind, problem, data):
@@ -49,7 +50,8 @@ def test_gaussian_models(kind, problem, data):
     choices = {
         "ddof": [0, 1],
         "priors": [None, priors],
-        "shrinkage": [None, 0.3, 1, "auto"],
+        "shrinkage": [None, 0] if "naive" in kind else [None, 0, 0.3, 1, "auto"],
+        "shrinkage_target": ["diagonal", "identity"],
         "pooling": [0, 0.4, 1],
     }
     known = GAUSSIANS[kind]().get_params()

@@ -121,7 +121,8 @@ def test_a_rejected_row_counts_by_its_label(label):
     same(model.predict(dask.array.from_array(ROWS, chunks=(99, 6))).compute(), model.predict(ROWS))
 
     folds = np.arange(len(y)) % 4
-    want = cross_val_predict(model, X, y, cv=PredefinedSplit(folds))
+    fixed = clone(model).set_params(priors=model.priors_)
+    want = cross_val_predict(fixed, X, y, cv=PredefinedSplit(folds))
     lazy = [dask.array.from_array(column, chunks=99) for column in (X, y, folds)]
     for result in (da.cross_validate(model, X, y, folds), da.cross_validate(model, *lazy)):
         same(np.asarray(result.predictions), want)

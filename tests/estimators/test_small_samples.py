@@ -37,7 +37,7 @@ def test_a_repair_counts_as_shrinkage_and_pooling_does_not():
     rows, labels = clouds([4, 5], 12)
     rows += 2 * rows[:, :1]
     with pytest.warns(da.SingularCovarianceWarning):
-        repaired = da.LDA().fit(rows, labels)
+        repaired = da.LDA(shrinkage=0).fit(rows, labels)
     same(repaired.shrinkage_, da.LDA(shrinkage="auto").fit(rows, labels).shrinkage_)
     same(da.QDA(pooling=0.5).fit(X, y).shrinkage_, 0)
 
@@ -92,15 +92,15 @@ def test_uniform_priors_as_a_later_decision(tmp_path):
     ("model", "sizes", "words"),
     [
         (
-            da.LDA(),
+            da.LDA(shrinkage=0),
             [10, 11],
-            '21 rows in 2 classes: 19 degrees of freedom for 10 .*shrinkage="auto"',
+            "21 rows in 2 classes: 19 degrees .* leave shrinkage unset",
         ),
-        (da.LDA(shrinkage=0.0), [6, 6], "10 degrees of freedom"),
-        (da.LDA(half_life=10), [90, 90], "rows by weight.*lengthen half_life"),
-        (da.FisherDiscriminant(), [10, 11], r'use LDA\(shrinkage="auto"\)'),
-        (da.QDA(), [21, 20, 90], "only 20 rows in class 'b': 19 degrees"),
-        (da.QDA(), [20, 90, 14], "few rows in class 'a', class 'c', and only 14 rows in class 'c'"),
+        (da.LDA(on_singular="raise"), [6, 6], "10 degrees of freedom.*leave on_singular unset"),
+        (da.LDA(shrinkage=0, half_life=5), [90, 90], "lengthen half_life"),
+        (da.FisherDiscriminant(shrinkage=0), [10, 11], "leave shrinkage unset"),
+        (da.QDA(shrinkage=0), [21, 20, 90], "only 20 rows in class 'b': 19 degrees"),
+        (da.QDA(shrinkage=0), [20, 90, 14], "only 14 rows in class 'c'"),
     ],
     ids=repr,
 )
@@ -114,12 +114,13 @@ def test_barely_enough_rows_are_warned_of(model, sizes, words):
 @pytest.mark.parametrize(
     ("model", "sizes", "features"),
     [
-        (da.LDA(), [11, 11], 10),
-        (da.LDA(), [6, 6], 9),
-        (da.QDA(), [21, 21], 10),
+        (da.LDA(), [6, 6], 10),
+        (da.LDA(shrinkage=0), [11, 11], 10),
+        (da.LDA(shrinkage=0), [6, 6], 9),
+        (da.QDA(shrinkage=0), [21, 21], 10),
         (da.LDA(shrinkage=0.01), [7, 7], 10),
-        (da.QDA(pooling=0.1), [12, 12], 10),
-        (da.NaiveQDA(), [7, 7], 10),
+        (da.QDA(shrinkage=0, pooling=0.1), [12, 12], 10),
+        (da.NaiveQDA(shrinkage=0), [7, 7], 10),
     ],
     ids=repr,
 )
@@ -127,11 +128,18 @@ def test_others_are_not(model, sizes, features):
     assert model.fit(*clouds(sizes, features)).rank_ == features
 
 
-def test_only_kept_columns_and_weights_that_can_be_counts_are_counted():
-    rows, labels = clouds([7, 7], 9)
+def test_only_kept_columns_count_and_light_weights_count_as_their_rows():
+    model, (rows, labels) = da.LDA(shrinkage=0), clouds([7, 7], 9)
     with pytest.warns(da.CollinearityWarning) as caught:
-        da.LDA().fit(np.c_[rows, rows], labels)
+        model.fit(np.c_[rows, rows], labels)
     assert len(caught) == 1
-    assert da.LDA().fit(*clouds([100, 100], 10), np.full(200, 1 / 200)).rank_ == 10
-    with pytest.warns(da.SmallSampleWarning, match="9.6 rows by weight"):
-        da.LDA().fit(*clouds([6, 6], 10), np.full(12, 0.8))
+    assert model.fit(*clouds([100, 100], 10), np.full(200, 1 / 200)).rank_ == 10
+    with pytest.warns(da.SmallSampleWarning, match="only 12 rows"):
+        model.fit(*clouds([6, 6], 10), np.full(12, 0.8))
+
+
+def test_the_warning_names_the_smallest_class_that_has_rows():
+    rows, labels = clouds([40, 15], 10)
+    model = da.QDA(shrinkage=0).partial_fit(rows, labels + 1, classes=[0, 1, 2])
+    with pytest.warns(da.SmallSampleWarning, match="only 15 rows in class 2"):
+        model.predict(rows)

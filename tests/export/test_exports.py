@@ -52,6 +52,10 @@ def cases():
         yield fitted(Model(reject=da.Reject(-1, 0.5, 7), temperature=1.3), X3 + 100, y3)
     yield fitted(da.LDA(reject=da.Reject(-1, None, 7), threshold=0.4), X2, y2)
     yield fitted(da.QDA(reject=da.Reject(-1, 0.4), costs=[[0, 1], [3, 0]]), X2, y2)
+    for Model in GAUSSIANS.values():  # few rows bring offsets and a temperature
+        yield fitted(Model(), *clouds([2, 9, 4], 6, gap=0.5))
+    yield fitted(da.LDA(reject=da.Reject(-1, 0.6, 5)), *clouds([2, 9], 6, gap=0.5))
+    yield fitted(da.FisherDiscriminant(), *clouds([2, 9], 6))
 
 
 CASES = list(cases())
@@ -226,11 +230,12 @@ def test_a_marker_column_leaves_a_wide_export_linear():
     X, y = clouds([7, 9, 8], 400)
     X[:, 5] = y == 0
     with pytest.warns(da.SingularCovarianceWarning):
-        model = da.LDA(shrinkage="auto").fit(X, y)
-    graph, rows = model.to_onnx(), (X[:12] + X[12:]) / 2
-    assert graph.ByteSize() < 5 * X[0].nbytes
-    session = onnxruntime.InferenceSession(graph.SerializeToString())
-    close(session.run(None, {"X": rows})[1], model.predict_proba(rows), 1e-6)
+        repaired = da.LDA(shrinkage=0).fit(X, y)
+    for model in (da.LDA().fit(X, y), repaired):
+        graph, rows = model.to_onnx(), (X[:12] + X[12:]) / 2
+        assert graph.ByteSize() < 5 * X[0].nbytes
+        session = onnxruntime.InferenceSession(graph.SerializeToString())
+        close(session.run(None, {"X": rows})[1], model.predict_proba(rows), 1e-6)
     with pytest.warns(UserWarning, match="apart in column 5 .* in float32.*dtype='float64'"):
         model.to_c("marked", dtype="float32")
 

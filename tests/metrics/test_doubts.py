@@ -96,7 +96,6 @@ def test_scores_as_one_column():
         assert da.roc_auc(y, column) == da.roc(y, column).auc == da.roc_auc(y, FIRST)
 
 
-@pytest.mark.parametrize("options", [{"shrinkage": "auto"}, {"ddof": 1}])
 @pytest.mark.parametrize(
     "learn",
     [
@@ -107,9 +106,9 @@ def test_scores_as_one_column():
         ),
     ],
 )
-def test_options_that_count_rows_warn_of_light_weights(learn, options):
+def test_only_ddof_1_warns_of_light_weights(learn):
     X, labels = clouds([200, 200], 3)
     with pytest.warns(UserWarning, match="sums to 8 over 400 rows"):
-        learn(da.LDA(**options), X, labels, np.full(400, 0.02)).predict(X)
-    learn(da.LDA(**options), X, labels, np.arange(400) < 40).predict(X)
-    learn(da.LDA(), X, labels, np.full(400, 0.02)).predict(X)
+        learn(da.LDA(ddof=1), X, labels, np.full(400, 0.02)).predict(X)
+    learn(da.LDA(ddof=1), X, labels, np.arange(400) < 40).predict(X)
+    learn(da.LDA(shrinkage="auto"), X, labels, np.full(400, 0.02)).predict(X)

@@ -76,7 +76,7 @@ def test_a_declared_class_has_posterior_zero_until_it_has_rows(Model):
 
 
 def test_a_warning_names_the_right_class_beside_an_unseen_one():
-    model = da.QDA().partial_fit(X[:42], ["b"] * 40 + ["c"] * 2, classes=list("abc"))
+    model = da.QDA(shrinkage=0).partial_fit(X[:42], ["b"] * 40 + ["c"] * 2, classes=list("abc"))
     with pytest.warns(da.SingularCovarianceWarning, match="class 'c' has 2 row"):
         model.predict(X)
 

@@ -89,7 +89,7 @@ def test_a_wide_marginal_keeps_the_regularised_entries(model, count, tmp_path):
 
 
 def test_models_too_wide_for_a_matrix_stay_of_low_rank():
-    rows, labels = clouds([6, 6], 17_000)
+    rows, labels = clouds([9, 9], 17_000)
     model = da.QDA(shrinkage=0.5, shrinkage_target="diagonal").fit(rows, labels)
     want = da.QDA(**model.get_params()).fit(rows[:, 1:], labels).mahalanobis(rows[:, 1:])
     close(model.marginal(range(1, 17_000)).mahalanobis(rows[:, 1:]), want)
@@ -195,4 +195,4 @@ def test_without_labels_the_priors_weigh_the_means():
 )
 def test_bad_rows_and_shares_are_named(arguments, message):
     with pytest.raises(ValueError, match=message):
-        da.QDA().partial_fit(FRAME, y, range(4)).adapt(*arguments)
+        da.QDA(shrinkage=0).partial_fit(FRAME, y, range(4)).adapt(*arguments)

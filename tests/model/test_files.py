@@ -11,6 +11,7 @@ import zlib
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
 
 import discriminant as da
 from discriminant._model.label_text import from_texts
@@ -148,7 +149,7 @@ def test_a_stream_too_short_to_solve_is_saved_with_its_statistics_only(rows, pat
 def test_the_envelope_is_as_specified(path):
     da.LDA().fit(X, y).save(path)
     content = path.read_bytes()
-    assert struct.unpack("<8s4Q", content[:40]) == (b"\x89DSC\r\n\x1a\n", 2, len(content), 3, 2)
+    assert struct.unpack("<8s4Q", content[:40]) == (b"\x89DSC\r\n\x1a\n", 3, len(content), 3, 2)
     assert len(content) % 8 == 0
     assert resealed(content) == content
 
@@ -160,7 +161,7 @@ def test_the_envelope_is_as_specified(path):
         (lambda content: content[:-1], "truncated"),
         (lambda content: content + b"\0", "oversized"),
         (lambda content: pickle.dumps(print), "not a model file"),
-        (lambda content: content[:8] + b"\3" + content[9:], "newer format version 3.*upgrade"),
+        (lambda content: content[:8] + b"\4" + content[9:], "newer format version 4.*upgrade"),
         (lambda content: content[:99] + b"?" + content[100:], "checksum"),
         (lambda content: resealed(content.replace(b"int64", b"V9999")), "damaged.*unknown type"),
         (lambda content: resealed(content.replace(b'{"', b"[[")), "damaged"),
@@ -176,7 +177,7 @@ def test_a_bad_file_is_refused_with_the_reason(spoil, reason, path):
 
 def with_section(content, tag, skippable, payload=b"12345678"):
     section = struct.pack("<3Q", tag, skippable, len(payload)) + payload
-    return resealed(content[:8] + b"\2" + content[9:-8] + section + content[-8:])
+    return resealed(content[:-8] + section + content[-8:])
 
 
 def test_options_with_and_without_sections_are_restored(path):
@@ -184,7 +185,8 @@ def test_options_with_and_without_sections_are_restored(path):
         da.LDA(shrinkage="auto").fit(X, y),
         da.NaiveLDA().fit(*clouds([5, 5], 300)),
         da.LDA(priors="uniform", robust=True).fit(X, y),
-        da.QDA(shrinkage=0.1, shrinkage_target="diagonal").fit(X, y),
+        da.QDA(shrinkage=0.1, shrinkage_target="identity").fit(X, y),
+        da.NaiveQDA(shrinkage=0, temperature=1).fit(X, y),
         da.LDA(shrinkage="auto").fit(*clouds([5, 5], 300)),
     ]:
         assert reloaded(model, path).get_params() == model.get_params()
@@ -204,6 +206,45 @@ def test_an_unknown_section_is_skipped_only_if_it_allows_that(path):
     ]:
         path.write_bytes(spoiled)
         with pytest.raises(ValueError, match=reason):
+            da.load(path)
+
+
+def section_at(content, tag):
+    """The start and length of a section's payload. Only one offset leads exactly to the end."""
+    for start in range(40, len(content) - 32, 8):
+        found, _, length = struct.unpack_from("<3Q", content, start)
+        end = start if found == tag and length else len(content)
+        while end + 24 <= len(content) - 8 and struct.unpack_from("<Q", content, end + 8)[0] < 2:
+            end += 24 + struct.unpack_from("<Q", content, end + 16)[0]
+        if end == len(content) - 8:
+            return start + 24, length
+    raise LookupError(tag)
+
+
+@pytest.mark.parametrize(
+    ("name", "tag", "field", "values"),
+    [
+        ("few_rows", 6, 0, [np.nan, np.inf, 0.0, -1.0]),  # a class's size
+        ("few_rows", 6, 1, [np.nan, np.inf, -1.0]),  # its absence
+        ("few_rows", 7, 0, [np.nan, np.inf, 0.0, -1.0]),  # the temperature
+        ("few_rows", 7, 1, [np.nan, np.inf, -1.0]),  # the offset of one row
+        ("few_rows", 7, 2, [0, 1, 2**60]),  # the number of offsets
+        ("few_rows", 7, 3, [np.nan, np.inf]),
+        ("refined", 8, 0, [np.nan, np.inf, 0.0, -1.0]),  # on the diagonal
+        ("refined", 8, 1, [np.nan, np.inf]),
+    ],
+)
+def test_a_damaged_section_is_refused(name, tag, field, values, path):
+    content = (DATA / f"format_3/{name}.dsc").read_bytes()
+    start, length = section_at(content, tag)
+    at, shorter = start + 8 * field, struct.pack("<Q", length - 8)
+    words = (struct.pack("<Q" if type(value) is int else "<d", value) for value in values)
+    for spoiled in (
+        *(content[:at] + word + content[at + 8 :] for word in words),
+        content[: start - 8] + shorter + content[start:at] + content[at + 8 :],
+    ):
+        path.write_bytes(resealed(spoiled))
+        with pytest.raises(ValueError, match="damaged"):
             da.load(path)
 
 
@@ -268,36 +309,58 @@ def test_a_full_disk_or_a_kill_leaves_the_old_file(killed, path):
         assert list(path.parent.iterdir()) == [path]
 
 
+FOLDERS = sorted(DATA.glob("format_*"))
+
+
 @pytest.mark.filterwarnings("ignore::discriminant.SingularCovarianceWarning")
 @pytest.mark.parametrize("suffix", [".dsc", ".pickle"])
-@pytest.mark.parametrize("kind", ESTIMATORS)
-@pytest.mark.parametrize("folder", sorted(DATA.glob("format_*")), ids=lambda folder: folder.name)
-def test_files_of_every_format_version_open_whole(folder, kind, suffix):
-    record, path = (
-        json.loads((folder / "expected.json").read_text("utf-8")),
-        folder / f"{kind}{suffix}",
-    )
-    model = da.load(path) if suffix == ".dsc" else pickle.loads(path.read_bytes())
-    expected = record | record[kind]
+@pytest.mark.parametrize(
+    "stem",
+    [path.with_suffix("") for folder in FOLDERS for path in sorted(folder.glob("*.dsc"))],
+    ids=lambda stem: f"{stem.parent.name}-{stem.name}",
+)
+def test_files_of_every_format_version_open_whole(stem, suffix, path):
+    record = json.loads((stem.parent / "expected.json").read_text("utf-8"))
+    stored = stem.with_suffix(suffix)
+    model = da.load(stored) if suffix == ".dsc" else pickle.loads(stored.read_bytes())
+    expected, is_old = record | record[stem.name], stem.parent.name < "format_3"
     rows = np.array(expected["rows"])
-    assert type(model) is ESTIMATORS[kind]
+    assert type(model) is ESTIMATORS[expected.get("kind", stem.name)]
+    options = expected["params"]
+    if is_old and options.get("shrinkage") == "auto":  # which ignored the target
+        options["shrinkage_target"] = "diagonal"
     params = json.loads(json.dumps(model.get_params(), default=dataclasses.asdict))
-    assert params.items() >= expected["params"].items()
-    same(model.feature_names_in_, expected["names"])
-    same(model.predict(rows), expected["labels"])
-    close(model.decision_function(rows), expected["scores"])
+    assert params.items() >= options.items()
+    for copy in (reloaded(model, path), model):
+        same(copy.feature_names_in_, expected["names"])
+        same(copy.predict(rows), expected["labels"])
+        close(copy.decision_function(rows), expected["scores"])
+
+    if expected["resumed"] is None:
+        return
     taught = expected.get("taught", expected["labels"])
-    close(model.partial_fit(rows, taught).decision_function(rows), expected["resumed"])
+    resumed = model.partial_fit(rows, taught).decision_function(rows)
+    if stem.parent.name != "format_2":
+        close(resumed, expected["resumed"])
+        return
+    # These have few rows, which are regularised by today's rules once they learn.
+    solver = clone(model).set_params(half_life=None, forgetting="row")
+    close(resumed, solver.fit_statistics(model.statistics_).decision_function(rows))
+    if model.shrinkage is None:
+        textbook = solver.set_params(shrinkage=0).fit_statistics(model.statistics_)
+        close(textbook.decision_function(rows), expected["resumed"])
 
 
-@pytest.mark.parametrize("folder", sorted(DATA.glob("format_*")), ids=lambda folder: folder.name)
+@pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
 def test_pickled_statistics_of_every_format_version_open(folder):
     statistics = pickle.loads((folder / "statistics.pickle").read_bytes())
     saved = da.load(folder / "qda.dsc")
     model = da.QDA(**saved.get_params()).fit_statistics(statistics)
+    solved_again = clone(saved).fit_statistics(saved.statistics_)
     same(model.classes_, saved.classes_)
-    for name in ("priors_", "means_", "covariance_"):
-        close(getattr(model, name), getattr(saved, name))
+    close(model.priors_, saved.priors_)
+    close(model.means_, saved.means_)
+    close(model.covariance_, (solved_again if folder.name == "format_2" else saved).covariance_)
 
 
 @posix_only

@@ -32,7 +32,6 @@ def one_by_one(model, rows):
 
 
 @pytest.mark.kernel
-@pytest.mark.filterwarnings("ignore::discriminant.SmallSampleWarning")
 @pytest.mark.parametrize("offset", [0, 1e9])
 @pytest.mark.parametrize(
     "options",
@@ -70,15 +69,16 @@ def test_every_option_holds_row_by_row(model):
 
 
 @each_gaussian
-def test_learning_from_nothing_warns_when_a_cause_appears(Model):
-    model, labels = Model(), np.array(["c", "bb", "a"])[y]
+@pytest.mark.parametrize("shrinkage", [None, 0])
+def test_learning_from_nothing_warns_when_a_cause_appears(Model, shrinkage):
+    model, labels = Model(shrinkage=shrinkage), np.array(["c", "bb", "a"])[y]
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         for x, label in zip(X.tolist(), labels.tolist(), strict=True):
             if len(model.learn_one(x, label).classes_) > 1:
                 model.predict_one(x)
-    assert 1 <= len(caught) <= 3
-    close(one_by_one(model, X), Model().fit(X, labels).predict_proba(X))
+    assert len(caught) in ([0] if shrinkage is None else [1, 2, 3])
+    close(one_by_one(model, X), clone(model).fit(X, labels).predict_proba(X))
 
 
 @each_gaussian
@@ -108,34 +108,38 @@ def feed(model, how, rows, labels):
 each_way = pytest.mark.parametrize("how", ["rows", "chunks", "whole"])
 
 
-@each_way
-@each_gaussian
-def test_an_absent_class_keeps_its_distribution(Model, how):
-    first = (X2[:60] + 9, np.full(60, 2))
-    rows, labels = np.r_[first[0], np.tile(X2, (80, 1))], np.r_[first[1], np.tile(y2, 80)]
-    model = Model(half_life=12, priors=[0.4, 0.4, 0.2])
-    if how == "rows":
-        feed(model.fit(rows[:100], labels[:100]), how, rows[100:], labels[100:])
-    else:
-        feed(model, how, rows, labels)
-    mean = np.average(first[0], axis=0, weights=decay(60, 12))
-    close(model.means_[2], mean)
-    own = np.cov(first[0].T, aweights=decay(60, 12), ddof=0)
-    present = Model().fit(X2, y2, sample_weight=decay(400, 12)).covariance_
-    if Model in (da.QDA, da.NaiveQDA):
-        close(model.covariance_[2], own if Model is da.QDA else own.diagonal())
-        close(model.covariance_[:2], present)
-    else:
-        close(model.covariance_, present)
-    assert model.predict_one(mean) == 2
-    assert model.with_decision(priors=None).priors_[2] < 1e-250
+def capped_decay(labels, half_life):
+    """Ages every earlier row by one, unless its class has been absent for a half-life already."""
+    weights, absences = np.ones(len(labels)), np.zeros(labels.max() + 1)
+    for i, label in enumerate(labels):
+        aging = np.clip(half_life - absences, 0, 1)
+        aging[label] = 1
+        weights[:i] *= 2 ** (-aging[labels[:i]] / half_life)
+        absences += 1
+        absences[label] = 0
+    return weights
 
-    model.learn_one(mean + 1, 2)
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        assert model.predict_proba_one(mean + 1)[2] > 0.99
-    assert len(caught) == (Model in (da.QDA, da.NaiveQDA))
-    close(model.means_[2], mean + 1)
+
+#: Class 2 is absent for 300 rows and class 0 for 100, and both return.
+RESTING = np.r_[y[:100], y2[:200], [1] * 100, y[:7]]
+RESTING_ROWS = clouds([len(RESTING)], 3)[0] + RESTING[:, None]
+
+
+@pytest.mark.parametrize("how", ["fit", "rows", "chunks"])
+@pytest.mark.parametrize("end", [350, len(RESTING)])
+@each_gaussian
+def test_an_absence_ages_a_class_by_at_most_one_half_life(Model, how, end, tmp_path):
+    rows, labels, model = RESTING_ROWS[:end], RESTING[:end], Model(half_life=12.5)
+    if how == "fit":
+        model.fit(rows, labels)
+    else:
+        feed(model.fit(rows[:50], labels[:50]), how, rows[50:105], labels[50:105])
+        model.save(tmp_path / "m.dsc")  # five rows into an absence
+        model = feed(da.load(tmp_path / "m.dsc"), how, rows[105:], labels[105:])
+    weights = capped_decay(labels, 12.5)
+    close(one_by_one(model, X2), Model().fit(rows, labels, weights).predict_proba(X2))
+    close(model.statistics_.counts, np.bincount(labels, weights))
+    assert model.priors_.min() > 0.05
 
 
 @each_way
@@ -153,11 +157,10 @@ def test_a_distant_row_is_scored_between_steps():
 
 @each_gaussian
 def test_rows_without_weight_only_pass_the_time(Model):
-    model = Model(half_life=3e3).fit(X2, y2)
+    model = Model(half_life=2 * len(X2)).fit(X2, y2)
     before, counts = model.predict_proba(X2), model.statistics_.counts.copy()
-    model.set_params(half_life=len(X2)).partial_fit(X2, y2, sample_weight=0)
-    close(model.statistics_.counts, counts / 2)
-    model.set_params(half_life=0.1).partial_fit(X2, y2, sample_weight=0)
+    model.partial_fit(X2, y2, sample_weight=0)
+    close(model.statistics_.counts, counts / np.sqrt(2))
     close(model.predict_proba(X2), before)
 
 
@@ -247,20 +250,27 @@ def test_each_class_can_age_by_its_own_rows(Model, how):
 
 
 def test_rows_without_weight_age_their_own_class(tmp_path):
-    model = da.LDA(half_life=10, forgetting="class").fit(X2, y2)
+    model = da.LDA(half_life=40, forgetting="class").fit(X2, y2)
     counts = model.statistics_.counts
     model.save(tmp_path / "m.dsc")
     model = da.load(tmp_path / "m.dsc").partial_fit(X2[:21], [1] * 20 + [5], sample_weight=0)
-    close(model.statistics_.counts, counts * [1, 0.25])
+    close(model.statistics_.counts, counts * [1, 0.5**0.5])
     whole = clone(model).fit(np.r_[X2, X2[:20]], np.r_[y2, [1] * 20], np.r_[[1] * 400, [0] * 20])
-    close(whole.statistics_.counts, counts * [1, 0.25])
+    close(whole.statistics_.counts, counts * [1, 0.5**0.5])
 
 
-def test_a_pooled_scatter_cannot_start_to_age_by_class():
-    model = da.LDA(half_life=10).fit(X2, y2).set_params(forgetting="class")
-    for learn in (lambda: model.partial_fit(X2, y2), lambda: model.learn_one(X2[0], 0)):
-        with pytest.raises(ValueError, match="forgetting by class.*fit again"):
-            learn()
+@each_way
+@pytest.mark.parametrize("forgetting", ["row", "class"])
+def test_a_pooled_scatter_is_shared_out_by_weight_when_forgetting_starts(how, forgetting):
+    model = da.LDA().fit(X2, y2)
+    counts, pooled, means = model.statistics_.counts.copy(), model.covariance_, model.means_
+    rows, ones = X[:100, :3] + means[1], np.ones(100, int)
+    feed(model.set_params(half_life=20, forgetting=forgetting), how, rows, ones)
+    kept, new = counts * [0.5 if forgetting == "row" else 1, 2**-5], decay(100, 20)
+    close(model.statistics_.counts, kept + [0, new.sum()])
+    points, weights = np.r_[means[1:], rows], np.r_[kept[1], new]
+    scatter = kept.sum() * pooled + weights.sum() * np.cov(points.T, aweights=weights, ddof=0)
+    close(model.covariance_, scatter / (kept.sum() + new.sum()))
 
 
 @pytest.mark.kernel
@@ -269,9 +279,11 @@ def test_a_pooled_scatter_cannot_start_to_age_by_class():
 @pytest.mark.parametrize(
     "model",
     [
-        da.LDA(shrinkage=0.3, ddof=1),
+        da.LDA(shrinkage=0.3, shrinkage_target="identity", ddof=1),
         da.LDA(shrinkage="auto", half_life=200),
-        da.LDA(shrinkage=1.0, shrinkage_target="diagonal"),
+        da.LDA(shrinkage=1.0),
+        da.LDA(shrinkage_target="identity"),
+        da.QDA(),
         da.LDA(half_life=300, forgetting="class"),
         da.QDA(shrinkage="auto", half_life=200),
         da.QDA(shrinkage="auto", half_life=200, forgetting="class"),
@@ -321,3 +333,8 @@ def test_a_bad_weight_of_one_row_changes_nothing(weight):
     with pytest.raises(ValueError, match="sample_weight"):
         model.learn_one(X[1], y[1], sample_weight=weight)
     assert model.statistics_.counts.sum() == 61
+
+
+def test_a_weight_of_none_is_1():
+    model = da.LDA().fit(X2, y2).learn_one(X2[0], 0, sample_weight=None)
+    assert model.statistics_.counts.sum() == 401

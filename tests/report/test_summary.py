@@ -54,7 +54,7 @@ def test_every_figure_follows_its_formula(sizes, d):
     near(report.univariate[::2], stats.f_oneway(*groups), 1e-7)
     assert report.univariate.df == (K - 1, n - K)
 
-    model = da.LDA(ddof=1).fit(X, y)
+    model = da.LDA(ddof=1, shrinkage=0).fit(X, y)
     close(report.centroids, model.transform(model.means_))
     scores = model.transform(residuals + model.priors_ @ model.means_)
     close(residuals / np.sqrt(np.diag(W) / (n - K)) @ report.standardized_coefficients, scores)

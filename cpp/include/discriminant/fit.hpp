@@ -74,8 +74,27 @@ Elapsed elapsed_in(const Batch& batch, std::size_t classes, const Options& optio
 void merge_earlier(Statistics& later, const Statistics& earlier, const Elapsed& elapsed,
                    const Options& options, const Execution& execution = {});
 
-/// `ddof` and automatic shrinkage use the total weight as the sample size. This returns a warning
-/// if one of them is set and the mean weight of the rows is below 1/4. `fit` already calls it.
+// One pass loses about as many digits as the condition number has. `fit` recovers them by a second
+// pass where that matters. A caller that can read its parts again does the same with these three.
+
+/// Whether `solve` warned of a condition number that a second pass can make harmless.
+bool needs_second_pass(const Solution& solution, const Options& options);
+
+/// One part's share of each covariance after whitening by the model. The shares of all parts add up
+/// to nearly the identity. `statistics` are those that the model was solved from, and `outliers`
+/// the part's rows that they leave out.
+std::vector<double> whitened_covariances(const Model& model, const Statistics& statistics,
+                                         const Batch& batch,
+                                         const std::vector<std::size_t>& outliers,
+                                         const Options& options, const Execution& execution = {});
+
+/// The solution with accurate factors and without that warning, given the sum over all parts. It is
+/// returned unchanged if the rows had missing values.
+Solution refine(const Solution& solution, const std::vector<double>& whitened,
+                const Execution& execution = {});
+
+/// `ddof=1` uses the total weight as the sample size. This returns a warning if it is set and the
+/// mean weight of the rows is below 1/4. `fit` already calls it.
 std::optional<Warning> weight_scale_warning(const Options& options, double total_weight,
                                             std::size_t rows);
 

@@ -89,6 +89,8 @@ class Model {
   /// added because the covariance was singular. Empty for a model from a file that does not record
   /// it.
   [[nodiscard]] const std::vector<double>& shrinkages() const;
+  /// The temperature that the model uses, whether given or chosen by the fit.
+  [[nodiscard]] double temperature() const;
   [[nodiscard]] std::size_t parameter_count() const;
   /// Throws `InputError` for a quadratic kind.
   [[nodiscard]] LinearForm linear_form() const;

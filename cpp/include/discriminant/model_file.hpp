@@ -18,7 +18,7 @@ namespace discriminant {
 inline namespace DISCRIMINANT_ABI {
 
 /// The format version that this release writes. It reads all earlier versions too.
-inline constexpr std::uint64_t format_version = 2;
+inline constexpr std::uint64_t format_version = 3;
 inline constexpr std::uint64_t max_file_bytes = std::uint64_t{16} << 30;
 
 /// The rows that a robust fit left out.

@@ -33,9 +33,9 @@ struct Decision {
   std::optional<std::vector<double>> costs = std::nullopt;
   /// Instead of `priors`: equal priors for all the classes of positive weight.
   bool uniform_priors = false;
-  /// Temperature scaling: the scores are divided by this before the posteriors, the threshold and
-  /// the costs are applied.
-  double temperature = 1;
+  /// Temperature scaling: the log likelihoods are divided by this before the priors, the threshold
+  /// and the costs are applied. Unset means `Calibration::temperature`, which the fit chose.
+  std::optional<double> temperature = std::nullopt;
   /// A row is `rejected` if the class chosen for it has a lower posterior than this.
   std::optional<double> min_posterior = std::nullopt;
   /// Likewise if its squared Mahalanobis distance to that class is above this.
@@ -45,6 +45,9 @@ struct Decision {
   /// Score a row with NaN by the marginal distribution of its observed features, instead of
   /// refusing it. `fit` then learns from such rows by EM.
   bool marginalize = false;
+  /// The temperature divides the log priors too. That is how the models stored by release 0.2.0
+  /// score, and only loading one sets it.
+  bool tempers_priors = false;
 
   [[nodiscard]] bool rejects() const { return min_posterior || max_distance; }
 };
@@ -57,21 +60,23 @@ struct Options {
   int ddof = 0;
   /// For a quadratic kind, the weight from 0 to 1 of the pooled covariance in each class's.
   double pooling = 0;
-  /// The weight from 0 to 1 of the shrinkage target in each full covariance. The target is a scaled
-  /// identity, unless `diagonal_target` is set.
-  double shrinkage = 0;
-  /// Shrink towards the diagonal by an amount that is estimated from the statistics.
+  /// The weight from 0 to 1 of the shrinkage target in each full covariance; 0 gives the textbook
+  /// estimate. Unset means to regularise as far as the rows are few, and not at all if they are
+  /// ample.
+  std::optional<double> shrinkage = std::nullopt;
+  /// In place of `shrinkage`: shrink by an estimated amount, even if the rows are ample.
   bool auto_shrinkage = false;
   /// Fisher's discriminant uses the pooled covariance, not the sum of the two classes'.
   bool fisher_pooled = false;
   /// If a covariance is singular: true regularises it and warns, and false throws `SingularError`.
+  /// False also turns off the regularisation for few rows.
   bool regularize = true;
   /// Exponential forgetting: a row that is t rows old has its weight multiplied by 2^(-t /
-  /// half_life).
+  /// half_life). Each absence of the row's class adds at most `half_life` to t.
   std::optional<double> half_life = std::nullopt;
-  /// `shrinkage` moves a covariance towards its own diagonal, so the units of the features do not
-  /// matter.
-  bool diagonal_target = false;
+  /// Shrinkage moves a covariance towards its own diagonal, so the units of the features do not
+  /// matter. If false, it moves towards a multiple of the identity.
+  bool diagonal_target = true;
   /// For `half_life`, a row's age counts only the later rows of its own class.
   bool class_forgetting = false;
   /// `fit` detects outliers by their robust distance from their class, and leaves them out. It
@@ -99,12 +104,12 @@ struct OptionTraits {
   const char* title = name;
   /// The tag of its section in a model file, or 0 if it is one of the fixed fields.
   unsigned section = 0;
-  /// The default value if the option is a double. Other types default to zero, or to no value.
-  double usual = 0;
+  /// The default value if the option is a flag. Other types default to zero, or to no value.
+  bool usual = false;
 
   template <class Value>
   [[nodiscard]] constexpr bool is_default(const Value& value) const {
-    if constexpr (std::is_same_v<Value, double>) {
+    if constexpr (std::is_same_v<Value, bool>) {
       return value == usual;
     } else {
       return value == Value{};
@@ -119,14 +124,14 @@ constexpr unsigned bit(Kind kind) { return 1U << static_cast<unsigned>(kind); }
 template <class Values, class Visit>
 constexpr void for_each_option(Values& options, const Visit& visit) {
   constexpr unsigned quadratic = bit(Kind::qda) | bit(Kind::naive_qda);
-  constexpr unsigned shrinking = bit(Kind::lda) | bit(Kind::qda);
+  constexpr unsigned full = bit(Kind::fisher) | bit(Kind::lda) | bit(Kind::qda);
   visit({"priors"}, options.decision.priors);
   visit({"threshold", DISCRIMINANT_THRESHOLD}, options.decision.threshold);
   visit({"costs"}, options.decision.costs);
   visit({"ddof", DISCRIMINANT_DDOF}, options.ddof);
   visit({"pooling", DISCRIMINANT_POOLING, quadratic, true}, options.pooling);
-  visit({"shrinkage", DISCRIMINANT_SHRINKAGE, shrinking, true}, options.shrinkage);
-  visit({"auto_shrinkage", DISCRIMINANT_AUTO_SHRINKAGE, shrinking, false, "shrinkage"},
+  visit({"shrinkage", DISCRIMINANT_SHRINKAGE, ~0U, true}, options.shrinkage);
+  visit({"auto_shrinkage", DISCRIMINANT_AUTO_SHRINKAGE, full, false, "shrinkage"},
         options.auto_shrinkage);
   visit({"fisher_pooled", DISCRIMINANT_FISHER_POOLED}, options.fisher_pooled);
   visit({"regularize", DISCRIMINANT_REGULARIZE}, options.regularize);
@@ -134,9 +139,9 @@ constexpr void for_each_option(Values& options, const Visit& visit) {
   visit({"uniform_priors", DISCRIMINANT_UNIFORM_PRIORS, ~0U, false, "priors", 101},
         options.decision.uniform_priors);
   visit(
-      {"diagonal_target", DISCRIMINANT_DIAGONAL_TARGET, shrinking, false, "shrinkage_target", 102},
+      {"diagonal_target", DISCRIMINANT_DIAGONAL_TARGET, full, false, "shrinkage_target", 102, true},
       options.diagonal_target);
-  visit({"temperature", DISCRIMINANT_TEMPERATURE, ~0U, false, "temperature", 103, 1},
+  visit({"temperature", DISCRIMINANT_TEMPERATURE, ~0U, false, "temperature", 103},
         options.decision.temperature);
   visit({"class_forgetting", DISCRIMINANT_CLASS_FORGETTING, ~0U, false, "forgetting", 104},
         options.class_forgetting);
@@ -146,6 +151,7 @@ constexpr void for_each_option(Values& options, const Visit& visit) {
   visit({"marginalize", DISCRIMINANT_MARGINALIZE, ~0U, false, "missing", 108},
         options.decision.marginalize);
   visit({"robust", {}, ~bit(Kind::fisher), false, "robust", 109}, options.robust);
+  visit({"tempers_priors", {}, ~0U, false, "tempers_priors", 110}, options.decision.tempers_priors);
 }
 
 }  // namespace discriminant::detail

@@ -45,10 +45,23 @@ std::map<std::size_t, Statistics> fold_statistics(const FoldSplit& split, Scatte
 /// The number of columns of `Output::decision`.
 constexpr std::size_t decision_columns(std::size_t classes) { return classes == 2 ? 1 : classes; }
 
-/// Writes `Validation::predictions` and `Validation::decisions`, and returns the warnings.
-std::vector<Warning> predict_out_of_fold(const FoldSplit& split, const Options& options,
-                                         std::int32_t* predictions, double* decisions,
-                                         const Execution& execution = {});
+/// What is needed to change the temperature of out-of-fold decision values afterwards.
+struct FoldScaling {
+  /// Of each fold's model; NaN for a fold that has no rows in this part.
+  std::vector<double> temperatures;
+  /// Those that all the folds share, up to a common term.
+  std::vector<double> log_priors;
+};
+
+struct FoldModels {
+  FoldScaling scaling;
+  std::vector<Warning> warnings;
+};
+
+/// Writes `Validation::predictions` and `Validation::decisions`.
+FoldModels predict_out_of_fold(const FoldSplit& split, const Options& options,
+                               std::int32_t* predictions, double* decisions,
+                               const Execution& execution = {});
 
 /// The warnings of `predict_out_of_fold` for data in parts. `rows` counts those of positive weight.
 std::vector<Warning> fold_warnings(const std::vector<const Statistics*>& fold_totals,
@@ -65,6 +78,9 @@ struct OutOfFold {
   std::optional<Table> weights = std::nullopt;
   /// As in `FoldSplit`.
   std::int32_t rejected_as = rejected;
+  /// Each row's fold, and the folds' scaling. Only a change of temperature needs these.
+  const std::int32_t* folds = nullptr;
+  FoldScaling scaling = {};
 };
 
 /// Writes the posteriors or their logarithms, rows by classes.
@@ -105,19 +121,20 @@ struct Losses {
   [[nodiscard]] double mean_brier() const { return brier + impossible_brier; }
 };
 
-/// The losses with the decisions divided by `temperature`. `total_weight` is that of all parts.
-Losses losses_of(const OutOfFold& results, double total_weight, double temperature = 1,
-                 const Execution& execution = {});
+/// The losses of the results. With a `temperature`, those that every fold's model would have at
+/// that one instead of its own; a row then counts as wrong if another class has the highest
+/// posterior. `total_weight` is that of all parts.
+Losses losses_of(const OutOfFold& results, double total_weight,
+                 std::optional<double> temperature = std::nullopt, const Execution& execution = {});
 
 /// Temperature scaling: returns the temperature from 1 to 10^6 that minimises the log loss, to six
-/// digits. It replaces `own`, the temperature that the decisions already include. `losses(t)` must
-/// return the losses of the whole data with the decisions divided by t.
-double best_temperature(const std::function<Losses(double)>& losses, double own = 1);
+/// digits. `losses(t)` must return the losses of the whole data at the temperature t.
+double best_temperature(const std::function<Losses(double)>& losses);
 
-/// A model whose out-of-fold decisions are to be divided by a temperature.
+/// A model, and a temperature as for `losses_of`.
 struct Trial {
   Options options;
-  double temperature = 1;
+  std::optional<double> temperature = std::nullopt;
 };
 
 /// The losses of each trial on one part.

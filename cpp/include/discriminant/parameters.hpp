@@ -14,6 +14,17 @@ enum class Kind { fisher, lda, qda, naive_lda, naive_qda };
 constexpr bool is_quadratic(Kind kind) { return kind == Kind::qda || kind == Kind::naive_qda; }
 constexpr bool is_diagonal(Kind kind) { return kind == Kind::naive_lda || kind == Kind::naive_qda; }
 
+/// Corrections to the log likelihoods for the sampling error of a fit to few rows. Class k scores
+/// (log likelihood + offsets[k]) / temperature + log prior. The defaults change nothing.
+struct Calibration {
+  double temperature = 1;
+  /// Each offsets the noise in a class's mean, which makes that class look further away than it
+  /// is. Empty if the rows were ample.
+  std::vector<double> offsets = {};
+  /// The offset of a mean of one row. That of r rows is this divided by r.
+  double one_row_offset = 0;
+};
+
 /// The class distributions. Matrices are row-major.
 struct Parameters {
   Kind kind = Kind::lda;
@@ -30,6 +41,7 @@ struct Parameters {
   std::vector<std::vector<double>> covariances;
   /// Columns that no score depends on, ascending.
   std::vector<std::size_t> dropped;
+  Calibration calibration = {};
 };
 
 }  // namespace DISCRIMINANT_ABI

@@ -63,10 +63,10 @@ class Statistics {
   Statistics(const Batch& batch, std::size_t classes, Scatter scatter,
              const Execution& execution = {});
   /// The same with exponential forgetting: the weight of a row that has t rows after it is
-  /// multiplied by 2^(-t / half_life).
+  /// multiplied by 2^(-t / half_life). Each absence of its class adds at most `half_life` to t.
   static Statistics fading(const Batch& batch, std::size_t classes, Scatter scatter,
                            double half_life, const Execution& execution = {});
-  /// The same, where t counts only the rows of its own class. The scatter cannot be pooled.
+  /// The same, where t counts only the rows of its own class.
   static Statistics fading_by_class(const Batch& batch, std::size_t classes, Scatter scatter,
                                     double half_life, const Execution& execution = {});
   Statistics(const Statistics& other);

@@ -47,13 +47,7 @@ discriminant_status change_options(discriminant_learner* handle, const Change& c
     Options options = learner.options();
     change(options);
     check_options(options, std::max<std::size_t>(learner.classes(), 2));
-    const Statistics& seen = learner.statistics();
-    // Forgetting by class needs a scatter per class. An empty learner can still switch to that.
-    const bool needs_class_scatters = options.class_forgetting &&
-                                      seen.scatter() == Scatter::pooled &&
-                                      seen.moments().total_weight() == 0;
-    learner = needs_class_scatters ? Learner(seen.features(), seen.classes(), options)
-                                   : Learner(seen, options);
+    learner = Learner(learner.statistics(), options);
   });
 }
 
@@ -83,6 +77,9 @@ void set_option(Options& options, discriminant_option constant, double value) {
     known = true;
   });
   if (!known) refuse_unknown_option();
+  // Unlike for the other optional numbers, 0 is a setting of its own here.
+  if (constant == DISCRIMINANT_SHRINKAGE)
+    options.shrinkage = value == -1 ? std::nullopt : std::optional(value);
 }
 
 std::optional<std::vector<double>> list_in(const double* values, std::size_t count,

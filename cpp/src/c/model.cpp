@@ -125,6 +125,10 @@ double discriminant_shrinkage(const discriminant_model* model, int32_t class_ind
   return gaussians.shrinkages[gaussians.structure().index_of(k)];
 }
 
+double discriminant_temperature(const discriminant_model* model) {
+  return model == nullptr ? std::numeric_limits<double>::quiet_NaN() : model->model.temperature();
+}
+
 const char* discriminant_feature_name(const discriminant_model* model, size_t feature) {
   return model == nullptr ? nullptr : text_at(model->description.feature_names, feature);
 }

@@ -166,6 +166,9 @@ inline constexpr std::uint64_t low_rank_model = 2;
 inline constexpr std::uint64_t held_statistics = 3;
 inline constexpr std::uint64_t shrinkages = 4;
 inline constexpr std::uint64_t outliers = 5;
+inline constexpr std::uint64_t class_sizes = 6;
+inline constexpr std::uint64_t calibration = 7;
+inline constexpr std::uint64_t refined_factors = 8;
 /// Added to an option's tag for the model's own decision rule, which may differ from the one in the
 /// options.
 inline constexpr std::uint64_t model_decision = 1000;

@@ -127,7 +127,9 @@ void write_body(FieldWriter& out, const ModelFile& file, Size size) {
   if (held) add_section(out, tags::held_statistics, add_statistics);
   if (!blocks.empty()) add_section(out, tags::rows, [&](FieldWriter& to) { blocks.write(to); });
   add_option_sections(out, file.options);
+  if (file.statistics) add_statistics_sections(out, *file.statistics);
   if (!file.model) return;
+  add_model_sections(out, *file.model);
   add_decision_sections(out, file.model->decision());
   if (const std::vector<double>& amounts = file.model->shrinkages(); !amounts.empty())
     add_section(out, tags::shrinkages, [&](FieldWriter& to) { to.reals(amounts); });
@@ -142,7 +144,7 @@ ModelFile read_body(const Body& body, TaskRunner& runner) {
   file.labels = read_texts(in, size.classes);
   file.feature_names = read_texts(in, size.features);
   file.metadata = in.text();
-  file.options = read_options(in);
+  file.options = read_options(in, body.version);
   std::optional<StoredModel> model;
   if (in.flag()) model = read_model(in, size, file.options.kind, nullptr);
   if (in.flag()) file.statistics = read_statistics(in, size, nullptr, runner);
@@ -159,9 +161,11 @@ ModelFile read_body(const Body& body, TaskRunner& runner) {
     if (file.statistics) refuse_section(tags::held_statistics);
     file.statistics = read_statistics(from, size, &blocks, runner);
   });
-  take_option_sections(sections, file.options);
+  take_option_sections(sections, file.options, body.version);
+  if (file.statistics) take_statistics_sections(sections, *file.statistics);
   if (model) {
-    take_decision_sections(sections, model->decision);
+    take_model_sections(sections, model->gaussians, runner);
+    take_decision_sections(sections, model->decision, body.version);
     const std::size_t count = model->gaussians.structure().count(size.classes);
     std::vector<double>& amounts = model->gaussians.shrinkages;
     sections.take(tags::shrinkages,

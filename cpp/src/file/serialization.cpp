@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <type_traits>
 #include <utility>
 
 #include "score/scorer.hpp"
@@ -52,10 +53,25 @@ void add_sections(FieldWriter& out, const Options& options, std::uint64_t first_
   });
 }
 
-void take_sections(Sections& sections, Options& options, std::uint64_t first_tag) {
+/// Before format 3, the shrinkage and the temperature were plain reals, and could not be unset.
+template <class Value>
+void read_option(FieldReader& in, const OptionTraits& traits, Value& value, std::uint64_t version) {
+  if constexpr (std::is_same_v<Value, std::optional<double>>) {
+    if (version < 3 && (traits.constant == DISCRIMINANT_SHRINKAGE ||
+                        traits.constant == DISCRIMINANT_TEMPERATURE)) {
+      value = in.real();
+      return;
+    }
+  }
+  read(in, value);
+}
+
+void take_sections(Sections& sections, Options& options, std::uint64_t first_tag,
+                   std::uint64_t version) {
   for_each_option(options, [&](const OptionTraits& traits, auto& value) {
     if (traits.section == 0) return;
-    sections.take(first_tag + traits.section, [&](FieldReader& in) { read(in, value); });
+    sections.take(first_tag + traits.section,
+                  [&](FieldReader& in) { read_option(in, traits, value, version); });
   });
 }
 
@@ -68,10 +84,10 @@ void write_options(FieldWriter& out, const Options& options) {
   });
 }
 
-Options read_options(FieldReader& in) {
+Options read_options(FieldReader& in, std::uint64_t version) {
   Options options{static_cast<Kind>(in.integer(static_cast<std::uint64_t>(Kind::naive_qda)))};
   for_each_option(options, [&](const OptionTraits& traits, auto& value) {
-    if (traits.section == 0) read(in, value);
+    if (traits.section == 0) read_option(in, traits, value, version);
   });
   return options;
 }
@@ -94,18 +110,25 @@ void add_option_sections(FieldWriter& out, const Options& options) {
   add_sections(out, options, 0);
 }
 
-void take_option_sections(Sections& sections, Options& options) {
-  take_sections(sections, options, 0);
+// Before format 3, a shrinkage of 0 and the identity target were the defaults, and there was no
+// automatic temperature. Such options keep the target that they used and their temperature.
+void take_option_sections(Sections& sections, Options& options, std::uint64_t version) {
+  if (version >= 3) return take_sections(sections, options, 0, version);
+  if (options.shrinkage == 0) options.shrinkage.reset();
+  options.diagonal_target = !options.shrinkage || options.auto_shrinkage;
+  if (has_density(options.kind)) options.decision.temperature = 1;
+  take_sections(sections, options, 0, version);
 }
 
 void add_decision_sections(FieldWriter& out, const Decision& decision) {
   add_sections(out, {{}, decision}, tags::model_decision);
 }
 
-void take_decision_sections(Sections& sections, Decision& decision) {
+void take_decision_sections(Sections& sections, Decision& decision, std::uint64_t version) {
   Options options{{}, decision};
-  take_sections(sections, options, tags::model_decision);
+  take_sections(sections, options, tags::model_decision, version);
   decision = options.decision;
+  if (version < 3 && decision.temperature) decision.tempers_priors = true;
 }
 
 void RowBlocks::refer(FieldWriter& out, const ResidualMatrix& rows) {
@@ -292,6 +315,87 @@ Statistics read_statistics(FieldReader& in, Size size, const RowBlocks* blocks,
               "the number of rows");
   check_ranges(moments);
   return statistics;
+}
+
+void add_model_sections(FieldWriter& out, const Model& model) {
+  const Gaussians& gaussians = gaussians_of(model);
+  const Calibration& calibration = gaussians.parameters.calibration;
+  if (!calibration.offsets.empty() || calibration.temperature != 1) {
+    add_section(out, tags::calibration, [&](FieldWriter& to) {
+      to.real(calibration.temperature);
+      to.real(calibration.one_row_offset);
+      to.integer(calibration.offsets.size());
+      to.reals(calibration.offsets);
+    });
+  }
+  if (!gaussians.is_refined) return;
+  add_section(out, tags::refined_factors, [&](FieldWriter& to) {
+    for (const Whitener& whitener : gaussians.whiteners) {
+      std::vector<double> entries;
+      whitener.append_entries(entries);
+      to.reals(entries);
+    }
+  });
+}
+
+void take_model_sections(Sections& sections, Gaussians& gaussians, TaskRunner& runner) {
+  sections.take(tags::calibration, [&](FieldReader& in) {
+    Calibration& calibration = gaussians.parameters.calibration;
+    calibration.temperature = in.real();
+    calibration.one_row_offset = in.real();
+    calibration.offsets = in.reals(in.count(8));
+  });
+  sections.take(tags::refined_factors, [&](FieldReader& in) {
+    if (gaussians.is_low_rank() || gaussians.structure().diagonal())
+      refuse_section(tags::refined_factors);
+    gaussians.check();
+    for (const std::vector<double>& covariance : gaussians.parameters.covariances) {
+      in.expect(covariance.size(), 8);
+      Triangle triangle(gaussians.features(), runner);
+      for (Index i = 0; i < triangle.order(); ++i) {
+        for (Index j = 0; j <= i; ++j) triangle(i, j) = in.real();
+      }
+      std::optional<Whitener> whitener =
+          Whitener::of(std::move(triangle), gaussians.parameters.dropped);
+      if (!whitener) refuse_section(tags::refined_factors);
+      gaussians.whiteners.push_back(std::move(*whitener));
+    }
+    gaussians.is_refined = true;
+  });
+}
+
+void add_statistics_sections(FieldWriter& out, const Statistics& statistics) {
+  const Moments& moments = statistics.moments();
+  add_section(out, tags::class_sizes, [&](FieldWriter& to) {
+    for (std::size_t k = 0; k < moments.classes; ++k) {
+      to.real(moments.kish_sizes[k]);
+      to.real(moments.clocks.empty() ? 0 : moments.clocks[k].absence);
+    }
+  });
+}
+
+void take_statistics_sections(Sections& sections, Statistics& statistics) {
+  Moments& moments = statistics.moments();
+  // Files before format 3 have only the weights. If those leave no degree of freedom, and yet the
+  // rows vary, they are proportions of an unknown number of rows, which then counts as ample.
+  constexpr double unknown_size = 1e12;
+  const bool proportions =
+      moments.total_weight() <= static_cast<double>(moments.seen_classes()) &&
+      *std::max_element(moments.max_residuals.begin(), moments.max_residuals.end()) > 0;
+  for (std::size_t k = 0; k < moments.classes; ++k) {
+    if (moments.weights[k] > 0)
+      moments.kish_sizes[k] = proportions ? unknown_size : std::max(moments.weights[k], 1.0);
+  }
+  sections.take(tags::class_sizes, [&](FieldReader& in) {
+    moments.clocks.resize(moments.classes);
+    for (std::size_t k = 0; k < moments.classes; ++k) {
+      const double size = moments.kish_sizes[k] = in.real();
+      const double absence = moments.clocks[k].absence = in.real();
+      check_field(std::isfinite(size) && (moments.weights[k] > 0 ? size > 0.5 : size == 0),
+                  "the size of a class");
+      check_field(std::isfinite(absence) && absence >= 0, "the absence of a class");
+    }
+  });
 }
 
 }  // namespace discriminant::detail

@@ -18,14 +18,14 @@ namespace discriminant::detail {
 // option has its default value.
 
 void write_options(FieldWriter& out, const Options& options);
-Options read_options(FieldReader& in);
+Options read_options(FieldReader& in, std::uint64_t version);
 void write_decision(FieldWriter& out, const Decision& decision);
 Decision read_decision(FieldReader& in);
 
 void add_option_sections(FieldWriter& out, const Options& options);
-void take_option_sections(Sections& sections, Options& options);
+void take_option_sections(Sections& sections, Options& options, std::uint64_t version);
 void add_decision_sections(FieldWriter& out, const Decision& decision);
-void take_decision_sections(Sections& sections, Decision& decision);
+void take_decision_sections(Sections& sections, Decision& decision, std::uint64_t version);
 
 /// The residual matrices of wide data. Each is stored once, and the file's model and statistics
 /// refer to it by index.
@@ -62,5 +62,12 @@ StoredModel read_model(FieldReader& in, Size size, Kind kind, const RowBlocks* b
 void write_statistics(FieldWriter& out, const Statistics& statistics, RowBlocks& blocks);
 /// Reads statistics in low-rank form if `blocks` is given, and dense ones if it is null.
 Statistics read_statistics(FieldReader& in, Size size, const RowBlocks* blocks, TaskRunner& runner);
+
+// The parts of a model and of statistics that are sections of their own.
+
+void add_model_sections(FieldWriter& out, const Model& model);
+void take_model_sections(Sections& sections, Gaussians& gaussians, TaskRunner& runner);
+void add_statistics_sections(FieldWriter& out, const Statistics& statistics);
+void take_statistics_sections(Sections& sections, Statistics& statistics);
 
 }  // namespace discriminant::detail

@@ -11,6 +11,7 @@
 #include "fit/missing_values.hpp"
 #include "fit/outliers.hpp"
 #include "solve/options.hpp"
+#include "statistics/forgetting.hpp"
 #include "statistics/moments.hpp"
 #include "support/checks.hpp"
 #include "support/table_access.hpp"
@@ -36,9 +37,11 @@ std::vector<double> robust_weights(const Batch& batch, const Options& options,
   const Group all = rows.all();
   const std::size_t needed = structure.diagonal() || all.rows() == 0 ? 0 : all.features;
   require(all.degrees_of_freedom() >= needed, Cause::shape,
-          "`robust=True` needs more rows than features, but {} rows in {} classes are too few for "
-          "{}; select fewer features, or use a naive model, which tests each column separately",
-          all.rows(), all.rows() - all.degrees_of_freedom(), needed);
+          "`robust=True` needs at least {} rows for {} features in {} classes, but there are {}; "
+          "select "
+          "fewer features, or use a naive model, which tests each column separately",
+          needed + all.rows() - all.degrees_of_freedom(), needed,
+          all.rows() - all.degrees_of_freedom(), all.rows());
   const std::vector<double> pooled =
       structure.per_class ? robust_deviations(all, execution) : std::vector<double>();
   std::vector<double> weights(batch.rows.rows);
@@ -126,10 +129,6 @@ Gathered gather_robustly(const Batch& batch, std::size_t classes, const Options&
   return result;
 }
 
-double half_lives_in(std::size_t rows, const Options& options) {
-  return options.half_life ? static_cast<double>(rows) / *options.half_life : 0;
-}
-
 }  // namespace
 }  // namespace discriminant::detail
 
@@ -143,6 +142,12 @@ Fit fit(const Batch& batch, std::size_t classes, const Options& options,
   check_options(options, classes);
   auto [statistics, warnings, outliers] = gather(batch, classes, options, execution);
   Solution solution = solve(statistics, options, execution);
+  if (needs_second_pass(solution, options)) {
+    solution = refine(
+        solution,
+        whitened_covariances(solution.model, statistics, batch, outliers, options, execution),
+        execution);
+  }
   warnings.insert(warnings.end(), solution.warnings.begin(), solution.warnings.end());
   const std::size_t rows = count_weighted(batch.weights, batch.rows.rows);
   if (auto warning = weight_scale_warning(options, statistics.moments().total_weight(), rows))
@@ -174,13 +179,13 @@ Statistics gather_part(const Batch& batch, std::size_t classes, Scatter scatter,
                        const Options& options, const Execution& execution) {
   check_parts(options);
   if (!options.half_life) return {batch, classes, scatter, execution};
-  const auto fading = options.class_forgetting ? Statistics::fading_by_class : Statistics::fading;
-  return fading(batch, classes, scatter, *options.half_life, execution);
+  return decayed_statistics(batch, classes, scatter, {*options.half_life, options.class_forgetting},
+                            execution);
 }
 
 Elapsed elapsed_in(const Batch& batch, std::size_t classes, const Options& options) {
   Elapsed elapsed{batch.rows.rows};
-  if (!forgets_by_class(options)) return elapsed;
+  if (!options.half_life || !options.class_forgetting) return elapsed;
   elapsed.by_class.resize(classes);
   std::array<std::int32_t, 1024> run;  // NOLINT(*-member-init): written before it is read
   for (std::size_t first = 0; first < elapsed.rows; first += run.size()) {
@@ -194,28 +199,21 @@ Elapsed elapsed_in(const Batch& batch, std::size_t classes, const Options& optio
 
 void merge_earlier(Statistics& later, const Statistics& earlier, const Elapsed& elapsed,
                    const Options& options, const Execution& execution) {
-  if (!forgets_by_class(options))
-    return later.merge(earlier, half_lives_in(elapsed.rows, options), execution);
-  if (earlier.scatter() == Scatter::pooled) refuse_pooled_forgetting();
-  require(elapsed.by_class.size() >= earlier.classes(), Cause::shape,
+  if (!options.half_life) return later.merge(earlier, 0, execution);
+  const std::vector<std::size_t> rows =
+      options.class_forgetting ? elapsed.by_class : std::vector(earlier.classes(), elapsed.rows);
+  require(rows.size() >= earlier.classes(), Cause::shape,
           "forgetting by class needs the number of later rows in each class; use elapsed_in");
-  Statistics aged = earlier;
-  for (std::size_t k = 0; k < aged.classes(); ++k) {
-    aged.moments().decay_class(k, std::exp2(-half_lives_in(elapsed.by_class[k], options)));
-  }
-  later.merge(aged, 0, execution);
-  later.moments().zero_decayed_columns();
+  merge_aged(later, earlier, rows, {*options.half_life, options.class_forgetting}, execution);
 }
 
 std::optional<Warning> weight_scale_warning(const Options& options, double total_weight,
                                             std::size_t rows) {
-  const double expected = std::min(static_cast<double>(rows), options.half_life.value_or(HUGE_VAL));
-  if ((!options.auto_shrinkage && options.ddof == 0) || 4 * total_weight >= expected)
-    return std::nullopt;
+  if (options.ddof == 0 || 4 * total_weight >= static_cast<double>(rows)) return std::nullopt;
   return warning_of(Warning::Cause::weight,
-                    "{} counts rows by sample_weight, which sums to {} over {} rows; scale the "
-                    "weights to a mean of 1, or set the option otherwise",
-                    options.auto_shrinkage ? "shrinkage='auto'" : "ddof=1", total_weight, rows);
+                    "ddof=1 counts rows by sample_weight, which sums to {} over {} rows; scale the "
+                    "weights to a mean of 1, or use ddof=0",
+                    total_weight, rows);
 }
 
 }  // namespace DISCRIMINANT_ABI

@@ -1,4 +1,4 @@
-// Outlier detection for a robust fit, in three stages.
+// Outlier detection for a robust fit, in four stages.
 //
 // 1. Start from the half or so of each class that is nearest to its medians, and refine that subset
 // with two concentration steps, as in the minimum covariance determinant (MCD) estimator.
@@ -8,6 +8,9 @@
 //
 // 3. A cluster of outliers can mask itself by inflating the covariance. So look for one by
 // projection pursuit, remove the tails of the directions found, and reweight again.
+//
+// 4. Skewed or heavy-tailed data has many clean rows just beyond the Gaussian cutoff. If these
+// data do, take back all but the gross errors.
 //
 // Only its distance can finally make a row an outlier: stage 3 just gives stage 2 a new start.
 
@@ -55,13 +58,16 @@ class TrimmedFit {
 
   /// Tests rows [first, end), and writes their residuals `group.stride` apart. Under a full
   /// covariance, missing values are replaced by their conditional means.
-  void test_rows(std::size_t first, std::size_t end, RowTest* tests, double* residuals) const;
+  /// A row is an outlier only if it would be one at its squared distance divided by `tolerance`.
+  void test_rows(std::size_t first, std::size_t end, double tolerance, RowTest* tests,
+                 double* residuals) const;
 
  private:
   [[nodiscard]] bool is_outlier(std::size_t i, double distance, double dimension, Index column,
                                 double level) const;
   [[nodiscard]] Index sparsest_column(std::size_t i) const;
-  [[nodiscard]] bool has_outlying_value(std::size_t i, const double* r, double dimension) const;
+  [[nodiscard]] bool has_outlying_value(std::size_t i, const double* r, double dimension,
+                                        double tolerance) const;
 
   const Group& group_;
   const std::vector<double>& kept_;
@@ -153,8 +159,10 @@ Index TrimmedFit::sparsest_column(std::size_t i) const {
 
 // Tests each value of row i separately, with a Bonferroni correction. A value within three standard
 // deviations is tested only if it is the row's most extreme, which matters in tiny samples.
-bool TrimmedFit::has_outlying_value(std::size_t i, const double* r, double dimension) const {
-  const auto squares = VectorXd::Map(r, scales_.size()).cwiseProduct(scales_).cwiseAbs2();
+bool TrimmedFit::has_outlying_value(std::size_t i, const double* r, double dimension,
+                                    double tolerance) const {
+  const auto squares =
+      VectorXd::Map(r, scales_.size()).cwiseProduct(scales_).cwiseAbs2() / tolerance;
   const double min_square = std::min(9.0, 0.99 * squares.maxCoeff());
   for (Index j = 0; j < scales_.size(); ++j) {
     if (squares[j] < min_square || std::isnan(group_.row(i)[j])) continue;
@@ -163,7 +171,7 @@ bool TrimmedFit::has_outlying_value(std::size_t i, const double* r, double dimen
   return false;
 }
 
-void TrimmedFit::test_rows(std::size_t first, std::size_t end, RowTest* tests,
+void TrimmedFit::test_rows(std::size_t first, std::size_t end, double tolerance, RowTest* tests,
                            double* residuals) const {
   const Moments& moments = fit_.statistics.moments();
   const Index d = scales_.size();
@@ -188,16 +196,17 @@ void TrimmedFit::test_rows(std::size_t first, std::size_t end, RowTest* tests,
     if (!std::isfinite(distance)) {
       test = {std::numeric_limits<double>::infinity(), true};
     } else if (!inverse_) {
-      test = {distance / dimension, has_outlying_value(i, r.data(), dimension)};
+      test = {distance / dimension, has_outlying_value(i, r.data(), dimension, tolerance)};
     } else {
       // With few rows, the multivariate F test has too little power to find even a gross error. So
       // a row also fails if it fails the chi-squared test and one of its values is an outlier by
       // itself.
+      const double tested = distance / tolerance;
       const bool outlying =
-          is_outlier(i, distance, dimension, complete ? 0 : sparsest_column(i), outlier_level) ||
-          (distance > critical_value_lower_bound(dimension) &&
-           chi_squared_tail(distance, dimension) < outlier_level &&
-           has_outlying_value(i, r.data(), dimension));
+          is_outlier(i, tested, dimension, complete ? 0 : sparsest_column(i), outlier_level) ||
+          (tested > critical_value_lower_bound(dimension) &&
+           chi_squared_tail(tested, dimension) < outlier_level &&
+           has_outlying_value(i, r.data(), dimension, tolerance));
       test = {distance / dimension, outlying};
     }
   }
@@ -214,7 +223,7 @@ void for_each_column_mad(const Group& group, TaskRunner& runner, const Work& wor
              });
 }
 
-/// The three stages, for one group.
+/// The four stages, for one group.
 class OutlierSearch {
  public:
   OutlierSearch(const Group& group, Form form, const Execution& execution)
@@ -245,8 +254,12 @@ class OutlierSearch {
       std::vector<double> before = kept_;
       if (!remove_clusters()) break;
       reweight();
-      if (count_of(kept_) >= count_of(before)) return before;
+      if (count_of(kept_) < count_of(before)) continue;
+      kept_ = std::move(before);
+      refit_and_test();
+      break;
     }
+    if (has_heavy_tails()) readmit_all_but_gross_errors();
     return std::move(kept_);
   }
 
@@ -297,11 +310,48 @@ class OutlierSearch {
   }
 
   /// Fits the kept rows, and tests every row against that fit.
-  void refit_and_test() {
-    const TrimmedFit& fit = fit_.emplace(group_, kept_, form_, quantisation_steps_, execution_);
+  void refit_and_test(double tolerance = 1) {
+    test_against(fit_.emplace(group_, kept_, form_, quantisation_steps_, execution_), tolerance);
+  }
+
+  void test_against(const TrimmedFit& fit, double tolerance) {
     for_all_rows([&](std::size_t first, std::size_t end) {
-      fit.test_rows(first, end, tests_.data(), residuals_.data());
+      fit.test_rows(first, end, tolerance, tests_.data(), residuals_.data());
     });
+  }
+
+  /// Whether far more rows lie just beyond the cutoff than a Gaussian would put there, and do not
+  /// thicken outwards as at the near edge of a cluster of errors. It counts the rows in three
+  /// bands, each of which spans a factor of sqrt(2) in squared distance.
+  bool has_heavy_tails() {
+    constexpr double min_rows = 3;
+    const auto rows = static_cast<double>(group_.rows());
+    const double enough = 10 * outlier_level * rows;
+    if (!fit_ || rows - count_of(kept_) < std::max(enough, min_rows)) return false;
+    const double first = removed_within(*fit_, std::sqrt(2.0));
+    if (first < enough) return false;
+    const double first_two = removed_within(*fit_, 2);
+    if (first_two < min_rows) return false;
+    const double later =
+        std::max(first_two - first, removed_within(*fit_, std::sqrt(8.0)) - first_two);
+    return later - first <= 2 * std::sqrt(later + first);  // within two standard errors
+  }
+
+  /// The number of removed rows within this multiple of the cutoff's squared distance.
+  double removed_within(const TrimmedFit& fit, double tolerance) {
+    test_against(fit, tolerance);
+    double count = 0;
+    for (std::size_t i = 0; i < kept_.size(); ++i)
+      count += kept_[i] == 0 && !tests_[i].is_outlier ? 1 : 0;
+    return count;
+  }
+
+  void readmit_all_but_gross_errors() {
+    constexpr double gross = 10;  // times the squared distance of the Gaussian cutoff
+    for (int step = 0; step < 3; ++step) {
+      refit_and_test(gross);
+      if (!keep_inliers(true)) return;
+    }
   }
 
   /// This quantile of class k's distances, enlarged slightly so that it includes ties.

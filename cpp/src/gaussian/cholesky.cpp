@@ -115,7 +115,8 @@ constexpr Index checkpoint_rows = 8 * height;
 /// Calls `work(slice)` for slices of a matrix's columns, on several threads if it is large.
 template <class Work>
 void in_slices(const MatrixXd& columns, TaskRunner& runner, const Work& work) {
-  constexpr Index width = 64;
+  // For so few columns, matrix-vector products are faster than packing the matrix for one product.
+  const Index width = columns.cols() <= 3 ? 1 : 64;
   const std::size_t slices = size((columns.cols() + width - 1) / width);
   const std::size_t worth = size(columns.size() * columns.rows()) / 1'000'000;
   runner.run(slices, runner.workers_for(std::min(slices, worth)),

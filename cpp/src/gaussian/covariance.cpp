@@ -220,22 +220,28 @@ VectorXd CovarianceView::times(const VectorXd& x, TaskRunner& runner) const {
 }
 
 double squared_correlations(const double* row, const VectorXd& scales, Index i) {
+  if (scales[i] == 0) return 0;
   const Index rest = scales.size() - i - 1;
-  return 2 *
-         (VectorXd::Map(row + 1, rest) * scales[i]).cwiseProduct(scales.tail(rest)).squaredNorm();
+  const double excess = (row[0] * scales[i] * scales[i]) - 1;
+  const auto later = (VectorXd::Map(row + 1, rest) * scales[i]).cwiseProduct(scales.tail(rest));
+  return (excess * excess) + (2 * later.squaredNorm());
 }
 
-Correlations correlations_of(CovarianceView covariance, TaskRunner& runner) {
-  const VectorXd variances = covariance.variances();
-  const VectorXd scales =
-      (variances.array() > 0).select(variances.cwiseSqrt().cwiseInverse().eval(), 0);
-  Correlations correlations{static_cast<double>((variances.array() > 0).count()), 0, {}};
+Correlations correlations_of(CovarianceView covariance, const VectorXd& target,
+                             TaskRunner& runner) {
+  const auto varies = target.array() > 0;
+  const VectorXd scales = varies.select(target.cwiseSqrt().cwiseInverse().eval(), 0);
+  Correlations correlations{static_cast<double>(varies.count()), 0, {}};
   if (const LowRank* low_rank = covariance.low_rank()) {
-    // V'V and the much smaller V V' have the same Frobenius norm.
+    // V'V and the much smaller V V' have the same Frobenius norm. The diagonal of R - I then
+    // replaces that of V'V.
     correlations.products = gram_of(low_rank->factor.scaled_rows(), scales, runner);
-    correlations.squares =
-        correlations.products.squaredNorm() -
-        (variances - low_rank->diagonal).cwiseProduct(scales).cwiseProduct(scales).squaredNorm();
+    const auto scaled = [&](const auto& values) {
+      return values.array() * scales.array() * scales.array();
+    };
+    correlations.squares = correlations.products.squaredNorm() -
+                           scaled(low_rank->variances - low_rank->diagonal).square().sum() +
+                           varies.select(scaled(low_rank->variances) - 1, 0).square().sum();
     return correlations;
   }
   for (Index i = 0; i < scales.size(); ++i) {
@@ -338,11 +344,11 @@ void Covariance::blend(double share, const VectorXd& variances) {
     values_[packing_.start(size(i))] += share * variances[i];
 }
 
-void Covariance::blend(double share, const Correlations& own) {
+void Covariance::blend(double share, const VectorXd& variances, const Correlations& correlations) {
   const bool had_diagonal = low_rank_ && !low_rank_->diagonal.isZero(0);
-  blend(share, view().variances());
+  blend(share, variances);
   if (!low_rank_ || had_diagonal || share == 0 || share == 1) return;
-  low_rank_->products = own.products * ((1 - share) / share);
+  low_rank_->products = correlations.products * ((1 - share) / share);
 }
 
 void Covariance::move_to(std::vector<std::vector<double>>& packed,

@@ -99,20 +99,21 @@ class CovarianceView {
   Packing packing_;
 };
 
+/// Describes R = T^-1/2 S T^-1/2, for a covariance S and a diagonal shrinkage target T. If T is the
+/// diagonal of S, then R is the correlation matrix.
 struct Correlations {
-  double columns;  ///< the number of columns with positive variance
-  double squares;  ///< the sum of the squared off-diagonal correlations
-  /// In the low-rank form, V V' after scaling those columns to unit variance. Otherwise empty.
+  double columns;  ///< the number of columns in which T is positive
+  double squares;  ///< the sum of the squared entries of R - I
+  /// In the low-rank form, V T^-1 V'. Otherwise empty.
   MatrixXd products;
 };
 
-/// Twice the sum of column i's squared correlations with the later columns. `row` is row i of the
-/// covariance from its diagonal entry onwards, and `scales` are the reciprocal standard deviations.
+/// Column i's part of `Correlations::squares`: its diagonal entry, and twice those with the later
+/// columns. `row` is row i of S from its diagonal entry onwards, and `scales` is T^-1/2.
 double squared_correlations(const double* row, const VectorXd& scales, Index i);
 
-/// What automatic shrinkage needs to know of the correlation matrix. The covariance must not be
-/// diagonal.
-Correlations correlations_of(CovarianceView covariance, TaskRunner& runner);
+/// The covariance must not be diagonal.
+Correlations correlations_of(CovarianceView covariance, const VectorXd& target, TaskRunner& runner);
 
 struct Moments;
 
@@ -142,9 +143,9 @@ class Covariance {
   void blend(double share, const Covariance& other);
   /// Becomes (1 - share) * this + share * diag(variances).
   void blend(double share, const VectorXd& variances);
-  /// Shrinks towards this matrix's own diagonal. `own` must be its `correlations_of`, whose
-  /// products are kept for the factorisation.
-  void blend(double share, const Correlations& own);
+  /// The same, given the `correlations_of` this matrix and that target, whose products are kept for
+  /// the factorisation.
+  void blend(double share, const VectorXd& variances, const Correlations& correlations);
 
   /// Converts the low-rank form to the packed one; does nothing to a packed matrix.
   void pack(TaskRunner& runner);

@@ -6,6 +6,7 @@
 #include <numeric>
 #include <utility>
 
+#include "discriminant/options.hpp"
 #include "statistics/limits.hpp"
 #include "statistics/structure.hpp"
 #include "support/message.hpp"
@@ -49,7 +50,7 @@ void check_parameters(const Parameters& parameters) {
 }
 
 void check_all_but_covariances(const Parameters& parameters) {
-  const auto& [kind, d, weights, means, remainders, covariances, dropped] = parameters;
+  const auto& [kind, d, weights, means, remainders, covariances, dropped, calibration] = parameters;
   const std::size_t classes = weights.size();
   require(is_known(kind), Cause::argument, "the model's parameters need a known kind");
   require(std::isfinite(std::accumulate(weights.begin(), weights.end(), 0.0)) &&
@@ -65,6 +66,13 @@ void check_all_but_covariances(const Parameters& parameters) {
           (dropped.empty() || dropped.back() < d),
       Cause::argument,
       "the model's parameters need dropped columns that exist, in ascending order");
+  require(calibration.temperature >= 1 && calibration.temperature <= max_temperature &&
+              std::isfinite(calibration.one_row_offset) && calibration.one_row_offset >= 0 &&
+              (calibration.offsets.empty() || holds_finite(calibration.offsets, classes)),
+          Cause::argument,
+          "the model's calibration needs a temperature from 1 to {}, and a finite offset for each "
+          "class or for none",
+          max_temperature);
 }
 
 std::size_t seen_classes(const Parameters& parameters) {
@@ -121,7 +129,8 @@ void check_factors(std::size_t count, std::size_t rank) {
   require(
       static_cast<double>(count) * each <= static_cast<double>(max_statistics_bytes), Cause::limit,
       "the covariances of {} classes, each blended from {} rows, would pass the limit of {} GiB; "
-      "use LDA, or set `shrinkage` without pooling (in a grid, keep only the poolings 0 and 1)",
+      "use LDA, or set `shrinkage` to a number without pooling (in a grid, keep only the poolings "
+      "0 and 1)",
       count, rank, max_statistics_bytes >> 30U);
 }
 
@@ -205,6 +214,11 @@ void Gaussians::take_covariances(const Gaussians& other, const std::vector<std::
   take(low_ranks, other.low_ranks);
   take(whiteners, other.whiteners);
   take(shrinkages, other.shrinkages);
+  is_refined = other.is_refined;
+  parameters.calibration = other.parameters.calibration;
+  std::vector<double>& offsets = parameters.calibration.offsets;
+  if (!offsets.empty()) offsets.resize(sources.size());
+  for (std::size_t k = 0; k < offsets.size(); ++k) offsets[k] = other.offset(sources[k]);
 }
 
 }  // namespace discriminant::detail

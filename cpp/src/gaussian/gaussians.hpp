@@ -53,6 +53,9 @@ struct Gaussians {
   // These have an entry for each covariance.
   std::vector<Whitener> whiteners = {};
   std::vector<double> shrinkages = {};  ///< the shrinkage intensities; empty if unknown
+  /// Whether the whiteners come from a second pass over the rows. They are then more accurate than
+  /// any factor of the stored covariances, whose entries are rounded.
+  bool is_refined = false;
 
   /// Throws `InputError` unless the parameters are finite, consistent in size and within the
   /// limits.
@@ -66,7 +69,7 @@ struct Gaussians {
   /// are and their ranks are small, and are packed otherwise. Throws `InputError` if they are too
   /// large for either form.
   void adopt(std::vector<Covariance> covariances, TaskRunner& runner);
-  /// Gives class k the factored covariance of the other's class `sources[k]`.
+  /// Gives class k the factored covariance and the calibration of the other's class `sources[k]`.
   void take_covariances(const Gaussians& other, const std::vector<std::size_t>& sources);
 
   [[nodiscard]] bool is_low_rank() const { return !low_ranks.empty(); }
@@ -89,6 +92,10 @@ struct Gaussians {
   [[nodiscard]] Index classes() const { return index(parameters.weights.size()); }
   [[nodiscard]] const Whitener& whitener(Index k) const {
     return whiteners[structure().index_of(size(k))];
+  }
+  [[nodiscard]] double offset(std::size_t k) const {
+    const std::vector<double>& offsets = parameters.calibration.offsets;
+    return offsets.empty() ? 0 : offsets[k];
   }
   [[nodiscard]] CovarianceView covariance(std::size_t i) const {
     if (is_low_rank()) return CovarianceView(low_ranks[i]);

@@ -44,6 +44,24 @@ std::optional<Whitener> Whitener::of(CovarianceView covariance,
   return whitener;
 }
 
+std::optional<Whitener> Whitener::of(Triangle triangle, const std::vector<std::size_t>& dropped) {
+  Whitener whitener;
+  whitener.root_precisions_.resize(triangle.order());
+  for (Index j = 0; j < triangle.order(); ++j) {
+    const double norm =
+        VectorXd::NullaryExpr(triangle.order() - j,
+                              [&](Index i) { return std::as_const(triangle)(j + i, j); })
+            .eval()
+            .stableNorm();
+    const bool kept = !std::binary_search(dropped.begin(), dropped.end(), size(j));
+    if (!(kept ? triangle(j, j) > 0 && std::isfinite(norm) : norm == 0)) return std::nullopt;
+    whitener.root_precisions_[j] = norm;
+    if (kept) whitener.log_determinant_ -= 2 * std::log(triangle(j, j));
+  }
+  whitener.triangle_ = std::move(triangle);
+  return whitener;
+}
+
 const Buffer& Whitener::matrix() const {
   if (woodbury_) return woodbury_->diagonal();
   return diagonal_.empty() ? triangle_.entries() : diagonal_;

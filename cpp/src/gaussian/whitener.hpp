@@ -23,6 +23,9 @@ class Whitener {
                                     const std::vector<std::size_t>& dropped, TaskRunner& runner);
 
   static std::optional<Whitener> of(std::optional<Woodbury> woodbury);
+  /// Empty unless this W is finite, has a positive diagonal on the kept columns, and is zero on the
+  /// others.
+  static std::optional<Whitener> of(Triangle triangle, const std::vector<std::size_t>& dropped);
 
   /// Null unless the covariance is in low-rank form.
   [[nodiscard]] const Woodbury* woodbury() const { return woodbury_.get(); }

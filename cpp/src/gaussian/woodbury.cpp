@@ -45,11 +45,11 @@ std::optional<Woodbury> Woodbury::of(const LowRank& covariance,
   for (Index j = 0; j < ratios.size(); ++j) {
     if (ratios[j] > max_ratio) {
       whitener.dense_.push_back(size(j));
-      whitener.typical_length_ += 1;
+      whitener.typical_squared_length_ += 1;
     } else if (ratios[j] >= 0) {
       whitener.diagonal_[size(j)] = 1 / std::sqrt(covariance.diagonal[j]);
       whitener.diagonal_log_determinant_ += std::log(covariance.diagonal[j]);
-      whitener.typical_length_ += ratios[j];
+      whitener.typical_squared_length_ += ratios[j];
     }
   }
   const bool known = covariance.products.size() > 0 &&
@@ -130,6 +130,19 @@ VectorXd Woodbury::root_precisions() const {
   return root_precisions;
 }
 
+// Without dense columns, V C^-1 V' = I - A'A. The dense columns add the product of their rows of
+// the triangle.
+double Woodbury::low_rank_trace() const {
+  auto trace = static_cast<double>(rank());
+  for (Index i = 0; i < triangle_.order(); ++i) {
+    double squares = 0;
+    for (Index j = 0; j < std::min(i + 1, rank()); ++j)
+      squares += triangle_(i, j) * triangle_(i, j);
+    trace += i < rank() ? -squares : squares;
+  }
+  return trace;
+}
+
 MatrixXd Woodbury::row_products(const MatrixXd& columns, TaskRunner& runner) const {
   return factor_.times(g().asDiagonal() * (g().asDiagonal() * columns), runner);
 }
@@ -173,7 +186,7 @@ std::optional<Woodbury> Woodbury::without(const std::vector<std::size_t>& column
   constexpr Index rows_per_update = 24;
   Woodbury part(factor_);
   part.diagonal_ = diagonal_;
-  part.typical_length_ = typical_length_;
+  part.typical_squared_length_ = typical_squared_length_;
   part.diagonal_log_determinant_ = diagonal_log_determinant_;
   for (const std::size_t j : columns) {
     if (std::exchange(part.diagonal_[j], 0.0) > 0)

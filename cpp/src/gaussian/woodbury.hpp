@@ -56,7 +56,9 @@ class Woodbury {
   [[nodiscard]] bool has_dense_columns() const { return !dense_.empty(); }
   /// The expected |g r|^2 of a row from this distribution: the size of the terms that cancel in its
   /// distance.
-  [[nodiscard]] double typical_length() const { return typical_length_; }
+  [[nodiscard]] double typical_squared_length() const { return typical_squared_length_; }
+  /// tr(C^-1 V'V).
+  [[nodiscard]] double low_rank_trace() const;
 
   /// For each column r, U g r.
   [[nodiscard]] MatrixXd row_products(const MatrixXd& columns, TaskRunner& runner) const;
@@ -102,7 +104,7 @@ class Woodbury {
   double diagonal_log_determinant_ = 0;
   double inner_log_determinant_ = 0;
   double dense_log_determinant_ = 0;
-  double typical_length_ = 0;
+  double typical_squared_length_ = 0;
 };
 
 }  // namespace discriminant::detail

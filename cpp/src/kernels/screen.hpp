@@ -187,19 +187,20 @@ struct TwoSmallest {
 /// other classes need no test, since the bound grows more slowly than the loss.
 DISCRIMINANT_INLINE bool is_clear(const Screen& screen, float best, float second,
                                   float squared_length) {
-  // Keeps every value finite; a row with NaN or infinity fails it too.
-  constexpr float longest = 1e20F;
+  // A longer row could overflow, so it is left undecided, as is one with NaN or infinity.
+  constexpr float max_squared_length = 1e20F;
   constexpr float min_error = 1e-6F;  // covers underflow, and the rounding of double precision
-  const float shift = screen.rounding * ((screen.matrix_norm * __builtin_sqrtf(squared_length)) +
-                                         screen.largest_offset);
+  const float vector_error =
+      screen.rounding *
+      ((screen.matrix_norm * __builtin_sqrtf(squared_length)) + screen.largest_offset);
   const float size = __builtin_fabsf(best) + __builtin_fabsf(second);
-  // A vector of squared norm at most 2 * second has an error of at most `shift`, which bounds the
-  // error in half its squared norm.
-  const float moved = screen.map.shape == Shape::linear
-                          ? shift
-                          : shift * (__builtin_sqrtf(2 * second) + (shift / 2));
-  const float error = moved + (screen.rounding * size) + min_error;
-  return (squared_length < longest ? second - best : 0) > 2 * error;
+  // A vector of squared norm at most 2 * second has an error of at most `vector_error`, which
+  // bounds the error in half its squared norm.
+  const float loss_error = screen.map.shape == Shape::linear
+                               ? vector_error
+                               : vector_error * (__builtin_sqrtf(2 * second) + (vector_error / 2));
+  const float error = loss_error + (screen.rounding * size) + min_error;
+  return (squared_length < max_squared_length ? second - best : 0) > 2 * error;
 }
 
 /// Writes a tile of the map's values, and after them the rows' squared lengths.

@@ -81,6 +81,7 @@ bool IncrementalWhitener::refactor(double* matrix, const std::vector<std::size_t
     return false;
   }
   find_log_determinant();
+  error_ = 0;
   return std::isfinite(inflation());
 }
 
@@ -118,19 +119,25 @@ bool IncrementalWhitener::is_accurate() const {
 
 IncrementalCovariances::IncrementalCovariances(const Moments& moments, const Options& options)
     : options_(options),
+      rule_(moments, options),
       structure_(Structure::of(options_.kind)),
       features_(index(moments.features)),
       stride_(index(moments.stride)),
       seen_classes_(moments.seen_classes()),
       shares_(moments.scatter_count()),
-      within_(options_.pooling > 0 ? Moments::scatter_size(moments.features, structure_) : 0),
       matrix_(Moments::scatter_size(moments.features, structure_)),
+      within_(options_.pooling > 0 ? matrix_.size() : 0),
+      shared_(structure_.per_class && adapts_to_rows(options) ? matrix_.size() : 0),
+      target_(features_),
       scales_(features_) {}
 
-// The automatic shrinkage intensity depends on a class's weight, which forgetting also reduces when
-// a row of another class arrives.
-bool IncrementalCovariances::are_coupled() const {
-  return options_.pooling > 0 ||
+bool IncrementalCovariances::is_coupled(const Moments& moments, std::size_t k) const {
+  const Regularization& regularization = rule_.regularization();
+  if (!structure_.per_class) return regularization.scarcity() > 0;
+  // The automatic intensity depends on a class's weight, which forgetting also reduces when a row
+  // of another class arrives.
+  return options_.pooling > 0 || regularization.borrowed_share(moments.rows(k)) > 0 ||
+         regularization.constant_blend() > 0 ||
          (options_.auto_shrinkage && options_.half_life && !options_.class_forgetting);
 }
 
@@ -148,51 +155,70 @@ void IncrementalCovariances::add_scatters(const Moments& moments, std::size_t fi
 }
 
 void IncrementalCovariances::pool(const Moments& moments) {
+  rule_.update(moments);
+  const Regularization& regularization = rule_.regularization();
   total_weight_ = moments.total_weight();
-  Buffer& pooled = structure_.per_class ? within_ : matrix_;
-  if (pooled.empty()) return;
-  for (std::size_t k = 0; k < shares_.size(); ++k)
-    shares_[k] = weights_of(moments, k).pooled() * moments.decay_factors[k];
+  const bool needs_shared =
+      !structure_.per_class ||
+      regularization.borrowed_share(regularization.sample().smallest_class) > 0;
+  if (!needs_shared && within_.empty()) return;
+  Buffer& shared = structure_.per_class ? shared_ : matrix_;
+  Buffer& pooled = within_.empty() ? shared : within_;
+  for (std::size_t k = 0; k < shares_.size(); ++k) {
+    CovarianceWeights weights = weights_of(moments, k);
+    weights.pooling = 1;
+    shares_[k] = weights.pooled() * moments.decay_factors[k];
+  }
   std::fill(pooled.begin(), pooled.end(), 0.0);
   add_scatters(moments, 0, shares_.size(), pooled);
+  if (!needs_shared) return;
+  std::copy(within_.begin(), within_.end(), shared.begin());
+  pooled_intensity_ = shrink(shared, regularization.pooled_shrinkage());
 }
 
-double* IncrementalCovariances::estimate(const Moments& moments, std::size_t k) {
-  const CovarianceWeights weights = weights_of(moments, k);
-  if (structure_.per_class) {
-    std::fill(std::copy(within_.begin(), within_.end(), matrix_.begin()), matrix_.end(), 0.0);
-    shares_[k] = weights.own() * moments.decay_factors[k];
-    add_scatters(moments, k, 1, matrix_);
-  }
-  shrink(weights.degrees_of_freedom);
+double* IncrementalCovariances::pooled_estimate() {
+  std::copy(shared_.begin(), shared_.end(), matrix_.begin());
   return matrix_.data();
 }
 
-Correlations IncrementalCovariances::correlations() {
-  double columns = 0;
-  for (Index j = 0; j < features_; ++j) {
-    const double variance = matrix_[size(j * (stride_ + 1))];
-    const bool varies = variance >= Moments::min_variance;
-    scales_[j] = varies ? 1 / std::sqrt(variance) : 0;
-    columns += varies ? 1 : 0;
+double* IncrementalCovariances::class_estimate(const Moments& moments, std::size_t k) {
+  const Regularization& regularization = rule_.regularization();
+  auto matrix = VectorXd::Map(matrix_.data(), index(matrix_.size()));
+  if (within_.empty()) {
+    matrix.setZero();
+  } else {
+    matrix = options_.pooling * VectorXd::Map(within_.data(), matrix.size());
   }
-  double squares = 0;
-  for (Index i = 0; i + 1 < features_; ++i) {
-    squares += squared_correlations(&matrix_[size(i * (stride_ + 1))], scales_, i);
-  }
-  return {columns, squares, {}};
+  shares_[k] = weights_of(moments, k).own() * moments.decay_factors[k];
+  add_scatters(moments, k, 1, matrix_);
+  shrink(matrix_, regularization.class_shrinkage(moments.rows(k)));
+  const double borrowed = regularization.borrowed_share(moments.rows(k));
+  if (borrowed > 0)
+    matrix = ((1 - borrowed) * matrix) + (borrowed * VectorXd::Map(shared_.data(), matrix.size()));
+  return matrix_.data();
 }
 
-void IncrementalCovariances::shrink(double degrees_of_freedom) {
-  const double share =
-      shrinkage_intensity(options_, degrees_of_freedom, [&] { return correlations(); });
-  if (share == 0) return;
-  Eigen::Map<VectorXd, 0, Eigen::InnerStride<>> variances(matrix_.data(), features_,
-                                                          Eigen::InnerStride<>(stride_ + 1));
-  scales_ = variances;
-  set_shrinkage_target(scales_, options_);
-  VectorXd::Map(matrix_.data(), features_ * stride_) *= 1 - share;
-  variances += share * scales_;
+Correlations IncrementalCovariances::correlations(const Buffer& matrix) {
+  const auto varies = target_.array() >= Moments::min_variance;
+  scales_ = target_.array().rsqrt();
+  scales_ = varies.select(scales_, 0);
+  double squares = 0;
+  for (Index i = 0; i < features_; ++i)
+    squares += squared_correlations(&matrix[size(i * (stride_ + 1))], scales_, i);
+  return {static_cast<double>(varies.count()), squares, {}};
+}
+
+double IncrementalCovariances::shrink(Buffer& matrix, const Shrinkage& shrinkage) {
+  if (shrinkage.is_zero()) return 0;
+  Eigen::Map<VectorXd, 0, Eigen::InnerStride<>> variances(
+      matrix.data(), features_, Eigen::InnerStride<>(structure_.diagonal() ? 1 : stride_ + 1));
+  target_ = variances;
+  rule_.set_target(target_);
+  const double intensity = shrinkage.intensity([&] { return correlations(matrix); });
+  VectorXd::Map(matrix.data(), structure_.diagonal() ? features_ : features_ * stride_) *=
+      1 - intensity;
+  variances += intensity * target_;
+  return intensity;
 }
 
 namespace {
@@ -204,8 +230,23 @@ bool is_rounding(double square, double mean, double input_epsilon) {
   return square <= noise_variance(0, mean, input_epsilon, 0);
 }
 
-bool changes_by_rank_one(const Options& options) {
-  return scales_one_scatter(options) && (is_quadratic(options.kind) || !forgets_by_class(options));
+bool can_refactor(const Moments& moments, const Options& options) {
+  return is_diagonal(options.kind) ||
+         (!moments.is_low_rank() && moments.features <= max_refactored_features);
+}
+
+/// A model that can be updated has dropped exactly its constant columns.
+AmpleSizes ample_sizes(const Model& model, const Options& options) {
+  return {options, static_cast<double>(gaussians_of(model).rank())};
+}
+
+/// Whether the weights alone are ample. Without forgetting they only grow, unlike Kish's sizes.
+bool stays_ample(const Moments& moments, const Options& options, const AmpleSizes& ample) {
+  if (!adapts_to_rows(options)) return true;
+  for (std::size_t k = 0; k < moments.classes; ++k) {
+    if (moments.weights[k] < moments.rows(k)) return false;
+  }
+  return !options.half_life && ample.are_met_by(moments);
 }
 
 }  // namespace
@@ -213,8 +254,8 @@ bool changes_by_rank_one(const Options& options) {
 bool IncrementalModel::can_update(const Solution& solution, const Moments& moments,
                                   const Options& options) {
   if (was_singular(solution.warnings)) return false;
-  if (!changes_by_rank_one(options) && !is_diagonal(options.kind) &&
-      (moments.is_low_rank() || moments.features > max_refactored_features)) {
+  if (!can_refactor(moments, options) &&
+      !(scales_one_scatter(options) && ample_sizes(solution.model, options).are_met_by(moments))) {
     return false;
   }
   const Gaussians& gaussians = gaussians_of(solution.model);
@@ -237,39 +278,68 @@ IncrementalModel::IncrementalModel(Model model, const Moments& moments, const Op
       has_density_(model_.scorer().gaussians->has_density()),
       options_(options),
       seen_classes_(seen_classes(gaussians_of(model_).parameters)),
+      ample_(ample_sizes(model_, options)),
+      stays_ample_(stays_ample(moments, options, ample_)),
+      calibration_(gaussians_of(model_).parameters.calibration),
+      outdated_(gaussians_of(model_).whiteners.size()),
+      coupled_(outdated_),
       centre_(VectorXd::Zero(index(padded(moments.features)))),
       whitened_means_(centre_.size(), structure_.per_class ? 0 : index(moments.classes)),
       vector_(centre_),
       whitened_(centre_),
       whitened_row_(centre_),
       values_(moments.classes),
-      constants_(moments.classes) {
+      constants_(moments.classes),
+      log_priors_(model_.scorer().decision.log_priors()) {
   const Gaussians& gaussians = *model_.scorer().gaussians;
   factors_.reserve(gaussians.whiteners.size());
   for (std::size_t i = 0; i < gaussians.whiteners.size(); ++i) {
     factors_.emplace_back(gaussians.covariance(i), gaussians.whiteners[i]);
   }
-  if (!changes_by_rank_one(options)) {
-    covariances_.emplace(moments, options);
-    outdated_.resize(factors_.size());
+  const bool always_rank_one =
+      scales_one_scatter(options) && stays_ample_ && (structure_.per_class || !options.half_life);
+  if (!always_rank_one && can_refactor(moments, options)) {
+    const IncrementalCovariances& covariances = covariances_.emplace(moments, options);
+    for (std::size_t i = 0; i < factors_.size(); ++i)
+      coupled_[i] =
+          (!structure_.per_class || moments.weights[i] > 0) && covariances.is_coupled(moments, i);
+  }
+  if (covariances_ && !stays_ample_) {
+    if (structure_.per_class) pooled_factor_.emplace(factors_[0]);
+    centred_means_.setZero(centre_.size(), index(moments.classes));
+    for (std::size_t k = 0; k < moments.classes; ++k) {
+      if (moments.weights[k] > 0) ranked_classes_.emplace_back(0, k);
+    }
   }
   centre_.head(gaussians.features()) = gaussians.centre(model_.priors());
   for (Index k = 0; k < whitened_means_.cols(); ++k) whiten_mean(moments, size(k));
 }
 
 bool IncrementalModel::update(const Moments& moments, std::size_t k, double earlier, double weight,
-                              const double* r) {
+                              const double* r, bool aged_alike) {
   if (earlier == 0) return false;
   for (const std::size_t j : gaussians_of(model_).parameters.dropped) {
     if (r[j] != 0 &&
         !is_rounding(r[j] * r[j], moments.means[(k * moments.stride) + j], moments.epsilons[j]))
       return false;
   }
-  if (covariances_) {
-    outdated_[structure_.index_of(k)] = true;
-    last_class_ = k;
+  const std::size_t own = structure_.index_of(k);
+  const bool is_rank_one = scales_one_scatter(options_) && !outdated_[own] && !coupled_[own] &&
+                           (aged_alike || structure_.per_class);
+  if (is_rank_one && !update_by_rank_one(moments, k, earlier, weight, r)) return false;
+  if (is_rank_one && stays_ample_) return true;
+  // While any rows are few, or were at the last factoring, a row can change every covariance.
+  if (is_rank_one && ample_.are_met_by(moments) &&
+      std::find(coupled_.begin(), coupled_.end(), true) == coupled_.end()) {
     return true;
   }
+  outdated_[own] = !is_rank_one;
+  last_class_ = k;
+  return covariances_.has_value();
+}
+
+bool IncrementalModel::update_by_rank_one(const Moments& moments, std::size_t k, double earlier,
+                                          double weight, const double* r) {
   double earlier_total = earlier;  // only a pooled covariance needs the other classes' weights
   for (std::size_t other = 0; !structure_.per_class && other < moments.classes; ++other) {
     if (other != k) earlier_total += moments.weights[other];
@@ -296,17 +366,61 @@ bool IncrementalModel::refactor(const Moments& moments) {
   covariances_->pool(moments);
   for (std::size_t i = 0; i < factors_.size(); ++i) {
     const std::size_t k = structure_.per_class ? i : *last_class_;
-    if (moments.weights[k] == 0 || !(outdated_[i] || covariances_->are_coupled())) continue;
+    if (moments.weights[k] == 0) continue;
+    const bool coupled = covariances_->is_coupled(moments, k);
+    if (!(outdated_[i] || coupled_[i] || coupled)) continue;
     IncrementalWhitener& factor = factors_[i];
-    if (!factor.refactor(covariances_->estimate(moments, k),
-                         gaussians_of(model_).parameters.dropped) ||
+    double* matrix = structure_.per_class ? covariances_->class_estimate(moments, k)
+                                          : covariances_->pooled_estimate();
+    if (!factor.refactor(matrix, gaussians_of(model_).parameters.dropped) ||
         !factor.is_accurate() || !is_regular(moments, k)) {
       return false;
     }
     outdated_[i] = false;
+    coupled_[i] = coupled;
   }
   for (Index k = 0; k < whitened_means_.cols(); ++k) whiten_mean(moments, size(k));
   last_class_.reset();
+  return recalibrate(moments, *covariances_);
+}
+
+bool IncrementalModel::recalibrate(const Moments& moments, IncrementalCovariances& covariances) {
+  const CovarianceRule& rule = covariances.rule();
+  if (rule.regularization().scarcity() == 0) {
+    calibration_.temperature = 1;
+    calibration_.one_row_offset = 0;
+    return true;
+  }
+  if (ranked_classes_.empty()) return false;  // a dropped column has begun to count
+  if (pooled_factor_ && !pooled_factor_->refactor(covariances.pooled_estimate(),
+                                                  gaussians_of(model_).parameters.dropped)) {
+    return false;
+  }
+  const IncrementalWhitener& factor = pooled_factor_ ? *pooled_factor_ : factors_[0];
+  whitened_row_.setZero();
+  for (const auto& [length, k] : ranked_classes_) {
+    if (pooled_factor_) {
+      mean_minus(moments, k, centre_.data());
+      factor.apply(vector_, whitened_);
+    } else {
+      whitened_ = whitened_means_.col(index(k));
+    }
+    centred_means_.col(index(k)) = whitened_;
+    whitened_row_ += whitened_;
+  }
+  whitened_row_ /= static_cast<double>(ranked_classes_.size());
+  centred_means_.colwise() -= whitened_row_;
+  const MeanSeparation separation =
+      mean_separation(ranked_classes_, [&](std::size_t j, std::size_t k) {
+        return centred_means_.col(index(j)).dot(centred_means_.col(index(k)));
+      });
+  const Index d = index(moments.features);
+  const double intensity = covariances.pooled_intensity();
+  const double trace = whitened_trace(intensity, rule.pooled_variances(),
+                                      factor.variances().head(d), factor.precisions().head(d));
+  const Calibration found = calibrate(rule.regularization(), intensity, trace, separation);
+  calibration_.temperature = has_density_ ? found.temperature : 1;
+  calibration_.one_row_offset = found.one_row_offset;
   return true;
 }
 
@@ -386,8 +500,10 @@ Rule IncrementalModel::evaluate(const Moments& moments, const double* row) {
   const bool counted = scorer.decision.follows_weights();
   for (std::size_t k = 0; k < moments.classes; ++k) {
     const IncrementalWhitener& factor = factors_[structure_.index_of(k)];
-    constants_[k] = (counted ? std::log(moments.weights[k]) : scorer.decision.log_priors()[k]) -
-                    (quadratic ? factor.log_determinant() / 2 : 0);
+    if (counted) log_priors_[k] = std::log(moments.weights[k]);
+    constants_[k] = quadratic ? -factor.log_determinant() / 2 : 0;
+    if (calibration_.one_row_offset > 0 && moments.weights[k] > 0)
+      constants_[k] += calibration_.one_row_offset / moments.rows(k);
     if (moments.weights[k] == 0) {
       values_[k] = 0;
     } else if (shared) {
@@ -398,8 +514,13 @@ Rule IncrementalModel::evaluate(const Moments& moments, const double* row) {
     }
   }
   if (!quadratic && !shared) compare_with_nearest(moments, row);
-  return scorer.decision.for_scores(has_density_ ? -0.5 : -0.5 / fisher_length(moments),
-                                    constants_);
+  double scale = -0.5;
+  if (!has_density_) {
+    const double length = fisher_length(moments);
+    scale /= length;
+    for (double& constant : constants_) constant /= length;
+  }
+  return scorer.decision.for_scores(scale, constants_, calibration_.temperature, log_priors_);
 }
 
 Status IncrementalModel::predict(const Moments& moments, const double* row, std::int32_t* out) {

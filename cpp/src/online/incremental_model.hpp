@@ -10,6 +10,7 @@
 #include "gaussian/covariance.hpp"
 #include "gaussian/matrices.hpp"
 #include "gaussian/whitener.hpp"
+#include "solve/calibration.hpp"
 #include "solve/estimate.hpp"
 #include "statistics/moments.hpp"
 #include "support/buffer.hpp"
@@ -78,33 +79,48 @@ class IncrementalCovariances {
  public:
   IncrementalCovariances(const Moments& moments, const Options& options);
 
-  /// Whether a row of one class changes the covariances of the others.
-  [[nodiscard]] bool are_coupled() const;
-  /// Recomputes the pooled covariance. Call it after the moments change, before `estimate`.
+  [[nodiscard]] const CovarianceRule& rule() const { return rule_; }
+  /// Whether class k's covariance now depends on more than its own scatter and weight, or for a
+  /// shared covariance, whether it is regularised for lack of rows.
+  [[nodiscard]] bool is_coupled(const Moments& moments, std::size_t k) const;
+  /// Applies the rule to the moments, and forms S and P where they are needed. Call it after the
+  /// moments change, before the functions below.
   void pool(const Moments& moments);
-  /// Class k's covariance: its diagonal, or a square whose upper triangle is valid. The caller may
-  /// overwrite it.
-  double* estimate(const Moments& moments, std::size_t k);
+  /// The shrinkage intensity of P.
+  [[nodiscard]] double pooled_intensity() const { return pooled_intensity_; }
+
+  // These return a diagonal, or a square whose upper triangle is valid. The caller may overwrite
+  // it.
+
+  /// P. For a model with one covariance, it can be taken only once.
+  double* pooled_estimate();
+  /// Class k's covariance, for a quadratic kind.
+  double* class_estimate(const Moments& moments, std::size_t k);
 
  private:
   /// Adds scatters [first, first + count), each times its entry of `shares_`.
   void add_scatters(const Moments& moments, std::size_t first, std::size_t count, Buffer& to) const;
-  void shrink(double degrees_of_freedom);
-  [[nodiscard]] Correlations correlations();
+  double shrink(Buffer& matrix, const Shrinkage& shrinkage);
+  [[nodiscard]] Correlations correlations(const Buffer& matrix);
   [[nodiscard]] CovarianceWeights weights_of(const Moments& moments, std::size_t k) const {
     return covariance_weights(options_, moments.weights[k], total_weight_, seen_classes_);
   }
 
   const Kernels& kernels_ = kernels();
   const Options& options_;
+  CovarianceRule rule_;
   Structure structure_;
   Index features_;
   Index stride_;
   std::size_t seen_classes_;
   double total_weight_ = 0;
+  double pooled_intensity_ = 0;
   std::vector<double> shares_;
-  Buffer within_;  // the pooled part of each class's covariance; empty without pooling
   Buffer matrix_;
+  // Only for a quadratic kind.
+  Buffer within_;  // S, if there is pooling
+  Buffer shared_;  // P, if a class may borrow it
+  VectorXd target_;
   VectorXd scales_;
 };
 
@@ -118,13 +134,14 @@ class IncrementalModel {
   IncrementalModel(Model model, const Moments& moments, const Options& options);
 
   /// Call after a row of class k and this weight has been added to the moments. r is its residual
-  /// from `RowAccumulator::add`, and `earlier` is the class's weight before it. False if a full
-  /// solve is needed; the object must then be discarded.
+  /// from `RowAccumulator::add`, `earlier` is the class's weight before it, and `aged_alike` says
+  /// whether forgetting treated all classes alike. False if a full solve is needed; the object must
+  /// then be discarded.
   [[nodiscard]] bool update(const Moments& moments, std::size_t k, double earlier, double weight,
-                            const double* r);
+                            const double* r, bool aged_alike);
   /// A change of more than rank one is not factored until a score needs it.
   [[nodiscard]] bool needs_refactoring() const { return last_class_.has_value(); }
-  /// Factors the covariances that have changed; the scatters must be flushed. False as for
+  /// Factors the covariances that have changed. Call `RowAccumulator::flush` first. False as for
   /// `update`.
   [[nodiscard]] bool refactor(const Moments& moments);
 
@@ -132,6 +149,9 @@ class IncrementalModel {
   [[nodiscard]] Status posterior(const Moments& moments, const double* row, double* out);
 
  private:
+  [[nodiscard]] bool update_by_rank_one(const Moments& moments, std::size_t k, double earlier,
+                                        double weight, const double* r);
+  [[nodiscard]] bool recalibrate(const Moments& moments, IncrementalCovariances& covariances);
   [[nodiscard]] bool is_regular(const Moments& moments, std::size_t k) const;
   /// Sets `vector_` to class k's mean minus a point.
   void mean_minus(const Moments& moments, std::size_t k, const double* point);
@@ -154,10 +174,21 @@ class IncrementalModel {
   std::size_t seen_classes_;
   std::vector<IncrementalWhitener> factors_;
 
-  // Only for changes of more than rank one.
+  AmpleSizes ample_;
+  bool stays_ample_;         // whatever rows are added
+  Calibration calibration_;  // without its offsets, which follow from the class sizes
+
+  // For changes of more than rank one. They are absent if the options never need them, or if the
+  // matrices are too large to factor in one step.
   std::optional<IncrementalCovariances> covariances_;
-  std::vector<bool> outdated_;             // one flag per factor
+  std::vector<bool> outdated_;  // for each factor
+  std::vector<bool> coupled_;   // for each factor, `is_coupled` when it was last factored
   std::optional<std::size_t> last_class_;  // the class of the latest row not yet factored
+
+  // For the calibration of a model from few rows.
+  std::optional<IncrementalWhitener> pooled_factor_;  // only for a quadratic kind
+  MatrixXd centred_means_;
+  std::vector<RankedClass> ranked_classes_;
 
   // With a shared covariance, W (m_k - centre) is kept for each class, so that scoring whitens the
   // row only once.
@@ -170,6 +201,7 @@ class IncrementalModel {
   VectorXd whitened_row_;
   std::vector<double> values_;
   std::vector<double> constants_;
+  std::vector<double> log_priors_;
 };
 
 }  // namespace discriminant::detail

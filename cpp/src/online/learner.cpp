@@ -20,6 +20,7 @@
 #include "online/row_accumulator.hpp"
 #include "solve/options.hpp"
 #include "solve/solve.hpp"
+#include "statistics/forgetting.hpp"
 #include "support/buffer.hpp"
 #include "support/message.hpp"
 #include "support/parallel.hpp"
@@ -72,7 +73,7 @@ class LearnerState {
 
   std::shared_ptr<Statistics> statistics_;
   Options options_;
-  double forgetting_factor_;  // multiplies the earlier weights at each new row
+  std::optional<Forgetting> forgetting_;
 
   // Only learning row by row needs these.
   std::unique_ptr<RowAccumulator> accumulator_;
@@ -98,9 +99,11 @@ bool is_final(Status incremental_status, const Options& options) {
 }  // namespace
 
 LearnerState::LearnerState(std::shared_ptr<Statistics> statistics, Options options)
-    : statistics_(std::move(statistics)),
-      options_(std::move(options)),
-      forgetting_factor_(options_.half_life ? std::exp2(-1 / *options_.half_life) : 1) {}
+    : statistics_(std::move(statistics)), options_(std::move(options)) {
+  if (options_.half_life) forgetting_.emplace(*options_.half_life, options_.class_forgetting);
+  if (ages_classes(options_) && statistics_->scatter() == Scatter::pooled)
+    statistics_ = std::make_shared<Statistics>(with_class_scatters(*statistics_));
+}
 
 const std::shared_ptr<Statistics>& LearnerState::statistics() {
   if (std::exchange(flushed_, true)) return statistics_;
@@ -142,21 +145,20 @@ void LearnerState::learn(const T* x, std::int32_t class_index, double weight) {
   RowAccumulator::check(moments, load(x), k, weight);
   // Allocate before changing anything, so that running out of memory leaves the state as it was.
   if (must_form_scatters()) moments.form_scatters();
-  if (moments.is_low_rank()) moments.reserve_row(moments.structure.index_of(k), forgetting_factor_);
+  if (moments.is_low_rank())
+    moments.reserve_row(moments.structure.index_of(k),
+                        forgetting_ ? forgetting_->one_row_factor : 1);
   if (!accumulator_ || !accumulator_->suits(moments))
     accumulator_ = std::make_unique<RowAccumulator>(moments);
-  if (options_.class_forgetting) {
-    moments.decay_class(k, forgetting_factor_);
-  } else if (forgetting_factor_ < 1) {
-    moments.decay(forgetting_factor_);
-  }
+  if (forgetting_) moments.clocks.resize(moments.classes);
+  const bool aged_alike = !forgetting_ || age_by_one_row(moments, k, *forgetting_);
   for (double& epsilon : moments.epsilons) {
     epsilon = std::max<double>(epsilon, std::numeric_limits<T>::epsilon());
   }
   const double earlier = moments.weights[k];
   const double* residual = accumulator_->add(moments, row_.data(), k, weight);
-  incremental_is_valid_ =
-      incremental_is_valid_ && incremental_->update(moments, k, earlier, weight, residual);
+  incremental_is_valid_ = incremental_is_valid_ &&
+                          incremental_->update(moments, k, earlier, weight, residual, aged_alike);
   solved_ = flushed_ = false;
 }
 

@@ -60,7 +60,7 @@ const double* RowAccumulator::add(Moments& moments, const double* row, std::size
   block.residuals = residual_.data();
   Lookahead nothing;
   kernels_.centre_block(block, nothing);
-  moments.weights[k] += weight;
+  moments.add_weight(k, weight, 1);
 
   const std::size_t s = moments.structure.index_of(k);
   if (moments.decay_factors[s] < Moments::rescaled_below) {

@@ -9,7 +9,7 @@
 namespace discriminant::detail {
 
 Manova::Manova(const Statistics& statistics)
-    : within_df(pooled_degrees_of_freedom(statistics.moments())),
+    : within_df(statistics.moments().total_weight() - static_cast<double>(statistics.classes())),
       between_df(static_cast<double>(statistics.classes()) - 1) {
   const Moments& moments = statistics.moments();
   check_two_classes(moments.classes);

@@ -1,8 +1,8 @@
 #pragma once
 
 // From a row's scores to its prediction: the rule chooses a class (kernels/rule.hpp), and then the
-// reject option may withhold it. Batches, single rows, rows with missing values and the online
-// learner all decide here.
+// reject option may withhold it. Every path that can reject a row decides here. Batches without
+// rejection call the kernel or the screen directly.
 
 #include <cstddef>
 #include <cstdint>

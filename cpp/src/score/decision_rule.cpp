@@ -79,13 +79,14 @@ void check_decision(Kind kind, std::size_t classes, const Decision& decision) {
             classes);
     require(!decision.priors && !decision.uniform_priors && !decision.costs, Cause::option,
             "Fisher's discriminant has no priors or costs; set threshold, or use LDA");
-    require(decision.temperature == 1, Cause::option,
+    require(decision.temperature.value_or(1) == 1, Cause::option,
             "Fisher's discriminant has no posteriors for a `temperature` to act on; use LDA");
     if (decision.marginalize) refuse_fisher("marginal");
   }
-  require(decision.temperature >= min_temperature && decision.temperature <= max_temperature,
-          Cause::option, "`temperature` must be from {} to {}, not {}", min_temperature,
-          max_temperature, decision.temperature);
+  const double temperature = decision.temperature.value_or(1);
+  require(temperature >= min_temperature && temperature <= max_temperature, Cause::option,
+          "`temperature` must be from {} to {}, not {}", min_temperature, max_temperature,
+          temperature);
   require(!decision.priors || !decision.uniform_priors, Cause::option,
           "priors are both listed and uniform; clear one of the two");
   if (decision.priors) check_priors(*decision.priors, classes);
@@ -128,6 +129,7 @@ Decision reordered(Decision decision, const std::vector<std::size_t>& order) {
 
 DecisionRule::DecisionRule(Decision decision, const Parameters& parameters)
     : decision_(std::move(decision)),
+      temperature_(decision_.temperature.value_or(parameters.calibration.temperature)),
       follows_weights_(!decision_.priors && !decision_.uniform_priors &&
                        has_density(parameters.kind)),
       priors_(decision_.priors.value_or(parameters.weights)) {
@@ -150,10 +152,15 @@ double DecisionRule::cut() const {
   return std::log((costs[1] - costs[0]) / (costs[2] - costs[3]));
 }
 
-Rule DecisionRule::for_scores(double scale, std::vector<double>& constants) const {
+Rule DecisionRule::for_scores(double scale, std::vector<double>& constants,
+                              double automatic_temperature,
+                              const std::vector<double>& log_priors) const {
   const std::size_t classes = priors_.size();
-  scale /= temperature();
-  for (double& constant : constants) constant /= temperature();
+  const double temperature = decision_.temperature.value_or(automatic_temperature);
+  const double prior_scale = decision_.tempers_priors ? 1 / temperature : 1;
+  scale /= temperature;
+  for (std::size_t k = 0; k < classes; ++k)
+    constants[k] = (constants[k] / temperature) + (prior_scale * log_priors[k]);
   if (decision_.costs) {
     return {classes, scale, constants.data(), Choice::cheapest, 0, regrets_.data()};
   }

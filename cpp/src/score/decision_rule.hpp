@@ -26,7 +26,7 @@ class DecisionRule {
   DecisionRule(Decision decision, const Parameters& parameters);
 
   [[nodiscard]] const Decision& decision() const { return decision_; }
-  [[nodiscard]] double temperature() const { return decision_.temperature; }
+  [[nodiscard]] double temperature() const { return temperature_; }
   /// They sum to 1, and are 0 for a class without weight.
   [[nodiscard]] const std::vector<double>& priors() const { return priors_; }
   /// Zero for a model without a density.
@@ -38,12 +38,20 @@ class DecisionRule {
   /// if it never does.
   [[nodiscard]] double cut() const;
 
-  /// The rule for the log posteriors `scale * value[k] + constants[k]`. It divides `constants` by
-  /// the temperature in place. The result points into them and into this object.
-  [[nodiscard]] Rule for_scores(double scale, std::vector<double>& constants) const;
+  /// The rule for the log likelihoods `scale * value[k] + constants[k]`. It applies the temperature
+  /// and the priors to `constants` in place. The result points into them and into this object.
+  [[nodiscard]] Rule for_scores(double scale, std::vector<double>& constants) const {
+    return for_scores(scale, constants, temperature_, log_priors_);
+  }
+  /// The same for a model that has changed since, and would now choose this temperature and have
+  /// these log priors.
+  [[nodiscard]] Rule for_scores(double scale, std::vector<double>& constants,
+                                double automatic_temperature,
+                                const std::vector<double>& log_priors) const;
 
  private:
   Decision decision_;
+  double temperature_;
   bool follows_weights_;
   std::vector<double> priors_;
   std::vector<double> log_priors_;

@@ -98,7 +98,8 @@ Formula decision_formula(const Scorer& scorer) {
   formula.min_posterior = decision.min_posterior.value_or(0);
   if (!decision.max_distance) return formula;
   for (const double weight : scorer.gaussians->parameters.weights) {
-    formula.limits.push_back(weight > 0 ? *decision.max_distance / decision.temperature : -1);
+    formula.limits.push_back(weight > 0 ? *decision.max_distance / scorer.decision.temperature()
+                                        : -1);
   }
   return formula;
 }
@@ -248,7 +249,7 @@ double tolerated_step(const Model& model, const Scores& scores, double reach) {
       // standard deviation of the score.
       const double gap = contrast.dot(means.col(*a) - means.col(*b));
       if (!(gap > 0)) continue;
-      const double spread = gaussians.has_density() ? std::sqrt(gap / model.decision().temperature)
+      const double spread = gaussians.has_density() ? std::sqrt(gap / model.temperature())
                                                     : gap / std::sqrt(model.criterion());
       step = std::min({step, spread / reach,
                        contrast.norm() / std::sqrt(static_cast<double>(gaussians.rank()))});
@@ -340,7 +341,7 @@ IntegerFormula integer_formula_of(const Model& model) {
   constexpr double harmless_log_odds = 1e-3;
   const double last = std::ldexp(unit, -formula.bits * static_cast<int>(formula.places - 1));
   const double error = std::max(last * typical.norm(), std::ldexp(unit, -start_bits));
-  if (error > step * typical.norm() && error * model.decision().temperature > harmless_log_odds) {
+  if (error > step * typical.norm() && error * model.temperature() > harmless_log_odds) {
     Index column = 0;
     scores.weights.cwiseAbs().rowwise().maxCoeff().cwiseProduct(typical).maxCoeff(&column);
     fail(Cause::magnitude,

@@ -118,7 +118,7 @@ IncompleteRowLayout::IncompleteRowLayout(const Gaussians& gaussians, const Decis
                                          TaskRunner& runner)
     : marginals(gaussians, gaussians.centre(decision.priors()), runner),
       centre(padded(gaussians.parameters.features)),
-      constants(decision.log_priors()),
+      constants(decision.priors().size()),
       rule(decision.for_scores(1, constants)) {
   const VectorXd middle = gaussians.centre(decision.priors());
   std::copy(middle.begin(), middle.end(), centre.begin());
@@ -253,7 +253,15 @@ double* IncompleteRow::log_densities() {
   return values_;
 }
 
-double* IncompleteRow::log_likelihoods() { return score_linearly() ? values_ : log_densities(); }
+double* IncompleteRow::log_likelihoods() {
+  if (!score_linearly()) log_densities();
+  // As in `Model::marginal`, the offsets shrink with the columns.
+  const std::vector<double>& offsets = gaussians_.parameters.calibration.offsets;
+  const auto observed = static_cast<double>(gaussians_.rank() - missing_.count);
+  for (std::size_t k = 0; observed > 0 && k < offsets.size(); ++k)
+    values_[k] += offsets[k] * observed / static_cast<double>(gaussians_.rank());
+  return values_;
+}
 
 bool IncompleteRow::score_linearly() {
   constexpr double max_cancellation = 1e6;

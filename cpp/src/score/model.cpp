@@ -180,6 +180,7 @@ std::size_t Model::features() const { return scorer_->map.features; }
 std::size_t Model::classes() const { return scorer_->rule.classes; }
 const std::vector<double>& Model::priors() const { return scorer_->decision.priors(); }
 const std::vector<double>& Model::shrinkages() const { return gaussians_of(*this).shrinkages; }
+double Model::temperature() const { return scorer_->decision.temperature(); }
 double Model::criterion() const { return scorer_->criterion; }
 
 std::size_t Model::parameter_count() const {
@@ -218,11 +219,9 @@ LinearForm Model::linear_form() const {
   if (scorer_->gaussians->structure().per_class)
     fail(Cause::unsupported, "a quadratic model has no linear form");
   LinearForm form = scorer_->linear.linear_form();
+  for (double& coefficient : form.coefficients) coefficient /= temperature();
   for (std::size_t k = 0; k < classes(); ++k)
-    form.intercepts[k] += scorer_->decision.log_priors()[k];
-  for (std::vector<double>* part : {&form.coefficients, &form.intercepts}) {
-    for (double& value : *part) value /= decision().temperature;
-  }
+    form.intercepts[k] = (form.intercepts[k] / temperature()) + scorer_->rule.constants[k];
   if (classes() > 2) return form;
   return {{form.coefficients.begin() + index(features()), form.coefficients.end()},
           {form.intercepts[1] - form.intercepts[0]}};
@@ -291,6 +290,12 @@ Model Model::marginal(const std::vector<std::size_t>& features, const Execution&
   for (std::size_t j = 0; j < d; ++j) {
     if (whole.is_dropped(features[j])) part.parameters.dropped.push_back(j);
   }
+  // Each column adds about the same noise to a mean, so the offsets shrink with the columns.
+  Calibration& calibration = part.parameters.calibration = all.calibration;
+  const double share = static_cast<double>(part.rank()) /
+                       static_cast<double>(std::max<std::size_t>(whole.rank(), 1));
+  for (double& offset : calibration.offsets) offset *= share;
+  calibration.one_row_offset *= share;
   TaskRunner runner(execution);
   std::vector<Covariance> covariances;
   for (std::size_t i = 0; i < whole.whiteners.size(); ++i) {

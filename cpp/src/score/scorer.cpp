@@ -80,7 +80,7 @@ KernelLayout KernelLayout::low_rank_distances(const Gaussians& gaussians, const 
     // Classes share the centre, and so the pass over V, if their means are not much further from it
     // than a typical row is from its mean.
     const bool near = whitener.root_precisions().cwiseProduct(means.col(k)).squaredNorm() <=
-                      100 * whitener.woodbury()->typical_length();
+                      100 * whitener.woodbury()->typical_squared_length();
     if (!near) means.col(k) = gaussians.remainders().col(k);
     owned.functions_.push_back({near ? owned.centres_.data() : gaussians.means().col(k).data(),
                                 whitener.matrix().data(), nullptr});
@@ -141,7 +141,7 @@ Scorer::Scorer(std::shared_ptr<const Gaussians> fitted, Decision chosen, TaskRun
   const auto rank = static_cast<double>(gaussians->rank());
   for (std::size_t k = 0; k < priors.size(); ++k) {
     const double half_log_det = gaussians->whitener(index(k)).log_determinant() / 2;
-    constants_.push_back(log_priors[k] - (per_class ? half_log_det : 0));
+    constants_.push_back((gaussians->offset(k) / score_unit_) - (per_class ? half_log_det : 0));
     density_constants_.push_back(log_priors[k] - half_log_det - (rank * log_two_pi / 2));
   }
 
@@ -157,7 +157,7 @@ Scorer::Scorer(std::shared_ptr<const Gaussians> fitted, Decision chosen, TaskRun
 bool Scorer::cancels_at_most(double limit) const {
   const Woodbury* woodbury = gaussians->whitener(0).woodbury();
   return cancellation <= limit ||
-         (woodbury != nullptr && cancellation <= 64 * woodbury->typical_length());
+         (woodbury != nullptr && cancellation <= 64 * woodbury->typical_squared_length());
 }
 
 const Parameters& Scorer::packed_parameters() const {
@@ -185,6 +185,7 @@ void Scorer::build_contrast(TaskRunner& runner) {
            "the two classes have the same mean, so no direction separates them; use QDA, which "
            "also compares their spreads");
     coefficients /= length;
+    score_unit_ = length;
   }
   const VectorXd centre = gaussians->centre({0.5, 0.5});
   const VectorXd midpoint = gaussians->means_about(centre).rowwise().mean();
@@ -210,7 +211,7 @@ Model model_of(Gaussians gaussians, const Decision& decision, TaskRunner& runner
 Model checked_model(Gaussians gaussians, const Decision& decision, TaskRunner& runner) {
   check_decision(gaussians.parameters.kind, size(gaussians.classes()), decision);
   gaussians.check();
-  gaussians.factor(runner);
+  if (!gaussians.is_refined) gaussians.factor(runner);
   return model_of(std::move(gaussians), decision, runner);
 }
 

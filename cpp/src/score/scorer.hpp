@@ -64,7 +64,7 @@ struct Scorer {
   std::vector<std::size_t> unseen;  ///< the classes without weight
   const Kernels& kernels = detail::kernels();
 
-  KernelLayout linear;  ///< only for a shared covariance: the scores without the log priors
+  KernelLayout linear;  ///< only for a shared covariance: the log likelihoods, up to a common term
   KernelLayout distances;
   /// The largest sum of absolute terms in a linear score, at the class means. Times the unit
   /// roundoff, it bounds the error in the log odds between neighbouring classes.
@@ -90,6 +90,7 @@ struct Scorer {
   void build_contrast(TaskRunner& runner);
   void build_linear(const VectorXd& centre, TaskRunner& runner);
 
+  double score_unit_ = 1;  // in log odds; it differs from 1 only for Fisher's distances
   std::vector<double> constants_;
   std::vector<double> density_constants_;
   mutable std::once_flag packing_;

@@ -74,8 +74,8 @@ Float32Layout::Float32Layout(const Map& map, const Rule& rule) {
   matrices_.resize(function_count(map) * panel_start(map, padded_entries(map)));
   offsets_.resize(function_count(map) * padded_entries(map));
   for (std::size_t f = 0; f < function_count(map); ++f) convert_function(map, f);
-  // The temperature does not change the ranking, and the error bound assumes scores without it, so
-  // it is undone here.
+  // The error bound assumes values without the temperature. Multiplying every score by it undoes
+  // it, and keeps the ranking.
   const double temperature = (is_linear(map) ? 1 : -0.5) / rule.scale;
   for (const double class_offset : class_offsets(rule))
     class_offsets_.push_back(static_cast<float>(class_offset * temperature));

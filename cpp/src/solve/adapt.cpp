@@ -64,7 +64,7 @@ void blend_covariances(Gaussians& next, const Gaussians& old, const Moments& fre
                        TaskRunner& runner) {
   const Structure structure = old.structure();
   const double total_weight = fresh.total_weight();
-  if (pooled_degrees_of_freedom(total_weight, fresh.classes) <= 0)
+  if (!SampleSize(fresh, options).has_replicates())
     refuse_single_row(seen.size() == 1 ? class_named(seen[0]) : Argument("each class"));
   check_moments(fresh);
   std::vector<Covariance> covariances;
@@ -72,15 +72,25 @@ void blend_covariances(Gaussians& next, const Gaussians& old, const Moments& fre
   for (std::size_t i = 0; i < old.whiteners.size(); ++i)
     covariances.emplace_back(old.covariance(i));
   next.shrinkages = old.shrinkages;
+  const CovarianceRule rule(fresh, options);
+  const Regularization& regularization = rule.regularization();
   const Covariance within = within_covariance(fresh, options);
+  Covariance shared = within;
+  const double shared_amount = rule.shrink(shared, regularization.pooled_shrinkage(), runner);
   for (std::size_t i = 0; i < structure.count(seen.size()); ++i) {
-    const double weight = fresh.weights[i];
-    const CovarianceWeights weights =
-        covariance_weights(options, weight, total_weight, fresh.classes);
-    if (weight <= 1 && weights.pooling == 0) refuse_single_row(class_named(seen[i]));
-    Covariance own =
-        structure.per_class ? class_covariance(fresh, i, weights, within, options) : within;
-    const double amount = shrink(own, weights.degrees_of_freedom, options, runner);
+    Covariance own = structure.per_class ? Covariance() : shared;
+    double amount = shared_amount;
+    if (structure.per_class) {
+      const CovarianceWeights weights =
+          covariance_weights(options, fresh.weights[i], total_weight, fresh.classes);
+      const double borrowed = regularization.borrowed_share(fresh.rows(i));
+      if (fresh.rows(i) <= 1 && weights.pooling == 0 && borrowed == 0)
+        refuse_single_row(class_named(seen[i]));
+      own = class_covariance(fresh, i, weights, within, options);
+      amount = rule.shrink(own, regularization.class_shrinkage(fresh.rows(i)), runner);
+      own.blend(borrowed, shared);
+      amount += borrowed * (shared_amount - amount);
+    }
     const std::size_t s = structure.index_of(seen[i]);
     if (!old.is_low_rank() || own.view().low_rank() == nullptr) {
       own.pack(runner);
@@ -127,6 +137,13 @@ Solution adapt(const Model& model, const Statistics& rows, const Options& option
     require(old.parameters.weights[k] > 0, Cause::label,
             "{} has no rows in the model, and so no mean to adapt; learn it first", class_named(k));
     blend_mean(next.parameters, rows.moments(), k, keep.means);
+    // The noise in the two means is independent, so their offsets add like variances.
+    Calibration& calibration = next.parameters.calibration;
+    if (!calibration.offsets.empty()) {
+      calibration.offsets[k] = (keep.means * keep.means * calibration.offsets[k]) +
+                               ((1 - keep.means) * (1 - keep.means) * calibration.one_row_offset /
+                                rows.moments().rows(k));
+    }
     seen.push_back(k);
   }
   TaskRunner runner(execution);

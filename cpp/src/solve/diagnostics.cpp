@@ -24,9 +24,11 @@ Message cause(const SolveDiagnostics& diagnostics, const Moments& moments, const
   const auto needed = static_cast<double>(Structure::of(options.kind).coupled(kept));
   if (diagnostics.within_is_singular) {
     Message message = format("the within-class covariance is singular");
-    if (pooled_degrees_of_freedom(moments) < needed) {
-      message += format(": {} rows in {} classes are too few for {} features",
-                        moments.total_weight(), moments.classes, kept);
+    const SampleSize sample(moments, options);
+    if (sample.degrees_of_freedom() < needed && !adapts_to_rows(options) &&
+        !always_shrinks(options)) {
+      message += format(": {} rows in {} classes are too few for {} features", sample.rows,
+                        moments.classes, kept);
     } else if (!diagnostics.separating.empty()) {
       message += format(
           ": the classes differ in {}, which within each class is constant or determined by other "
@@ -38,9 +40,9 @@ Message cause(const SolveDiagnostics& diagnostics, const Moments& moments, const
   const std::size_t first = diagnostics.singular_classes.front();
   Message message =
       format("the covariance is singular in {}", classes(diagnostics.singular_classes));
-  if (moments.weights[first] - 1 < needed) {
+  if (moments.rows(first) - 1 < needed) {
     message += format(": {} has {} row(s) and needs {} for {} features", class_named(first),
-                      moments.weights[first], needed + 1, kept);
+                      moments.rows(first), needed + 1, kept);
   } else if (!diagnostics.dependent_columns.empty()) {
     message += format(": in {}, {} is constant or determined by other columns", class_named(first),
                       columns(diagnostics.dependent_columns));
@@ -48,11 +50,16 @@ Message cause(const SolveDiagnostics& diagnostics, const Moments& moments, const
   return message;
 }
 
+/// Names only the options that are not already in force.
 Message remedy(const Options& options) {
-  const auto offer = [&](const char* option) {
-    return takes_option(options.kind, option) ? format(", set {}", option) : Message();
-  };
-  return format("add rows{}{} or remove columns", offer("shrinkage"), offer("pooling"));
+  Message message = format("add rows");
+  if (options.shrinkage == 0 && !options.auto_shrinkage) {
+    message += format(", leave `shrinkage` unset");
+  } else if (!always_shrinks(options) && !is_diagonal(options.kind)) {
+    message += format(", set shrinkage");
+  }
+  if (is_quadratic(options.kind) && options.pooling == 0) message += format(", set pooling");
+  return format("{} or remove columns", message);
 }
 
 Message repairs(const SolveDiagnostics& diagnostics) {
@@ -111,54 +118,31 @@ Message condition_note(const SolveDiagnostics& diagnostics) {
 
 double to_tenths(double value) { return std::round(10 * value) / 10; }
 
-Message rows_of(double weight) {
-  return weight == std::round(weight) ? format("{} rows", weight)
-                                      : format("{} rows by weight", to_tenths(weight));
-}
-
-/// The warning for covariances that are nonsingular, but estimated from too few rows.
+/// The warning for a textbook covariance that is nonsingular, but estimated from too few rows.
 std::optional<Message> small_sample_note(const SolveDiagnostics& diagnostics,
                                          const Moments& moments, const Options& options) {
   constexpr std::size_t min_features = 10;
   const Structure structure = Structure::of(options.kind);
   const std::size_t kept = structure.coupled(moments.features - diagnostics.dropped.size());
-  if (kept < min_features || is_regularized(options)) return std::nullopt;
-  // Without forgetting, weights that leave no degrees of freedom at all must be proportions and not
-  // counts, so they say nothing about the sample size.
-  const auto p = static_cast<double>(kept);
-  const auto is_too_few = [&](double degrees_of_freedom) {
-    return degrees_of_freedom < 2 * p && (degrees_of_freedom > 0 || options.half_life);
-  };
-  const auto note = [&](const Message& rows, double degrees_of_freedom) {
-    return format(
-        "{}: {} degrees of freedom for {} features. With fewer than two for each, the covariance "
-        "is mostly noise and the model is apt to predict badly; {}, or {}.",
-        rows, to_tenths(std::max(degrees_of_freedom, 0.0)), kept,
-        takes_option(options.kind, "shrinkage") ? format("set `shrinkage=\"auto\"`")
-                                                : format("use `LDA(shrinkage=\"auto\")`"),
-        options.half_life ? format("lengthen `half_life`") : format("add rows"));
-  };
-  if (!structure.per_class) {
-    const double degrees_of_freedom = pooled_degrees_of_freedom(moments);
-    if (!is_too_few(degrees_of_freedom)) return std::nullopt;
-    return note(
-        format("There are only {} in {} classes", rows_of(moments.total_weight()), moments.classes),
-        degrees_of_freedom);
-  }
-  std::vector<std::size_t> small_classes;
-  for (std::size_t k = 0; k < moments.classes; ++k) {
-    if (is_too_few(moments.weights[k] - 1)) small_classes.push_back(k);
-  }
-  if (small_classes.empty()) return std::nullopt;
-  const std::size_t smallest =
-      *std::min_element(small_classes.begin(), small_classes.end(),
-                        [&](auto a, auto b) { return moments.weights[a] < moments.weights[b]; });
-  const double rows = moments.weights[smallest];
-  return note(small_classes.size() == 1
-                  ? format("There are only {} in {}", rows_of(rows), class_named(smallest))
-                  : format("There are few rows in {}, and only {} in {}", classes(small_classes),
-                           rows_of(rows), class_named(smallest)),
-              rows - 1);
+  if (kept < min_features || is_regularized(options) || adapts_to_rows(options))
+    return std::nullopt;
+  const SampleSize sample(moments, options);
+  const double degrees_of_freedom =
+      structure.per_class ? sample.smallest_class - 1 : sample.degrees_of_freedom();
+  if (degrees_of_freedom >= 2 * static_cast<double>(kept)) return std::nullopt;
+  std::size_t smallest = 0;
+  while (moments.rows(smallest) > sample.smallest_class) ++smallest;
+  return format(
+      "There are only {} rows in {}: {} degrees of freedom for {} features. With fewer than two "
+      "for "
+      "each, the textbook covariance is mostly noise and the model is apt to predict badly; leave "
+      "{} unset, or {}.",
+      to_tenths(structure.per_class ? sample.smallest_class : sample.rows),
+      structure.per_class ? format("{}", class_named(smallest))
+                          : format("{} classes", moments.classes),
+      to_tenths(degrees_of_freedom), kept,
+      options.shrinkage ? format("`shrinkage`") : format("`on_singular`"),
+      options.half_life ? format("lengthen `half_life`") : format("add rows"));
 }
 
 std::vector<Warning> condition_warnings(const SolveDiagnostics& diagnostics) {

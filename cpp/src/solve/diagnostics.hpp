@@ -27,18 +27,23 @@ struct SolveDiagnostics {
 
   std::vector<std::size_t> singular_classes;
   std::vector<std::size_t> dependent_columns;  ///< dependent columns of the first singular class
-  std::vector<std::size_t> blended_classes;
-  std::vector<double> blend_shares;  ///< the pooled covariance's share in each of those
+  std::vector<std::size_t> blended_classes;    ///< those that a repair blended with the pooled one
+  /// For a quadratic kind, the pooled covariance's share in each class's, whether it was borrowed
+  /// for lack of rows or blended in by a repair. It does not include `Options::pooling`.
+  std::vector<double> pooled_shares;
 
   double condition = 0;
   std::optional<std::size_t> worst_class;  ///< with that condition number; unset if shared
 };
 
+inline bool warns_of(const std::vector<Warning>& warnings, Warning::Cause cause) {
+  return std::any_of(warnings.begin(), warnings.end(),
+                     [cause](const Warning& warning) { return warning.cause == cause; });
+}
+
 /// Whether a solve with these warnings had to repair a covariance.
 inline bool was_singular(const std::vector<Warning>& warnings) {
-  return std::any_of(warnings.begin(), warnings.end(), [](const Warning& warning) {
-    return warning.cause == Warning::Cause::singular_covariance;
-  });
+  return warns_of(warnings, Warning::Cause::singular_covariance);
 }
 
 /// A check of factored distributions that did not come from `solve`: the first covariance that is

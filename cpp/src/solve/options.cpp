@@ -4,7 +4,7 @@
 
 #include <algorithm>
 #include <array>
-#include <string_view>
+#include <string>
 #include <type_traits>
 
 #include "discriminant/solve.hpp"
@@ -19,7 +19,7 @@ namespace {
 
 Structure scatter_needed(const Options& options) {
   const Structure own = Structure::of(options.kind);
-  return {own.per_class || sums_covariances(options) || options.class_forgetting, own.form};
+  return {own.per_class || sums_covariances(options), own.form};
 }
 
 /// The names of the kinds in a bit mask, such as "LDA and QDA".
@@ -40,6 +40,8 @@ void check_option(Kind kind, const OptionTraits& traits, const Value& value) {
             value);
   } else if constexpr (std::is_same_v<Value, double>) {
     if (traits.is_share) check_share(traits.title, value);
+  } else if constexpr (std::is_same_v<Value, std::optional<double>>) {
+    if (traits.is_share && value) check_share(traits.title, *value);
   }
   if ((traits.kinds & bit(kind)) != 0 || traits.is_default(value)) return;
   fail(Cause::option, "{} applies only to {}", traits.title, models_in(traits.kinds).c_str());
@@ -53,15 +55,6 @@ void check_robust(const Options& options) {
           "of them out");
 }
 
-bool takes_option(Kind kind, const char* name) {
-  bool takes = false;
-  const Options defaults;
-  for_each_option(defaults, [&](const OptionTraits& traits, const auto& /*value*/) {
-    if (std::string_view(name) == traits.name) takes = (traits.kinds & bit(kind)) != 0;
-  });
-  return takes;
-}
-
 }  // namespace discriminant::detail
 
 namespace discriminant {
@@ -69,10 +62,16 @@ inline namespace DISCRIMINANT_ABI {
 
 using namespace detail;
 
-Scatter scatter_for(const Options& options) { return scatter_needed(options).scatter(); }
+Scatter scatter_for(const Options& options) {
+  const Structure needed = scatter_needed(options);
+  return Structure{needed.per_class || ages_classes(options), needed.form}.scatter();
+}
 
 void check_options(const Options& options, std::size_t classes) {
   require(is_known(options.kind), Cause::option, "the kind of model is unknown");
+  require(!is_diagonal(options.kind) || !always_shrinks(options), Cause::option,
+          "a naive model's covariance is already diagonal, so its `shrinkage` can only be 0 or "
+          "unset; use LDA or QDA");
   for_each_option(options, [&](const OptionTraits& traits, const auto& value) {
     check_option(options.kind, traits, value);
   });
@@ -101,7 +100,6 @@ void check_fit_limits(const Options& options, std::size_t features, std::size_t 
 void check_stream(const Options& options, std::size_t classes, Scatter scatter) {
   check_options(options, std::max(classes, classes_implied(options.decision)));
   const Structure kept = Structure::of(scatter);
-  if (options.class_forgetting && !kept.per_class) refuse_pooled_forgetting();
   require(kept.gives(scatter_needed(options)), Cause::option,
           "these statistics keep only the {} scatter, which this model cannot use; gather them "
           "with scatter=\"per_class\"",

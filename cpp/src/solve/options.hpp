@@ -9,36 +9,40 @@ inline bool sums_covariances(const Options& options) {
   return options.kind == Kind::fisher && !options.fisher_pooled;
 }
 
-/// Whether the options ask for shrinkage or pooling.
+/// Whether the fit regularises as far as the rows are few, which it does by default.
+inline bool adapts_to_rows(const Options& options) {
+  return options.regularize && (options.auto_shrinkage || !options.shrinkage);
+}
+
+/// Whether the options ask for shrinkage, however many rows there are.
+inline bool always_shrinks(const Options& options) {
+  return options.auto_shrinkage || options.shrinkage > 0;
+}
+
+/// Whether the options ask for shrinkage or pooling, however many rows there are.
 inline bool is_regularized(const Options& options) {
-  return options.auto_shrinkage || options.shrinkage != 0 || options.pooling != 0;
+  return always_shrinks(options) || options.pooling != 0;
 }
 
-/// Whether shrinkage is towards a covariance's own diagonal, and not towards the scaled identity.
-inline bool targets_diagonal(const Options& options) {
-  return options.auto_shrinkage || options.diagonal_target;
-}
-
-/// Whether each covariance is a single scatter divided by a number. A new row then changes it by
-/// rank one, unless the classes of a pooled scatter are forgotten at different rates.
+/// Whether, with ample rows, each covariance is a single scatter divided by a number. A new row
+/// then changes it by rank one, unless the classes of a pooled scatter age at different rates.
 inline bool scales_one_scatter(const Options& options) {
   return !is_regularized(options) && !sums_covariances(options);
 }
 
-/// Whether, with few rows, each class's covariance includes the pooled one: by `pooling`, or
-/// because a QDA without shrinkage is then singular, and is repaired by blending.
+/// Whether, with few rows, each class's full covariance includes the pooled one. Only a fixed
+/// shrinkage without pooling avoids that: a textbook QDA is singular, and is repaired by blending.
 inline bool blends_if_rows_are_few(const Options& options) {
-  return options.kind == Kind::qda && (options.pooling > 0 || !is_regularized(options));
+  return options.kind == Kind::qda &&
+         (options.pooling > 0 || adapts_to_rows(options) || !always_shrinks(options));
 }
 
-inline bool forgets_by_class(const Options& options) {
-  return options.class_forgetting && options.half_life;
+/// Whether classes may age at different rates, so that each needs a scatter of its own.
+inline bool ages_classes(const Options& options) {
+  return options.half_life || options.class_forgetting;
 }
 
 /// Throws `InputError` if `robust` is combined with an option that it excludes.
 void check_robust(const Options& options);
-
-/// Whether a model of this kind has the option of this name.
-bool takes_option(Kind kind, const char* name);
 
 }  // namespace discriminant::detail

@@ -12,6 +12,7 @@
 #include "gaussian/gaussians.hpp"
 #include "gaussian/rank.hpp"
 #include "score/scorer.hpp"
+#include "solve/calibration.hpp"
 #include "solve/diagnostics.hpp"
 #include "solve/estimate.hpp"
 #include "solve/options.hpp"
@@ -35,6 +36,13 @@ struct Estimate {
   double shrinkage = 0;  // as the options ask, before any repair
 };
 
+void subtract_mean_column(MatrixXd& columns) {
+  VectorXd sum = columns.col(0);
+  for (Index k = 1; k < columns.cols(); ++k) sum += columns.col(k);
+  sum /= static_cast<double>(columns.cols());
+  for (Index k = 0; k < columns.cols(); ++k) columns.col(k) -= sum;
+}
+
 class Solver {
  public:
   Solver(const Moments& moments, const Options& options, SolveDiagnostics& diagnostics,
@@ -44,17 +52,22 @@ class Solver {
         diagnostics_(diagnostics),
         runner_(runner),
         total_weight_(moments.total_weight()),
-        degrees_of_freedom_(pooled_degrees_of_freedom(total_weight_, moments.classes)),
+        rule_(moments, options),
+        degrees_of_freedom_(regularization().sample().degrees_of_freedom()),
         gaussians_{estimate_means(moments, options.kind)} {}
 
   /// Call only once.
   Gaussians run() {
     std::vector<Estimate> estimates;
     Covariance within = within_covariance(moments_, options_);
-    if (gaussians_.structure().per_class) {
-      estimates = solve_classes(within, solve_shared(within).covariance);
+    const bool per_class = gaussians_.structure().per_class;
+    const Covariance unshrunk = per_class ? within : Covariance();
+    Estimate shared = solve_shared(std::move(within));
+    if (regularization().scarcity() > 0 && shared.whitener) calibrate_by(shared, *shared.whitener);
+    if (per_class) {
+      estimates = solve_classes(unshrunk, shared);
     } else {
-      estimates.push_back(solve_shared(std::move(within)));
+      estimates.push_back(std::move(shared));
     }
     for (Estimate& estimate : estimates) adopt(std::move(estimate));
     gaussians_.parameters.dropped = diagnostics_.dropped;
@@ -66,6 +79,45 @@ class Solver {
   }
 
  private:
+  [[nodiscard]] const Regularization& regularization() const { return rule_.regularization(); }
+
+  /// The intensity after a repair has shrunk the estimate further.
+  [[nodiscard]] double total_shrinkage(const Estimate& estimate) const {
+    return estimate.shrinkage + (diagnostics_.shrinkage * (1 - estimate.shrinkage));
+  }
+
+  void calibrate_by(const Estimate& shared, const Whitener& whitener) {
+    const double intensity = total_shrinkage(shared);
+    const double trace = whitener.woodbury() != nullptr && intensity <= nearly_diagonal
+                             ? whitener.woodbury()->low_rank_trace() / (1 - intensity)
+                             : whitened_trace(intensity, rule_.pooled_variances(),
+                                              shared.covariance.view().variances(),
+                                              whitener.root_precisions().cwiseAbs2());
+    // The inner products under P are those of `left` with `right`. Class 0's difference is zero.
+    MatrixXd left = gaussians_.mean_differences();
+    MatrixXd solved;
+    const Index others = left.cols() - 1;
+    if (whitener.woodbury() == nullptr) {
+      left.rightCols(others) = whitener.apply(left.rightCols(others), runner_);
+    } else {
+      solved = left;
+      solved.rightCols(others) = whitener.solve(left.rightCols(others), runner_).columns;
+      subtract_mean_column(solved);
+    }
+    subtract_mean_column(left);
+    const MatrixXd& right = solved.size() > 0 ? solved : left;
+    std::vector<RankedClass> classes(moments_.classes);
+    for (std::size_t k = 0; k < classes.size(); ++k) classes[k].second = k;
+    const MeanSeparation separation = mean_separation(classes, [&](std::size_t j, std::size_t k) {
+      return left.col(index(j)).dot(right.col(index(k)));
+    });
+    Calibration& calibration = gaussians_.parameters.calibration;
+    calibration = calibrate(regularization(), intensity, trace, separation);
+    if (!gaussians_.has_density()) calibration.temperature = 1;
+    for (std::size_t k = 0; k < moments_.classes; ++k)
+      calibration.offsets.push_back(calibration.one_row_offset / moments_.rows(k));
+  }
+
   [[nodiscard]] std::optional<Whitener> factor(const Covariance& covariance) const {
     return Whitener::of(covariance.view(), diagnostics_.dropped, runner_);
   }
@@ -82,7 +134,7 @@ class Solver {
 
   /// The within-class covariance decides which columns are dropped, for every kind of model.
   Estimate solve_shared(Covariance covariance) {
-    const double shrinkage = shrink(covariance, degrees_of_freedom_, options_, runner_);
+    const double shrinkage = rule_.shrink(covariance, regularization().pooled_shrinkage(), runner_);
     const VectorXd mean_sizes = gaussians_.means().cwiseAbs().rowwise().maxCoeff();
     const VectorXd noise = noise_levels(covariance.view(), mean_sizes, moments_.epsilons);
     std::optional<Whitener> whitener = factor(covariance);
@@ -114,7 +166,7 @@ class Solver {
       if (std::sqrt(covariance.variance(index(j))) <= noise[index(j)]) constant.push_back(j);
     }
     const std::size_t varying = gaussians_.structure().coupled(moments_.features - constant.size());
-    if (degrees_of_freedom_ < ample_rows * static_cast<double>(varying))
+    if (degrees_of_freedom_ < min_rows_per_feature * static_cast<double>(varying))
       diagnostics_.dropped = std::move(constant);
   }
 
@@ -132,12 +184,16 @@ class Solver {
       diagnostics_.constant_separators.push_back(column);
     }
     // With many rows the singular direction is real, and heavy shrinkage would blur it. With few,
-    // it is an artefact of the sample, so the automatic intensity is used.
+    // it is an artefact of the sample, so the automatic intensity is used, unless it already has
+    // been.
     const bool only_constant = !diagnostics_.constant_separators.empty() &&
                                diagnostics_.constant_separators == diagnostics_.separating;
     double share = only_constant ? 0 : min_shrinkage;
-    if (degrees_of_freedom_ < ample_rows * coupled_features()) {
-      share = std::max(share, automatic_shrinkage(singular.view(), degrees_of_freedom_, runner_));
+    if (!adapts_to_rows(options_) && !singular.view().diagonal() &&
+        degrees_of_freedom_ < min_rows_per_feature * coupled_features()) {
+      const Correlations correlations =
+          correlations_of(singular.view(), singular.view().variances(), runner_);
+      share = std::max(share, oracle_shrinkage(correlations, degrees_of_freedom_));
     }
     for (;; share = std::clamp(100 * share, min_shrinkage, 1.0)) {
       diagnostics_.shrinkage = share;
@@ -202,12 +258,17 @@ class Solver {
   }
 
   /// A class whose covariance is singular gets no whitener.
-  [[nodiscard]] Estimate solve_class(std::size_t k, const Covariance& within) const {
+  [[nodiscard]] Estimate solve_class(std::size_t k, const Covariance& within,
+                                     const Estimate& shared) const {
     const CovarianceWeights weights =
         covariance_weights(options_, moments_.weights[k], total_weight_, moments_.classes);
     Estimate own{class_covariance(moments_, k, weights, within, options_), std::nullopt};
-    own.shrinkage = shrink(own.covariance, weights.degrees_of_freedom, options_, runner_);
+    own.shrinkage =
+        rule_.shrink(own.covariance, regularization().class_shrinkage(moments_.rows(k)), runner_);
     apply_repair(own.covariance);
+    const double borrowed = diagnostics_.pooled_shares[k];
+    own.covariance.blend(borrowed, shared.covariance);
+    own.shrinkage += borrowed * (shared.shrinkage - own.shrinkage);
     own.whitener = factor(own.covariance);
     if (own.whitener && !exceeds_noise(*own.whitener, class_noise(own.covariance, k)) &&
         !dependent_columns(own.covariance, k).empty()) {
@@ -223,10 +284,15 @@ class Solver {
       check_factors(classes, size(pooled->factor.rank()));
   }
 
-  std::vector<Estimate> solve_classes(const Covariance& within, const Covariance& shared) {
+  std::vector<Estimate> solve_classes(const Covariance& within, const Estimate& shared) {
     std::vector<Estimate> estimates(moments_.classes);
-    if (options_.pooling > 0) check_blends(moments_.classes, within);
-    for_each_class([&](std::size_t k) { estimates[k] = solve_class(k, within); });
+    std::vector<double>& shares = diagnostics_.pooled_shares;
+    for (std::size_t k = 0; k < moments_.classes; ++k)
+      shares.push_back(regularization().borrowed_share(moments_.rows(k)));
+    const std::size_t borrowers =
+        shares.size() - size(std::count(shares.begin(), shares.end(), 0.0));
+    check_blends(options_.pooling > 0 ? moments_.classes : borrowers, within);
+    for_each_class([&](std::size_t k) { estimates[k] = solve_class(k, within, shared); });
     for (std::size_t k = 0; k < moments_.classes; ++k) {
       if (!estimates[k].whitener) diagnostics_.singular_classes.push_back(k);
     }
@@ -238,19 +304,19 @@ class Solver {
       return estimates;
     }
     // A class whose covariance is barely nonsingular has a much narrower density than the repaired
-    // classes, and would lose most of its rows to them. So small classes are blended too.
+    // classes, and would lose most of its rows to them. So small classes are blended too, unless
+    // they have already borrowed.
     for (std::size_t k = 0; k < moments_.classes; ++k) {
       const bool small =
-          is_small_class(moments_.weights[k], static_cast<std::size_t>(coupled_features()));
+          !adapts_to_rows(options_) &&
+          is_small_class(moments_.rows(k), static_cast<std::size_t>(coupled_features()));
       if (small || !estimates[k].whitener) diagnostics_.blended_classes.push_back(k);
     }
     const auto& blended = diagnostics_.blended_classes;
     check_blends(blended.size(), within);
-    diagnostics_.blend_shares.resize(blended.size());
     for_each_class([&](std::size_t k) {
-      const auto found = std::lower_bound(blended.begin(), blended.end(), k);
-      if (found == blended.end() || *found != k) return;
-      diagnostics_.blend_shares[size(found - blended.begin())] = blend(estimates[k], k, shared);
+      if (!std::binary_search(blended.begin(), blended.end(), k)) return;
+      shares[k] += (1 - shares[k]) * blend(estimates[k], k, shared.covariance);
     });
     return estimates;
   }
@@ -260,7 +326,7 @@ class Solver {
   double blend(Estimate& own, std::size_t k, const Covariance& shared) const {
     const double rows = std::max(coupled_features(), 1.0);
     const double share =
-        std::max(rows / (rows + std::max(moments_.weights[k] - 1, 0.0)), min_shrinkage);
+        std::max(rows / (rows + std::max(moments_.rows(k) - 1, 0.0)), min_shrinkage);
     own.covariance.blend(share, shared);
     own.whitener = factor(own.covariance);
     if (own.whitener) return share;
@@ -277,8 +343,7 @@ class Solver {
       diagnostics_.condition = condition;
       if (gaussians_.structure().per_class) diagnostics_.worst_class = gaussians_.whiteners.size();
     }
-    gaussians_.shrinkages.push_back(estimate.shrinkage +
-                                    (diagnostics_.shrinkage * (1 - estimate.shrinkage)));
+    gaussians_.shrinkages.push_back(total_shrinkage(estimate));
     gaussians_.whiteners.push_back(std::move(*estimate.whitener));
     std::move(estimate.covariance).move_to(gaussians_.parameters.covariances, gaussians_.low_ranks);
   }
@@ -288,6 +353,7 @@ class Solver {
   SolveDiagnostics& diagnostics_;
   TaskRunner& runner_;
   double total_weight_;
+  CovarianceRule rule_;
   double degrees_of_freedom_;  // of the pooled covariance
   Gaussians gaussians_;
   VectorXd repaired_variances_;

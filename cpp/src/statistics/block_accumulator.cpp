@@ -22,6 +22,7 @@ Block make_block(Moments& moments, const ClassRows& group, double* root_weights)
   block.count = group.count;
   block.remainder = group.remainder;
   block.weight = static_cast<double>(group.count);
+  double kish_size = block.weight;
   if (group.weights != nullptr) {
     const double* end = group.weights + group.count;
     const double inverse_decay = 1 / moments.decay_factors[moments.structure.index_of(k)];
@@ -31,12 +32,18 @@ Block make_block(Moments& moments, const ClassRows& group, double* root_weights)
     block.root_weights = root_weights;
     block.heaviest = static_cast<std::size_t>(std::max_element(group.weights, end) - group.weights);
     block.weight = std::accumulate(group.weights, end, 0.0);
+    // Relative to the heaviest weight, the squares can neither overflow nor all underflow.
+    const double heaviest = group.weights[block.heaviest];
+    double squares = 0;
+    for (const double* w = group.weights; w != end; ++w)
+      squares += (*w / heaviest) * (*w / heaviest);
+    kish_size = (block.weight / heaviest) * (block.weight / heaviest) / squares;
   }
   block.earlier_weight = moments.weights[k];
   block.mean = &moments.means[k * moments.stride];
   block.mean_remainder = &moments.mean_remainders[k * moments.stride];
   block.max_residual = moments.max_residuals.data();
-  moments.weights[k] += block.weight;
+  moments.add_weight(k, block.weight, kish_size);
   return block;
 }
 

@@ -94,6 +94,7 @@ Moments::Moments(std::size_t feature_count, std::size_t class_count, Structure k
       stride(row_stride(features)),
       structure(kept),
       weights(classes),
+      kish_sizes(classes),
       means(classes * stride),
       mean_remainders(classes * stride),
       residuals(low_rank ? scatter_count() : 0, ResidualMatrix(features)),
@@ -183,6 +184,7 @@ void Moments::form_scatters(TaskRunner& runner) {
 
 void Moments::clear() {
   std::fill(weights.begin(), weights.end(), 0.0);
+  std::fill(kish_sizes.begin(), kish_sizes.end(), 0.0);
   for (Buffer* buffer : {&means, &mean_remainders, &scatters, &max_residuals}) {
     std::fill(buffer->begin(), buffer->end(), 0.0);
   }
@@ -225,9 +227,12 @@ void Moments::add(const Moments& other, double forgetting_factor) {
   for (std::size_t k = 0; k < classes; ++k) {
     if (other.weights[k] == 0) continue;
     constexpr std::uint32_t only = 0;
+    const double kish_size =
+        joint_kish_size(weights[k], kish_sizes[k], other_weights[k], other.kish_sizes[k]);
     accumulator.add({k, row_major(&other.means[k * stride], 1, features), &only, 1,
                      &other_weights[k], &other.mean_remainders[k * stride]},
                     nothing);
+    kish_sizes[k] = kish_size;  // the accumulator counted one row
   }
   accumulator.finish();
   for (std::size_t j = 0; j < features; ++j) {
@@ -245,10 +250,6 @@ void Moments::add_squares(std::size_t s, const double* rows, std::size_t count, 
   kernels().add_product({rows, stride, rows, stride, &scatters[scatter_offset(s)], stride, features,
                          features, count, 1, true},
                         ahead);
-}
-
-void Moments::decay(double forgetting_factor) {
-  decay_weights(weights, decay_factors, forgetting_factor, true);
 }
 
 void Moments::decay_class(std::size_t k, double forgetting_factor) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <vector>
 
@@ -12,6 +13,14 @@
 #include "support/parallel.hpp"
 
 namespace discriminant::detail {
+
+/// For exponential forgetting: where a class's rows of positive weight lie in a stream. All three
+/// count rows; under `class_forgetting`, only those of the class itself.
+struct ClassClock {
+  double absence = 0;  ///< the rows after its last one
+  double span = 0;     ///< the rows from its first one to the end
+  double age = 0;      ///< `span`, with each absence counted up to the half-life only
+};
 
 /// The storage behind `Statistics`: each class's weight and mean, and the centred scatter matrices.
 /// Rows are `stride` doubles apart.
@@ -64,6 +73,9 @@ struct Moments {
     return structure.per_class ? weights[k] : total_weight();
   }
   [[nodiscard]] double total_weight() const;
+  /// The sample size of class k. Weights count as frequencies, unless they are so small that
+  /// Kish's effective size is larger, as when they sum to 1.
+  [[nodiscard]] double rows(std::size_t k) const { return std::max(weights[k], kish_sizes[k]); }
   /// The number of classes with positive weight.
   [[nodiscard]] std::size_t seen_classes() const;
 
@@ -80,16 +92,26 @@ struct Moments {
   void form_scatters(TaskRunner& runner);
   void form_scatters(const Execution& execution = {1, {}});
 
+  /// Adds to class k the weight of some rows, whose effective size is `kish_size`.
+  void add_weight(std::size_t k, double weight, double kish_size) {
+    kish_sizes[k] = joint_kish_size(weights[k], kish_sizes[k], weight, kish_size);
+    weights[k] += weight;
+  }
+  /// The effective size of two sets of rows together, from the weight and size of each.
+  static double joint_kish_size(double a, double a_size, double b, double b_size) {
+    if (a == 0 || b == 0 || (a == a_size && b == b_size)) return a_size + b_size;
+    const double a_share = a / (a + b);
+    const double b_share = b / (a + b);
+    return 1 / ((a_share * a_share / a_size) + (b_share * b_share / b_size));
+  }
   /// Removes all rows. Only for the dense form.
   void clear();
   /// Adds moments of the same shape and form, with their weights multiplied by `forgetting_factor`.
   void add(const Moments& other, double forgetting_factor = 1);
   /// Adds R'R to the stored full scatter s, where R is `count` padded rows.
   void add_squares(std::size_t s, const double* rows, std::size_t count, Lookahead& ahead);
-  /// Multiplies all weights by `forgetting_factor`, down to a floor that keeps them from
-  /// underflowing.
-  void decay(double forgetting_factor);
-  /// The same for one class. A pooled scatter is left as it is.
+  /// Multiplies class k's weight and scatter by `forgetting_factor`, down to a floor that keeps
+  /// them from underflowing. A pooled scatter is left as it is.
   void decay_class(std::size_t k, double forgetting_factor);
   /// Rescales the stored scatter s so that its decay factor becomes this one.
   void rescale_scatter(std::size_t s, double decay_factor);
@@ -107,6 +129,11 @@ struct Moments {
   std::size_t stride;
   Structure structure;
   std::vector<double> weights;
+  /// Each class's effective sample size, (sum of weights)^2 / (sum of squared weights), after Kish
+  /// (1965). It does not change when all of a class's weights decay.
+  std::vector<double> kish_sizes;
+  /// One for each class, or empty if the rows were not learned under a half-life.
+  std::vector<ClassClock> clocks;
   Buffer means;
   Buffer mean_remainders;
   /// Low-rank form: a matrix R for each scatter, with R'R = scatter and one row per degree of

@@ -7,70 +7,12 @@
 #include <vector>
 
 #include "statistics/accumulate.hpp"
+#include "statistics/forgetting.hpp"
 #include "statistics/limits.hpp"
 #include "statistics/moments.hpp"
 #include "support/checks.hpp"
 #include "support/parallel.hpp"
 #include "support/table_access.hpp"
-
-namespace discriminant::detail {
-namespace {
-
-// Exponential forgetting: the statistics of a batch whose earlier rows weigh less.
-
-// The plain weights 2^(-age / half_life) would underflow, and lose a class whose last row is long
-// past. So each class is weighted as if that row were at most `max_absence` half-lives old, and the
-// rest of its decay is applied afterwards.
-Statistics decayed_statistics(const Batch& batch, std::size_t classes, Scatter scatter,
-                              double half_life, bool by_class, const Execution& execution) {
-  constexpr double max_absence = 100;
-  constexpr double forgotten = 900;  // half-lives after which a row has no weight
-  if (!(half_life > 0)) fail(Cause::option, "`half_life` must be a positive number of rows");
-  check_limits(batch.rows.columns, classes, scatter);
-  const std::size_t rows = batch.rows.rows;
-  TaskRunner runner(execution);
-  if (batch.weights) check_weights(*batch.weights, rows, runner);
-
-  const double rate = std::min(1 / half_life, 1e100);
-  std::vector<double> weights(rows);
-  std::vector<double> absences(classes, -1);
-  std::size_t newest = 0;  // one past the last row with weight, from which ages count
-  std::vector<std::size_t> later_rows(classes);
-  std::vector<std::int32_t> run(1024);
-  for (std::size_t end = rows; end > 0;) {
-    runner.checkpoint();
-    const std::size_t first = end - std::min(end, run.size());
-    batch.classes(first, end - first, run.data());
-    for (; end > first; --end) {
-      const std::size_t row = end - 1;
-      check_class(run[row - first], classes, row);
-      const auto k = static_cast<std::size_t>(run[row - first]);
-      const std::size_t later_own = later_rows[k]++;
-      const double weight = weight_of(batch.weights, row);
-      if (weight == 0) continue;
-      newest = std::max(newest, end);
-      const double age = static_cast<double>(by_class ? later_own : newest - end) * rate;
-      double& absence = absences[k];
-      if (absence < 0) absence = age;
-      const double counted = (age - absence) + std::min(absence, max_absence);
-      weights[row] = counted < forgotten ? weight * std::exp2(-counted) : 0;
-      if (weights[row] == 0) check_finite_row(batch.rows, row);
-    }
-  }
-  Batch weighted = batch;
-  weighted.weights = row_major(weights.data(), rows, 1);
-  Statistics statistics(weighted, classes, scatter, execution);
-  for (std::size_t k = 0; k < classes; ++k) {
-    if (absences[k] <= max_absence) continue;
-    statistics.moments().decay_class(k, std::exp2(max_absence - absences[k]));
-  }
-  if (!by_class) statistics.moments().decay(std::exp2(-static_cast<double>(rows - newest) * rate));
-  statistics.moments().zero_decayed_columns();
-  return statistics;
-}
-
-}  // namespace
-}  // namespace discriminant::detail
 
 namespace discriminant {
 inline namespace DISCRIMINANT_ABI {
@@ -225,6 +167,7 @@ Statistics Statistics::select(const std::vector<std::size_t>& classes) const {
   Statistics selected(from.features, classes.size(), scatter());
   Moments& to = *selected.moments_;
   if (!from.is_low_rank()) to.form_scatters();
+  if (!from.clocks.empty()) to.clocks.resize(classes.size());
   for (std::size_t k = 0; k < classes.size(); ++k) {
     const std::size_t source = classes[k];
     if (source == new_class) continue;
@@ -232,6 +175,8 @@ Statistics Statistics::select(const std::vector<std::size_t>& classes) const {
       fail(Cause::label, "{} does not exist or is selected twice", class_named(source));
     }
     to.weights[k] = std::exchange(left_out[source], 0.0);
+    to.kish_sizes[k] = from.kish_sizes[source];
+    if (!from.clocks.empty()) to.clocks[k] = from.clocks[source];
     std::copy_n(&from.means[source * to.stride], to.stride, &to.means[k * to.stride]);
     std::copy_n(&from.mean_remainders[source * to.stride], to.stride,
                 &to.mean_remainders[k * to.stride]);
@@ -269,13 +214,12 @@ std::vector<double> Statistics::means() const {
 
 Statistics Statistics::fading(const Batch& batch, std::size_t classes, Scatter scatter,
                               double half_life, const Execution& execution) {
-  return decayed_statistics(batch, classes, scatter, half_life, false, execution);
+  return decayed_statistics(batch, classes, scatter, {half_life, false}, execution);
 }
 
 Statistics Statistics::fading_by_class(const Batch& batch, std::size_t classes, Scatter scatter,
                                        double half_life, const Execution& execution) {
-  if (scatter == Scatter::pooled) refuse_pooled_forgetting();
-  return decayed_statistics(batch, classes, scatter, half_life, true, execution);
+  return decayed_statistics(batch, classes, scatter, {half_life, true}, execution);
 }
 
 }  // namespace DISCRIMINANT_ABI

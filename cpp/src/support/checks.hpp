@@ -46,10 +46,4 @@ inline void check_two_classes(std::size_t classes) {
        "Fisher's discriminant has no density, and so no {}; fit again, or use LDA", wanted);
 }
 
-[[noreturn]] inline void refuse_pooled_forgetting() {
-  fail(Cause::option,
-       "`forgetting` by class needs each class's scatter, and these statistics are pooled; set it "
-       "before the first rows, or fit again");
-}
-
 }  // namespace discriminant::detail

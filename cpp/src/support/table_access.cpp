@@ -10,11 +10,12 @@ void refuse_not_finite(const Table& table, std::size_t row, std::size_t j) {
   require(std::isnan(value_at(table, row, j)), Cause::not_finite,
           "X contains infinity in {}, {}; remove the row or fill in the value", row_named(row),
           column_named(j));
-  fail(Cause::not_finite,
-       "X contains NaN (a missing value) in {}, {}; remove the row, fill in the value, or fit a "
-       "Gaussian model with `missing=\"marginalize\"`, which scores such rows and learns from "
-       "them, though not in a stream, from Dask, under `half_life` or without labels",
-       row_named(row), column_named(j));
+  fail(
+      Cause::not_finite,
+      "X contains NaN (a missing value) in {}, {}; remove the row or fill in the value. A Gaussian "
+      "model with `missing=\"marginalize\"` scores such rows, but learns from them only in a fit "
+      "to labelled rows in memory, without `half_life`",
+      row_named(row), column_named(j));
 }
 
 void check_finite_row(const Table& table, std::size_t row, bool allow_nan) {

@@ -38,8 +38,16 @@ inline double log_product(const VectorXd& factors) {
   return sum;
 }
 
-/// Downdates the classes whose singular covariance was repaired by blending in the pooled one, for
-/// the removal of a row of any other class.
+/// The classes whose covariance includes the pooled one, because they are small or singular.
+std::vector<std::size_t> blended_classes(const SolveDiagnostics& diagnostics) {
+  std::vector<std::size_t> classes;
+  for (std::size_t k = 0; k < diagnostics.pooled_shares.size(); ++k) {
+    if (diagnostics.pooled_shares[k] > 0) classes.push_back(k);
+  }
+  return classes;
+}
+
+/// Downdates those classes, for the removal of a row of any other class.
 class BlendDowndater {
  public:
   BlendDowndater(const Gaussians& gaussians, const Moments& moments, const Options& options,
@@ -72,7 +80,7 @@ class BlendDowndater {
   std::vector<Affine> functions_;
 };
 
-// A class that the solve repaired has the covariance (1 - s) S_k + s W / v, where W is the pooled
+// A blended class has the covariance (1 - s) S_k + s W / v, where W is the pooled
 // scatter and v its divisor. Without a row of another class, with u and a as at the top of this
 // file, that becomes B - s a u u' / (v - 1). Here B = (1 - s) S_k + s W / (v - 1) is the same for
 // every row, so it is factored once.
@@ -81,7 +89,7 @@ BlendDowndater::BlendDowndater(const Gaussians& gaussians, const Moments& moment
                                const Options& options, const SolveDiagnostics& diagnostics,
                                TaskRunner& runner)
     : gaussians_(gaussians), columns_(moments.classes), zeros_(padded(moments.features)) {
-  const auto& blended = diagnostics.blended_classes;
+  const std::vector<std::size_t> blended = blended_classes(diagnostics);
   std::vector<Index> regular;
   for (std::size_t c = 0; c < moments.classes; ++c) {
     if (std::binary_search(blended.begin(), blended.end(), c)) continue;
@@ -90,11 +98,10 @@ BlendDowndater::BlendDowndater(const Gaussians& gaussians, const Moments& moment
   }
   Covariance pooled = within_covariance(moments, options);
   const double total = moments.total_weight();
-  for (std::size_t i = 0; i < blended.size(); ++i) {
-    const std::size_t k = blended[i];
+  for (const std::size_t k : blended) {
     const CovarianceWeights without_row =
         covariance_weights(options, moments.weights[k], total - 1, moments.classes);
-    const double coefficient = diagnostics.blend_shares[i] / without_row.pooled_divisor;
+    const double coefficient = diagnostics.pooled_shares[k] / without_row.pooled_divisor;
     const Packing packing = pooled.view().packing();
     const VectorXd grown =
         VectorXd::Map(gaussians.parameters.covariances[k].data(), index(packing.entries())) +
@@ -188,6 +195,7 @@ class Downdater {
             const SolveDiagnostics& diagnostics, TaskRunner& runner)
       : gaussians_(*scorer.gaussians),
         structure_(gaussians_.structure()),
+        moments_(moments),
         counts_(moments.weights) {
     const double total = moments.total_weight();
     const bool repaired = !diagnostics.blended_classes.empty();
@@ -197,7 +205,17 @@ class Downdater {
       refits_.push_back(repaired &&
                         is_small_class(count - 1, structure_.coupled(gaussians_.rank())));
     }
-    for (const std::size_t k : diagnostics.blended_classes) refits_[k] = true;
+    for (const std::size_t k : blended_classes(diagnostics)) refits_[k] = true;
+    // A class must also keep enough rows for the refit to be regularised no further. The columns
+    // that vary are those kept and those dropped as collinear.
+    double columns = static_cast<double>(gaussians_.rank());
+    for (const std::size_t j : gaussians_.parameters.dropped)
+      columns += moments.max_residuals[j] > 0 ? 1 : 0;
+    const AmpleSizes ample(options, columns);
+    const double spare = SampleSize(moments, options).degrees_of_freedom() - ample.pooled;
+    for (std::size_t k = 0; k < moments.classes; ++k)
+      min_rows_.push_back(ample.pooled > 0 ? std::max(moments.rows(k) - spare, ample.per_class + 1)
+                                           : 0);
     // Removing a row multiplies a column's conditional variance by 1 - h at worst. That must not
     // bring it near its noise level, where a refit might find a different rank.
     const VectorXd mean_sizes = gaussians_.means().cwiseAbs().rowwise().maxCoeff();
@@ -224,6 +242,9 @@ class Downdater {
     const double divisor = divisors_[size(c)];
     // If the row has nearly all the weight, subtracting it cancels too many digits.
     if (refits_[size(c)] || weight > 0.999 * std::min(count, divisor)) return false;
+    if (count - weight < min_rows_[size(c)] &&
+        kish_size_without(size(c), weight) < min_rows_[size(c)])
+      return false;
     const double a = count / (count - weight);
     const double loss = weight * a / divisor;
     const double rescale = (divisor - weight) / divisor;
@@ -263,10 +284,18 @@ class Downdater {
   }
 
  private:
+  [[nodiscard]] double kish_size_without(std::size_t k, double weight) const {
+    const double share = weight / counts_[k];
+    const double squares = (1 / moments_.kish_sizes[k]) - (share * share);
+    return squares > 0 ? (1 - share) * (1 - share) / squares : 0;
+  }
+
   const Gaussians& gaussians_;
   Structure structure_;
+  const Moments& moments_;
   const std::vector<double>& counts_;
   std::vector<double> divisors_;
+  std::vector<double> min_rows_;
   std::vector<bool> refits_;  // the classes for which no closed form holds
   MatrixXd separations_;      // LDA: squared distances between the class means
   // The smallest 1 - h accepted; rounding errors grow by its reciprocal.
@@ -284,14 +313,16 @@ std::vector<std::size_t> downdate_rows(const Model& model, const Moments& moment
   TaskRunner runner(execution);
   const Downdater downdater(scorer, moments, options, diagnostics, runner);
   std::optional<BlendDowndater> blends;
-  if (!diagnostics.blended_classes.empty()) {
+  if (!blended_classes(diagnostics).empty()) {
     blends.emplace(*scorer.gaussians, moments, options, diagnostics, runner);
   }
   const std::size_t classes = model.classes();
   const std::size_t stride =
       blends || scorer.gaussians->structure().diagonal() ? padded(rows.columns) : 0;
   const Eigen::InnerStride<> lanes(index(scorer.kernels.tile_rows));
-  std::vector<double> constants(scorer.density.constants, scorer.density.constants + classes);
+  std::vector<double> constants(classes);
+  for (std::size_t k = 0; k < classes; ++k)
+    constants[k] = -scorer.gaussians->whitener(index(k)).log_determinant() / 2;
   const Rule rule = scorer.decision.for_scores(-0.5, constants);
   std::vector<std::uint8_t> reliable(rows.rows);
   for_each_tile(

@@ -9,7 +9,9 @@
 #include "validation/fold_models.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <mutex>
+#include <numeric>
 #include <optional>
 
 #include "discriminant/fit.hpp"
@@ -17,6 +19,7 @@
 #include "solve/solve.hpp"
 #include "statistics/limits.hpp"
 #include "statistics/moments.hpp"
+#include "support/checks.hpp"
 #include "support/message.hpp"
 #include "support/parallel.hpp"
 #include "support/table_access.hpp"
@@ -38,6 +41,29 @@ Scatter scatter_for_all(const std::vector<Options>& candidates) {
   return first;
 }
 
+/// Each class's share of the weight of all the rows. Empty if there is no weight.
+std::vector<double> class_shares(const FoldSplit& split) {
+  const std::size_t classes = split.classes.count;
+  std::vector<double> shares(classes);
+  for (const Statistics* fold : split.fold_totals) {
+    require(fold->classes() == classes, Cause::shape, "fold_totals must have the split's classes");
+    for (std::size_t k = 0; k < classes; ++k) shares[k] += fold->weights()[k];
+  }
+  if (split.fold_totals.empty() && split.weights) {
+    check_classes(split.classes.indices, split.rows.rows, classes, 0);
+    for (std::size_t i = 0; i < split.rows.rows; ++i)
+      shares[size(split.classes.indices[i])] += value_at(*split.weights, i);
+  } else if (split.fold_totals.empty()) {
+    const std::vector<std::size_t> counts =
+        count_rows(split.classes, split.rows.rows, std::nullopt);
+    std::copy(counts.begin(), counts.end(), shares.begin());
+  }
+  const double total = std::accumulate(shares.begin(), shares.end(), 0.0);
+  if (!(total > 0 && std::isfinite(total))) return {};
+  for (double& share : shares) share /= total;
+  return shares;
+}
+
 class FoldFitter {
  public:
   FoldFitter(const RowsByFold& rows, const Refits& refits, const Execution& execution,
@@ -47,7 +73,7 @@ class FoldFitter {
         visit_(visit),
         bytes_(statistics_bytes(rows, refits)),
         runner_(execution),
-        diagnostics_(refits.candidates.size()) {
+        diagnostics_(refits.candidates.size(), {std::vector<double>(rows.folds(), NAN), {}, {}}) {
     const double values =
         static_cast<double>(rows.table().rows) * static_cast<double>(rows.table().columns);
     const double budget = std::max(0x1p24, values * sizeof(double) / 4);
@@ -190,6 +216,7 @@ class FoldFitter {
     {
       const std::scoped_lock lock(mutex_);
       FoldDiagnostics& found = diagnostics_[candidate];
+      found.temperatures[fold] = solution.model.temperature();
       for (std::size_t k = 0; k < training.classes(); ++k) {
         if (training.weights()[k] == 0) found.single_fold_classes[k] = fold;
       }
@@ -226,12 +253,24 @@ Refits::Refits(const FoldSplit& split, std::vector<Options> options)
           "fold_totals must hold the statistics of every fold, or of none");
   bool robust = false;
   bool may_use_em = false;
-  for (const Options& candidate : candidates) {
+  const std::vector<double> shares = class_shares(split);
+  for (Options& candidate : candidates) {
+    Decision& decision = candidate.decision;
+    if (has_density(candidate.kind) && !decision.priors && !decision.uniform_priors &&
+        !shares.empty())
+      decision.priors = shares;
     if (!fold_totals.empty()) check_parts(candidate);
     robust = robust || candidate.robust;
     may_use_em = may_use_em || needs_all_rows(candidate);
   }
   gathers_from_rows = fold_totals.empty() && (robust || (may_use_em && has_nan(split.rows)));
+}
+
+std::vector<double> Refits::log_priors(std::size_t candidate) const {
+  std::vector<double> logs =
+      candidates[candidate].decision.priors.value_or(std::vector(classes.count, 1.0));
+  for (double& value : logs) value = std::log(value);
+  return logs;
 }
 
 void FoldDiagnostics::warn_of_classes(const char* effect, std::vector<Warning>& warnings) const {

@@ -15,7 +15,12 @@ namespace discriminant::detail {
 
 /// The candidate models to fit on each training set, and how to gather their statistics.
 struct Refits {
+  /// Every fold's model gets the priors of all the rows, unless the options have their own. Priors
+  /// from the training rows would count against whichever class the fold holds most of.
   Refits(const FoldSplit& split, std::vector<Options> options);
+
+  /// Those of a candidate, up to a common term.
+  [[nodiscard]] std::vector<double> log_priors(std::size_t candidate) const;
 
   RowIndices classes;
   std::vector<Options> candidates;
@@ -31,8 +36,10 @@ struct Refits {
   const std::vector<std::size_t>* left_out = nullptr;
 };
 
-/// The warnings from one candidate's fits over all the folds.
+/// What one candidate's fits over all the folds showed.
 struct FoldDiagnostics {
+  /// Of each fold's model; NaN for a fold that was not visited.
+  std::vector<double> temperatures;
   /// For each cause, the first fold that warned of it, and that warning.
   std::map<Warning::Cause, std::pair<std::size_t, Warning>> first_warnings;
   /// The classes that lie wholly in one fold, and that fold.

@@ -39,17 +39,19 @@ std::vector<std::size_t> downdate_where_possible(const Batch& batch, const std::
                                                  const SolveDiagnostics& diagnostics, double* out,
                                                  const Execution& execution) {
   const bool singular = was_singular(full.warnings);
-  const bool shrunk = options.auto_shrinkage || options.shrinkage > 0;
+  const bool scarce = !gaussians_of(full.model).parameters.calibration.offsets.empty();
   if (!options.robust && is_finite(batch, options)) {
-    if (moments.is_low_rank() && shrunk && !singular && !batch.weights)
+    if (moments.is_low_rank() && (scarce || always_shrinks(options)) && !singular &&
+        !batch.weights && !is_diagonal(options.kind))
       return downdate_gram(full.model, moments, options, batch.rows, labels, out, execution);
-    // If the full fit was singular, the closed forms apply only when leaving out a row cannot
-    // change how it was regularised. That is known only for unweighted rows and dense scatters,
-    // when some classes, but not all, were blended with a nonsingular pooled covariance.
-    const bool keeps_repair = !diagnostics.within_is_singular &&
-                              diagnostics.blended_classes.size() < moments.classes &&
-                              !moments.is_low_rank() && !batch.weights;
-    if (scales_one_scatter(options) && (!singular || keeps_repair))
+    // If the full fit was regularised, the closed forms apply only when leaving out a row cannot
+    // change how. That is known only for unweighted rows and dense scatters, when some classes, but
+    // not all, were blended with a plain pooled covariance.
+    const std::vector<double>& shares = diagnostics.pooled_shares;
+    const std::size_t blended = shares.size() - size(std::count(shares.begin(), shares.end(), 0.0));
+    const bool keeps_blends = blended < moments.classes && !moments.is_low_rank() && !batch.weights;
+    if (scales_one_scatter(options) && !scarce && !diagnostics.within_is_singular &&
+        (blended == 0 || keeps_blends))
       return downdate_rows(full.model, moments, options, diagnostics, batch, labels, out,
                            execution);
   }

@@ -4,26 +4,52 @@
 #include <array>
 #include <cmath>
 #include <limits>
+#include <optional>
+#include <utility>
 #include <vector>
 
 #include "discriminant/out_of_fold.hpp"
 #include "score/tiles.hpp"
 #include "support/buffer.hpp"
+#include "support/checks.hpp"
 #include "support/table_access.hpp"
 
 namespace discriminant::detail {
 namespace {
 
-/// Reads decision values as the kernels' tiles: blocks of rows, stored class by class, that hold
-/// the log posteriors up to a constant for each row.
+using Lanes = std::array<double, max_tile_rows>;
+
+/// Reads decision values as the kernels' tiles: blocks of rows, stored class by class. The log
+/// posteriors are `scale()` times a tile plus `constants()`, up to a constant for each row.
+///
+/// For a new temperature, the priors and each fold's own temperature are taken out of the tiles,
+/// which leaves the log likelihoods.
 class DecisionTiles {
  public:
-  DecisionTiles(const OutOfFold& results, double scale)
+  DecisionTiles(const OutOfFold& results, std::optional<double> temperature)
       : results_(results),
-        zeros_(results.truth.count),
-        rule_{results.truth.count, scale, zeros_.data(), Choice::highest, 0, nullptr},
-        task_rows_(std::max<std::size_t>(2048 / results.truth.count, 1) * max_tile_rows) {}
+        rescales_(temperature.has_value()),
+        constants_(results.truth.count),
+        rule_{results.truth.count,
+              1 / temperature.value_or(1),
+              constants_.data(),
+              Choice::highest,
+              0,
+              nullptr},
+        task_rows_(std::max<std::size_t>(2048 / results.truth.count, 1) * max_tile_rows) {
+    if (!rescales_) return;
+    const auto& [temperatures, log_priors] = results.scaling;
+    require(results.folds != nullptr && log_priors.size() == constants_.size(), Cause::argument,
+            "a change of temperature needs the rows' folds and their scaling");
+    check_classes(results.folds, results.rows, temperatures.size(), 0);
+    // A class of prior 0 has infinite decision values, which stay so.
+    for (std::size_t k = 0; k < constants_.size(); ++k)
+      constants_[k] = std::isfinite(log_priors[k]) ? log_priors[k] : 0;
+  }
 
+  [[nodiscard]] bool rescales() const { return rescales_; }
+  [[nodiscard]] double scale() const { return rule_.scale; }
+  [[nodiscard]] const std::vector<double>& constants() const { return constants_; }
   [[nodiscard]] std::size_t tasks() const { return (results_.rows + task_rows_ - 1) / task_rows_; }
 
   /// Calls `visit(first, count, tile)` for a task's rows.
@@ -44,6 +70,7 @@ class DecisionTiles {
 #pragma GCC unroll 4
         for (std::size_t k = 0; k < classes; ++k) tile[(k * height) + i] = *row++;
       }
+      if (rescales_) to_log_likelihoods(first, count, tile);
       visit(first, count, tile);
     }
   }
@@ -53,32 +80,46 @@ class DecisionTiles {
   }
 
  private:
+  void to_log_likelihoods(std::size_t first, std::size_t count, Buffer& tile) const {
+    const std::size_t height = kernels().tile_rows;
+    Lanes temperatures{};
+    for (std::size_t i = 0; i < count; ++i)
+      temperatures[i] =
+          results_.scaling.temperatures[static_cast<std::size_t>(results_.folds[first + i])];
+    for (std::size_t k = 0; k < constants_.size(); ++k) {
+      double* scores = &tile[k * height];
+      const double constant = constants_[k];
+      for (std::size_t i = 0; i < count; ++i) scores[i] = (scores[i] - constant) * temperatures[i];
+    }
+  }
+
   const OutOfFold& results_;
-  std::vector<double> zeros_;
+  bool rescales_;
+  std::vector<double> constants_;
   Rule rule_;
   std::size_t task_rows_;
 };
 
-using Lanes = std::array<double, max_tile_rows>;
-
 /// For each row of a tile, sums and maxima over the classes other than its true class. A class's
-/// margin is its score minus that of the true class, divided by the temperature.
+/// margin is its entry in the tile minus the true class's, times the scale.
 struct OtherClassSums {
   Lanes posteriors{};
   Lanes squares{};
   Lanes margins{};          // sum of posterior * margin
   Lanes squared_margins{};  // sum of posterior * margin^2
   Lanes max_posterior{};
-  Lanes max_margin{};
+  Lanes max_log_odds{};  // against the true class, and at least 0
 };
 
 OtherClassSums sum_other_classes(const Buffer& scores, const Buffer& posteriors, const Lanes& own,
-                                 double scale) {
+                                 const Lanes& own_constants, const DecisionTiles& tiles) {
   const std::size_t height = kernels().tile_rows;
+  const double scale = tiles.scale();
   // The posterior is already 0 at this margin. Clamping avoids 0 * -infinity.
-  constexpr double min_margin = -1e3;
+  constexpr double min_margin = -1e4;
   OtherClassSums sums;
-  for (std::size_t at = 0; at < scores.size(); at += height) {
+  for (std::size_t k = 0, at = 0; at < scores.size(); ++k, at += height) {
+    const double constant = tiles.constants()[k];
     for (std::size_t i = 0; i < height; ++i) {
       const double posterior = posteriors[at + i];
       const double margin = std::max(min_margin, (scores[at + i] - own[i]) * scale);
@@ -87,7 +128,7 @@ OtherClassSums sum_other_classes(const Buffer& scores, const Buffer& posteriors,
       sums.margins[i] += posterior * margin;
       sums.squared_margins[i] += posterior * margin * margin;
       sums.max_posterior[i] = std::max(sums.max_posterior[i], posterior);
-      sums.max_margin[i] = std::max(sums.max_margin[i], margin);
+      sums.max_log_odds[i] = std::max(sums.max_log_odds[i], margin + (constant - own_constants[i]));
     }
   }
   return sums;
@@ -96,12 +137,12 @@ OtherClassSums sum_other_classes(const Buffer& scores, const Buffer& posteriors,
 /// The unweighted losses of one row whose true class has a nonzero prior.
 Losses row_losses(const OtherClassSums& others, std::size_t i) {
   const double rest = others.posteriors[i];
-  const double margin = others.max_margin[i];
+  const double log_odds = others.max_log_odds[i];
   Losses row;
   // The log loss is -log(posterior of the true class), which may underflow. So it is computed from
   // the largest posterior if another class leads, and otherwise by log1p, which is accurate for a
   // small loss.
-  row.log_loss = margin > 0 ? margin - std::log(others.max_posterior[i]) : -std::log1p(-rest);
+  row.log_loss = log_odds > 0 ? log_odds - std::log(others.max_posterior[i]) : -std::log1p(-rest);
   row.brier = others.squares[i] + (rest * rest);
   row.slope = others.margins[i];
   // E[x^2] - E[x]^2 can cancel to below 0. The search for the temperature then bisects instead of
@@ -115,8 +156,17 @@ bool is_wrong(const OutOfFold& results, std::size_t i) {
   return (predicted == rejected ? results.rejected_as : predicted) != results.truth.indices[i];
 }
 
+/// Whether an earlier class ties with row i's true class, which then loses. `posteriors` has 0 for
+/// the true class, whose posterior was `own`.
+bool loses_tie(const Buffer& posteriors, std::size_t i, std::size_t truth, double own) {
+  for (std::size_t k = 0; k < truth; ++k) {
+    if (posteriors[(k * kernels().tile_rows) + i] == own) return true;
+  }
+  return false;
+}
+
 Losses task_losses(const OutOfFold& results, double total_weight, const DecisionTiles& tiles,
-                   std::size_t task, double scale) {
+                   std::size_t task) {
   const std::size_t height = kernels().tile_rows;
   Losses sums;
   Buffer posteriors;
@@ -124,13 +174,18 @@ Losses task_losses(const OutOfFold& results, double total_weight, const Decision
     posteriors = scores;
     tiles.normalize(Normalized::posterior, posteriors);
     Lanes own{};
+    Lanes own_constants{};
+    Lanes own_posteriors{};
+    const auto truth = [&](std::size_t i) {
+      return static_cast<std::size_t>(results.truth.indices[first + i]);
+    };
     for (std::size_t i = 0; i < count; ++i) {
-      const std::size_t at =
-          (static_cast<std::size_t>(results.truth.indices[first + i]) * height) + i;
+      const std::size_t at = (truth(i) * height) + i;
       own[i] = scores[at];
-      posteriors[at] = 0;
+      own_constants[i] = tiles.constants()[truth(i)];
+      own_posteriors[i] = std::exchange(posteriors[at], 0.0);
     }
-    const OtherClassSums others = sum_other_classes(scores, posteriors, own, scale);
+    const OtherClassSums others = sum_other_classes(scores, posteriors, own, own_constants, tiles);
     for (std::size_t i = 0; i < count; ++i) {
       const double share = weight_of(results.weights, first + i) / total_weight;
       if (share == 0) continue;
@@ -140,7 +195,11 @@ Losses task_losses(const OutOfFold& results, double total_weight, const Decision
         continue;
       }
       const Losses row = row_losses(others, i);
-      const bool wrong = is_wrong(results, first + i);
+      const bool wrong = !tiles.rescales()
+                             ? is_wrong(results, first + i)
+                             : others.max_log_odds[i] > 0 ||
+                                   (others.max_posterior[i] == own_posteriors[i] &&
+                                    loses_tie(posteriors, i, truth(i), own_posteriors[i]));
       sums += {share,
                wrong ? share : 0,
                share * row.log_loss,
@@ -163,7 +222,7 @@ using namespace detail;
 
 void write_posteriors(const OutOfFold& results, bool logarithms, double* out,
                       const Execution& execution) {
-  const DecisionTiles tiles(results, 1);
+  const DecisionTiles tiles(results, std::nullopt);
   const std::size_t classes = results.truth.count;
   TaskRunner runner(execution);
   // Each thread takes 16 consecutive tasks, so that threads seldom write to the same page and wait
@@ -209,15 +268,15 @@ Losses& Losses::operator+=(const Losses& other) {
 double Losses::mean_log_loss() const { return impossible_share > 0 ? HUGE_VAL : log_loss; }
 
 // The sums are added in the order of the tasks, so their bits do not depend on the thread count.
-Losses losses_of(const OutOfFold& results, double total_weight, double temperature,
+Losses losses_of(const OutOfFold& results, double total_weight, std::optional<double> temperature,
                  const Execution& execution) {
   check_classes(results.truth.indices, results.rows, results.truth.count, 0);
-  const DecisionTiles tiles(results, 1 / temperature);
+  const DecisionTiles tiles(results, temperature);
   std::vector<Losses> parts(tiles.tasks());
   TaskRunner runner(execution);
   runner.run(parts.size(), runner.workers_for(parts.size()),
              [&](std::size_t /*worker*/, std::size_t task) {
-               parts[task] = task_losses(results, total_weight, tiles, task, 1 / temperature);
+               parts[task] = task_losses(results, total_weight, tiles, task);
              });
   Losses total;
   for (const Losses& part : parts) total += part;

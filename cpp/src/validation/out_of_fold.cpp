@@ -21,7 +21,7 @@ namespace {
 /// Writes the prediction and the decision values that follow from the priors alone. `decisions` may
 /// be null.
 void score_by_priors(const Scorer& scorer, std::int32_t* chosen, double* decisions) {
-  std::vector<double> values = scorer.decision.log_priors();
+  std::vector<double> values(scorer.rule.classes);
   const Rule rule = scorer.decision.for_scores(1, values);
   std::vector<double> zeros(values.size());
   *chosen = choose_row(scorer.kernels, rule, zeros.data());
@@ -135,14 +135,16 @@ void check_validation(const Options& options) {
           "`half_life` needs the rows in order, which folds do not keep; leave it unset");
 }
 
-std::vector<Warning> predict_out_of_fold(const FoldSplit& split, const Options& options,
-                                         std::int32_t* predictions, double* decisions,
-                                         const Execution& execution) {
+FoldModels predict_out_of_fold(const FoldSplit& split, const Options& options,
+                               std::int32_t* predictions, double* decisions,
+                               const Execution& execution) {
   check_validation(options);
   check_options(options, split.classes.count);
-  const auto found =
-      score_folds(RowsByFold(split), {split, {options}}, predictions, decisions, execution);
-  return validation_warnings(found[0], options, WeightTotals::of(split));
+  const RowsByFold rows(split);
+  const Refits refits(split, {options});
+  const FoldDiagnostics found = score_folds(rows, refits, predictions, decisions, execution)[0];
+  return {{found.temperatures, refits.log_priors(0)},
+          validation_warnings(found, options, WeightTotals::of(split))};
 }
 
 std::vector<Warning> fold_warnings(const std::vector<const Statistics*>& fold_totals,
@@ -158,11 +160,12 @@ Validation cross_validate(const FoldSplit& split, const Options& options,
   Validation result;
   result.predictions.resize(rows);
   result.decisions.resize(rows * decision_columns(split.classes.count));
-  result.warnings = predict_out_of_fold(split, options, result.predictions.data(),
-                                        result.decisions.data(), execution);
+  FoldModels models = predict_out_of_fold(split, options, result.predictions.data(),
+                                          result.decisions.data(), execution);
+  result.warnings = std::move(models.warnings);
   const OutOfFold results{
       rows,          result.predictions.data(), result.decisions.data(), split.classes,
-      split.weights, split.rejected_as};
+      split.weights, split.rejected_as,         split.folds.indices,     std::move(models.scaling)};
   const auto [wrong, all] = error_weights(results, split.folds);
   const double total = std::accumulate(all.begin(), all.end(), 0.0);
   result.accuracy = (total - std::accumulate(wrong.begin(), wrong.end(), 0.0)) / total;
@@ -172,13 +175,13 @@ Validation cross_validate(const FoldSplit& split, const Options& options,
     result.log_loss = result.brier = result.temperature = NAN;
     return result;
   }
-  const auto losses_at = [&](double temperature) {
+  const auto losses_at = [&](std::optional<double> temperature) {
     return losses_of(results, total, temperature, execution);
   };
-  const Losses losses = losses_at(1);
+  const Losses losses = losses_at(std::nullopt);
   result.log_loss = losses.mean_log_loss();
   result.brier = losses.mean_brier();
-  result.temperature = best_temperature(losses_at, options.decision.temperature);
+  result.temperature = best_temperature(losses_at);
   return result;
 }
 

@@ -104,8 +104,8 @@ class PermutedLda {
   /// Whether the closed form applies to the single candidate of `refits`, and is faster than
   /// refitting.
   static bool is_faster(const RowsByFold& rows, const Refits& refits);
-  /// `model` is the fold's model under the true labels. Empty unless the total scatter of the
-  /// training rows is well conditioned, apart from constant columns.
+  /// `model` is the fold's model under the true labels. Empty unless the training rows are ample
+  /// and their total scatter is well conditioned, apart from constant columns.
   static std::optional<PermutedLda> of(const RowsByFold& rows, const Refits& refits,
                                        std::size_t fold, const Model& model,
                                        const Execution& execution);
@@ -170,9 +170,10 @@ std::optional<PermutedLda> PermutedLda::of(const RowsByFold& rows, const Refits&
                                            std::size_t fold, const Model& model,
                                            const Execution& execution) {
   const Parameters& parameters = gaussians_of(model).parameters;
-  std::vector<double> constants = model.scorer().decision.log_priors();
+  std::vector<double> constants(model.classes());
   const Rule rule = model.scorer().decision.for_scores(1, constants);
-  if (seen_classes(parameters) < 2 || !is_ranking(rule)) return std::nullopt;
+  const bool is_scarce = !parameters.calibration.offsets.empty();
+  if (seen_classes(parameters) < 2 || !is_ranking(rule) || is_scarce) return std::nullopt;
 
   const std::vector<std::int32_t> zeros(rows.table().rows);
   Statistics all = rows.gather(0, fold, {zeros.data(), 1}, Scatter::pooled, execution);

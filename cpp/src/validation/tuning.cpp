@@ -61,8 +61,8 @@ class TemperatureSearch {
   double last_step_ = 0;  // in the log of the temperature
 };
 
-/// The index of a candidate, and the temperature that its decision values are divided by.
-using TrialIndex = std::pair<std::size_t, double>;
+/// The index of a candidate, and a temperature as for `losses_of`.
+using TrialIndex = std::pair<std::size_t, std::optional<double>>;
 using Evaluate = std::function<std::vector<Losses>(const std::vector<TrialIndex>&)>;
 
 /// The out-of-fold predictions and decisions of a few candidates on the same rows.
@@ -74,8 +74,8 @@ class CandidateScores {
         execution_(execution),
         predictions_(new std::int32_t[candidates.size() * split.rows.rows]),
         decisions_(new double[candidates.size() * decision_count()]),
-        diagnostics_(score_folds(rows, {split, std::move(candidates)}, predictions_.get(),
-                                 decisions_.get(), execution)) {}
+        refits_(split, std::move(candidates)),
+        diagnostics_(score_folds(rows, refits_, predictions_.get(), decisions_.get(), execution)) {}
 
   /// How many candidates to score at once, so that their results take at most 64 MB.
   static std::size_t batch_size(const FoldSplit& split) {
@@ -92,12 +92,15 @@ class CandidateScores {
     const std::size_t rows = split_.rows.rows;
     NestedRunner(execution_).run(trials.size(), 0, [&](std::size_t i, const Execution& own) {
       const auto [candidate, temperature] = trials[i];
-      const OutOfFold results{rows,
-                              &predictions_[candidate * rows],
-                              &decisions_[candidate * decision_count()],
-                              split_.classes,
-                              split_.weights,
-                              split_.rejected_as};
+      const OutOfFold results{
+          rows,
+          &predictions_[candidate * rows],
+          &decisions_[candidate * decision_count()],
+          split_.classes,
+          split_.weights,
+          split_.rejected_as,
+          split_.folds.indices,
+          {diagnostics_[candidate].temperatures, refits_.log_priors(candidate)}};
       found[i] = losses_of(results, total_weight, temperature, own);
     });
     return found;
@@ -113,6 +116,7 @@ class CandidateScores {
   // Left uninitialised, so that the page faults happen in the threads that fill them.
   std::unique_ptr<std::int32_t[]> predictions_;  // NOLINT(*-avoid-c-arrays)
   std::unique_ptr<double[]> decisions_;          // NOLINT(*-avoid-c-arrays)
+  Refits refits_;
   std::vector<FoldDiagnostics> diagnostics_;
 };
 
@@ -153,7 +157,8 @@ class GridSearch {
     std::vector<TemperatureSearch> searches(end - first);
     std::vector<TrialIndex> trials;
     trials.reserve(searches.size());
-    for (std::size_t i = 0; i < searches.size(); ++i) trials.emplace_back(i, 1);
+    for (std::size_t i = 0; i < searches.size(); ++i)
+      trials.emplace_back(i, grid_.calibrate ? std::optional(1.0) : std::nullopt);
     while (!trials.empty()) {
       const std::vector<Losses> losses = evaluate(trials);
       std::vector<TrialIndex> unfinished;
@@ -164,8 +169,12 @@ class GridSearch {
                 "every class lies wholly in one fold, so no held-out row has a class that its "
                 "model was trained on; give the classes rows in several folds or groups");
         GridCell& cell = cells_[first + i];
-        cell = {cell.pooling,          cell.shrinkage,       temperature, own.log_loss / own.share,
-                own.brier / own.share, own.error / own.share};
+        cell = {cell.pooling,
+                cell.shrinkage,
+                temperature.value_or(1),
+                own.log_loss / own.share,
+                own.brier / own.share,
+                own.error / own.share};
         if (grid_.calibrate && searches[i].step(own))
           unfinished.emplace_back(i, searches[i].temperature());
       }
@@ -173,12 +182,11 @@ class GridSearch {
     }
   }
 
-  /// Under costs, a threshold or rejection, a temperature changes the predictions, so the errors
-  /// are counted again at the temperatures that were found.
+  /// Under costs, a threshold or rejection, the prediction is not the class of highest posterior,
+  /// so the errors are counted again at the temperatures that were found.
   void recount_errors(const LossPass& pass) {
     const Decision& decision = candidates_[0].decision;
-    if (!grid_.calibrate || !(decision.costs || decision.threshold || decision.min_posterior))
-      return;
+    if (!grid_.calibrate || !(decision.costs || decision.threshold || decision.rejects())) return;
     std::vector<Trial> trials;
     trials.reserve(size());
     for (std::size_t i = 0; i < size(); ++i) trials.push_back({calibrated(i)});
@@ -242,9 +250,9 @@ inline namespace DISCRIMINANT_ABI {
 
 using namespace detail;
 
-double best_temperature(const std::function<Losses(double)>& losses, double own) {
+double best_temperature(const std::function<Losses(double)>& losses) {
   TemperatureSearch search;
-  while (search.step(losses(search.temperature() / own))) {
+  while (search.step(losses(search.temperature()))) {
   }
   return search.temperature();
 }

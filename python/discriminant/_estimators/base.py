@@ -11,7 +11,7 @@ from .. import _core
 from .._inputs.arguments import number, thread_count
 from .._inputs.frames import check_names, column_names
 from .._inputs.rows import in_column_order, row_as_table
-from .._inputs.sources import row_source
+from .._inputs.sources import RowSource, row_source
 from .._metrics.roc import ROC
 from .._model import evaluation, files
 from .._model.given_parameters import GivenMeans
@@ -59,12 +59,14 @@ class Discriminant(Classifier):
         y : array-like of shape (n_rows,)
             Labels: integers, booleans or strings.
         sample_weight : array-like of shape (n_rows,), optional
-            Frequencies: a row of weight 2 counts as two rows.
+            Frequencies: a row of weight 2 counts as two rows. Scaling them all down, as to a sum
+            of 1, does not make the rows count as few.
         """
         settings = self._settings()
-        gathered = gather(row_source(X, y, sample_weight), settings.options, settings.threads)
+        source = row_source(X, y, sample_weight)
+        gathered = gather(source, settings.options, settings.threads)
         gathered.check_not_empty()
-        return self._solve(gathered, settings)
+        return self._solve(gathered, settings, source)
 
     def fit_statistics(self, statistics: ClassStatistics) -> Self:
         """Learn afresh from the rows that a `ClassStatistics` has seen."""
@@ -108,7 +110,7 @@ class Discriminant(Classifier):
         settings.options.check_parts()
         if state is not None and type(X) is not np.ndarray:
             check_names(column_names(X), state.schema.names)
-        scatter = settings.options.scatter if state is None else state.scatter()
+        scatter = settings.options.scatter if state is None else state.scatter(settings.options)
         source = row_source(X, y, sample_weight)
         chunk, elapsed = gather(source, settings.options, settings.threads, scatter)[:2]
         if classes is not None:
@@ -139,14 +141,14 @@ class Discriminant(Classifier):
         """
         weight = sample_weight
         if type(weight) is not int or weight != 1:
-            weight = number("sample_weight", weight)
+            weight = 1 if weight is None else number("sample_weight", weight)
         state = self._state
         if state is not None:
             params = state.row_params  # read once, as another thread's `partial_fit` clears it
             if params is None or not self._has_params(params):
                 settings = self._settings().matched(state.schema.classes, growing=True)
                 settings.options.check_parts()
-                state.expect_rows(settings, self.get_params())
+                state.start_row_by_row(settings, self.get_params())
             if state.learn_row(x, label, weight):
                 return self
             x = in_column_order(x, state.schema.features, state.schema.names)
@@ -216,7 +218,7 @@ class Discriminant(Classifier):
             temperature.
         """
         given = {"priors": priors, "costs": costs, "threshold": threshold, "reject": reject}
-        given["temperature"] = 1.0 if temperature is None else temperature
+        given["temperature"] = temperature
         given["missing"] = "raise" if missing is None else missing
         changes = {name: value for name, value in given.items() if value is not KEEP}
         schema, settings, statistics, fitted = self._learned().snapshot(solve=True)
@@ -224,7 +226,10 @@ class Discriminant(Classifier):
         fields = fitted.core.options.fields
         kept = {name: self._options[name].from_core(name, fields, schema.classes) for name in given}
         decision = settings_with(type(self), **kept | changes).matched(schema.classes)
-        fitted = fitted.with_decision(decision.options)
+        options = decision.options
+        if fields["tempers_priors"] and "temperature" not in changes:
+            options = _core.Options(options.kind, options.fields | {"tempers_priors": True})
+        fitted = fitted.with_decision(options)
         copy = self._fitted_copy(fitted, settings, statistics)
         return copy.set_params(**{k: v for k, v in changes.items() if k in copy.get_params()})
 
@@ -382,10 +387,21 @@ class Discriminant(Classifier):
 
     _settings = current_settings
 
-    def _solve(self, gathered: Gathered, settings: Settings) -> Self:
+    def _shrinkages(self) -> Floats:
+        model = self._model().core
+        if len(model.shrinkages):
+            return model.shrinkages
+        _, settings, statistics, _ = self._learned().snapshot()
+        return files.recovered_shrinkages(model, statistics, settings)
+
+    def _solve(
+        self, gathered: Gathered, settings: Settings, source: RowSource | None = None
+    ) -> Self:
         core, schema, rows = gathered.statistics
         state = State(schema, settings.matched(schema.classes), core, None, rows)
         _, warnings = state.solve(gathered.outliers)
+        if warnings and source is not None:
+            warnings = state.refine(source, gathered.found_labels, warnings)
         if warnings or gathered.warnings:
             warn(*gathered.warnings, *warnings)
         self._state = state
@@ -433,9 +449,12 @@ class Discriminant(Classifier):
         attributes = dict(vars(self))
         state = attributes.pop("_state", None)
         content = state and files.file_of(*state.snapshot()).to_bytes()
-        return {"attributes": attributes, "file": content}
+        return {"attributes": attributes, "file": content, "version": 3}
 
     def __setstate__(self, pickled: dict[str, Any]) -> None:
-        vars(self).update(pickled["attributes"])
+        attributes = pickled["attributes"]
+        if "version" not in pickled:
+            attributes = files.with_earlier_defaults(attributes, self._options.keys() & dir(self))
+        vars(self).update(attributes)
         if pickled["file"] is not None:
             self._state = files.state_in(_core.from_bytes(pickled["file"]), type(self).__name__)

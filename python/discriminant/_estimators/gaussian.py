@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .._core import Learner, Output
+from .._core import Output
 from .._inputs.arguments import thread_count
 from .._model import derived
 from .._support.errors import error
@@ -100,27 +100,11 @@ class Gaussian(Discriminant):
         return self._model().core.priors
 
     @property
+    def temperature_(self) -> float:
+        """The temperature in force, whether given or chosen by the fit."""
+        return self._model().core.temperature
+
+    @property
     def outliers_(self) -> Array:
         """After a fit with `robust=True`, whether each of its rows was left out."""
         return self._model().outlier_mask
-
-    def _shrinkages(self) -> Floats:
-        model = self._model().core
-        if len(model.shrinkages):
-            return model.shrinkages
-        # A file of release 0.1.0 does not store the amounts. Solving its statistics again gives
-        # them, provided that the result is the stored model.
-        _, settings, statistics, _ = self._learned().snapshot()
-        if statistics is not None:
-            again, _ = Learner(statistics, settings.options).solve(0, settings.threads)
-            means = np.nan_to_num(model.means)
-            saved, solved = (m.score(means, Output.distance, 1) for m in (model, again))
-            if np.allclose(saved, solved):
-                return again.shrinkages
-        raise error(
-            "unsupported",
-            "the file of this {owner} records neither its shrinkage nor statistics and "
-            "options that give it; call fit",
-            AttributeError,
-            owner=type(self).__name__,
-        )

@@ -35,11 +35,12 @@ OPTIONS = {
         ("T", "predict the second class above this score"),
     ),
     "temperature": Option(
-        "number",
-        "a positive number",
-        "Divides `decision_function`, before the posteriors, `threshold` and `costs`. Above 1 it "
-        "makes the posteriors less sure. `cross_validate` finds the best one.",
-        ("T", "divide the scores by this, to calibrate the posteriors"),
+        "or_none",
+        "None or a positive number",
+        "Divides the log likelihoods, before the priors, `threshold` and `costs`. Above 1 it makes "
+        "the posteriors less sure. By default the fit chooses it, and it is 1 if the rows are "
+        "ample. `cross_validate` finds the best one.",
+        ("T", "divide the log likelihoods by this (default: as the rows require)"),
     ),
     "reject": Option(
         "reject",
@@ -57,18 +58,19 @@ OPTIONS = {
     "shrinkage": Option(
         "or_none",
         "None, 'auto' or a number from 0 to 1",
-        "For few rows per feature. A number from 0 to 1 moves each covariance that far towards "
-        "`shrinkage_target`. 'auto' moves it towards its diagonal, by an amount that the data "
-        "determine.",
-        ("A", "0 to 1, or auto (lda, qda)"),
+        "By default the model is regularised as far as the rows are few, and not at all if they "
+        "are ample. 0 always gives the textbook model. A number up to 1 moves each covariance that "
+        "far towards `shrinkage_target`, and 'auto' by an estimated amount even if the rows are "
+        "ample. The naive models take only None or 0.",
+        ("A", "0 (the textbook) to 1, or auto (default: as the rows require)"),
         switch=("auto_shrinkage", "auto"),
     ),
     "shrinkage_target": Option(
         "choice",
-        ("identity", "diagonal"),
-        "Where a numeric `shrinkage` leads: to a multiple of the identity, which suits columns in "
-        "one unit, or to the covariance's own diagonal, which is free of units.",
-        (None, "of a numeric shrinkage; diagonal is free of units (default: identity)"),
+        ("diagonal", "identity"),
+        "Where shrinkage leads: to the covariance's own diagonal, which is free of units, or as in "
+        "scikit-learn to a multiple of the identity, which suits only columns in one unit.",
+        (None, "identity suits only columns in one unit (lda, qda; default: diagonal)"),
         switch=("diagonal_target", "diagonal"),
     ),
     "pooling": Option(
@@ -94,7 +96,7 @@ OPTIONS = {
         "choice",
         ("regularize", "raise"),
         "Where no maximum-likelihood model exists: repair the covariance and warn, or raise "
-        "`SingularCovarianceError`.",
+        "`SingularCovarianceError`. 'raise' also turns off the regularisation for few rows.",
         (None, "(default: regularize)"),
         switch=("regularize", "regularize"),
     ),
@@ -116,14 +118,15 @@ OPTIONS = {
     "half_life": Option(
         "or_none",
         "None or a number of rows",
-        "A row that is t rows old weighs 2 ** (-t / half_life). By default nothing is forgotten.",
+        "A row that is t rows old weighs 2 ** (-t / half_life). Each absence of its class adds at "
+        "most `half_life` to t. By default nothing is forgotten.",
         ("ROWS", "halve a row's weight at this age"),
     ),
     "forgetting": Option(
         "choice",
         ("row", "class"),
         "What ages a row under `half_life`: every later row, or only those of its own class, so "
-        "that a class is not forgotten while it is absent.",
+        "that rare and common classes remember equally many rows.",
         (None, "which later rows age a row: all, or its class's (default: row)"),
         switch=("class_forgetting", "class"),
     ),
@@ -153,11 +156,11 @@ class LDA(Gaussian, Projecting):
     priors: Data = None
     costs: Data = None
     threshold: float | None = None
-    temperature: float = 1.0
+    temperature: float | None = None
     reject: Reject | None = None
     ddof: int = 0
     shrinkage: float | Literal["auto"] | None = None
-    shrinkage_target: Literal["identity", "diagonal"] = "identity"
+    shrinkage_target: Literal["diagonal", "identity"] = "diagonal"
     n_components: int | None = None
     on_singular: Literal["regularize", "raise"] = "regularize"
     missing: Literal["raise", "marginalize"] = "raise"
@@ -196,11 +199,11 @@ class QDA(Gaussian):
     priors: Data = None
     costs: Data = None
     threshold: float | None = None
-    temperature: float = 1.0
+    temperature: float | None = None
     reject: Reject | None = None
     ddof: int = 0
     shrinkage: float | Literal["auto"] | None = None
-    shrinkage_target: Literal["identity", "diagonal"] = "identity"
+    shrinkage_target: Literal["diagonal", "identity"] = "diagonal"
     pooling: float = 0.0
     on_singular: Literal["regularize", "raise"] = "regularize"
     missing: Literal["raise", "marginalize"] = "raise"
@@ -211,7 +214,7 @@ class QDA(Gaussian):
 
     @property
     def shrinkage_(self) -> Floats:
-        """Each class's amount, given, chosen or a repair, apart from pooling. NaN without rows."""
+        """The share of the shrinkage target in each class's covariance. NaN without rows."""
         return self._shrinkages()
 
 
@@ -228,9 +231,10 @@ class NaiveLDA(Gaussian):
     priors: Data = None
     costs: Data = None
     threshold: float | None = None
-    temperature: float = 1.0
+    temperature: float | None = None
     reject: Reject | None = None
     ddof: int = 0
+    shrinkage: Literal[0] | None = None
     on_singular: Literal["regularize", "raise"] = "regularize"
     missing: Literal["raise", "marginalize"] = "raise"
     robust: bool = False
@@ -248,16 +252,17 @@ class NaiveQDA(Gaussian):
 
     Examples
     --------
-    >>> NaiveQDA().fit([[-1], [1], [-3], [3]], [0, 0, 1, 1]).predict_proba([[0]])
+    >>> NaiveQDA(shrinkage=0).fit([[-1], [1], [-3], [3]], [0, 0, 1, 1]).predict_proba([[0]])
     array([[0.75, 0.25]])
     """
 
     priors: Data = None
     costs: Data = None
     threshold: float | None = None
-    temperature: float = 1.0
+    temperature: float | None = None
     reject: Reject | None = None
     ddof: int = 0
+    shrinkage: Literal[0] | None = None
     pooling: float = 0.0
     on_singular: Literal["regularize", "raise"] = "regularize"
     missing: Literal["raise", "marginalize"] = "raise"
@@ -280,10 +285,13 @@ class FisherDiscriminant(Projecting):
 
     within: Literal["sum", "pooled"] = "sum"
     threshold: float | None = None
+    shrinkage: float | Literal["auto"] | None = None
     on_singular: Literal["regularize", "raise"] = "regularize"
     half_life: float | None = None
     forgetting: Literal["row", "class"] = "row"
     n_threads: int | None = None
+
+    shrinkage_ = vars(LDA)["shrinkage_"]
 
     @property
     def direction_(self) -> Floats:
@@ -298,7 +306,10 @@ class FisherDiscriminant(Projecting):
 
     @property
     def threshold_(self) -> float:
-        """The cut on `transform`: the midpoint of the projected means, plus `threshold`."""
+        """The cut on `transform`: the midpoint of the projected means, plus `threshold`.
+
+        With few rows, the midpoint is corrected for the noise in each mean.
+        """
         model = self._model()
         return model.core.cut - float(model.linear_form[1][0])
 

@@ -95,6 +95,11 @@ class DaskSource(RowSource):
         return self._partitions.map(partial(_on_part, work, threads or 1), sample)
 
 
+def summed(*results: Any) -> Any:
+    """The merge for results that add up."""
+    return sum(results[1:], results[0])
+
+
 def row_source(X: Data, *columns: Data) -> RowSource:
     """The source for X. `columns` are y, the weights, the groups and the fold numbers, in that
     order; later ones may be left out.

@@ -2,6 +2,8 @@
 
 import json
 import os
+from collections.abc import Set
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -10,7 +12,7 @@ from .. import _core
 from .._inputs import arguments
 from .._inputs.frames import are_text
 from .._support.errors import error, warn
-from .._support.types import Names
+from .._support.types import Floats, Names
 from . import label_text
 from .named_model import NamedModel
 from .named_statistics import Outliers
@@ -80,6 +82,45 @@ def _robust_parts(
         if not in_range or numbers != sorted(set(numbers)):
             raise error("file", "its outliers are not among its rows")
     return options, outliers
+
+
+def with_earlier_defaults(attributes: dict[str, Any], options: Set[str]) -> dict[str, Any]:
+    """The attributes of an estimator with these options, from a pickle of release 0.2.0 or earlier.
+
+    Like a file of that time, it keeps its temperature and the shrinkage target that it used.
+    """
+    shrinkage = attributes.get("shrinkage")
+    used_target = bool(shrinkage) and not isinstance(shrinkage, str)
+    target = attributes.get("shrinkage_target", "identity") if used_target else "diagonal"
+    kept = {"temperature": attributes.get("temperature", 1.0), "shrinkage_target": target}
+    return attributes | {name: value for name, value in kept.items() if name in options}
+
+
+def recovered_shrinkages(
+    model: _core.Model, statistics: _core.Statistics | None, settings: Settings
+) -> Floats:
+    """The amounts of shrinkage, which a file of release 0.1.0 does not store.
+
+    Solving its statistics again without the regularisation for few rows gives them, provided that
+    the result is the stored model.
+    """
+    fields = settings.options.fields
+    fields |= {"shrinkage": fields["shrinkage"] or 0, "regularize": not fields["auto_shrinkage"]}
+    if statistics is not None:
+        with suppress(ValueError):
+            learner = _core.Learner(statistics, _core.Options(settings.options.kind, fields))
+            again, _ = learner.solve(0, settings.threads)
+            means = np.nan_to_num(model.means)
+            saved, solved = (m.score(means, _core.Output.distance, 1) for m in (model, again))
+            if np.allclose(saved, solved):
+                return again.shrinkages
+    raise error(
+        "unsupported",
+        "the file of this {owner} records neither its shrinkage nor statistics and options that "
+        "give it; call fit",
+        AttributeError,
+        owner=settings.owner,
+    )
 
 
 def state_in(file: _core.ModelFile, owner: str) -> State:

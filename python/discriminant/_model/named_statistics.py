@@ -141,6 +141,8 @@ class Gathered(NamedTuple):
     outliers: Outliers | None = None
     #: False if the weights were checked, and are not counts of rows.
     are_counts: bool = True
+    #: If the source codes its labels, the value that `y` has for each class.
+    found_labels: Array | None = None
 
     def check_not_empty(self) -> None:
         if len(self.statistics.schema.classes) == 0:
@@ -173,7 +175,30 @@ def gather(
     total = source.reduce(work, partial(_total, options), threads)
     found = total.statistics.schema.classes
     names = source.class_names(found)
-    return total if names is found else total._replace(statistics=total.statistics.renamed(names))
+    if names is found:
+        return total
+    statistics = total.statistics.renamed(names)
+    return total._replace(statistics=statistics, found_labels=found[names.argsort()])
+
+
+def whitened_part(
+    model: _core.Model,
+    statistics: _core.Statistics,
+    classes: Array,
+    outliers: list[int],
+    options: _core.Options,
+    part: Part,
+    threads: int,
+) -> Array | float:
+    """One part's share of the second pass. `classes` has the value of `y` for each class."""
+    table, labels = part.table, as_labels(part.y, "y", threads)
+    if table.count == 0:
+        return 0.0
+    # A label that is no class has only rows of weight 0.
+    lookup = labels.renumber(np.maximum(positions_in(classes, labels.classes), 0))
+    values, epsilons = table.convert()
+    batch = values, lookup, len(classes), as_weights(part.weights, table.count), epsilons
+    return _core.whitened_covariances(model, statistics, batch, outliers, options, threads)
 
 
 def gather_unlabelled(source: RowSource, threads: int) -> NamedStatistics:

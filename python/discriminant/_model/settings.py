@@ -73,7 +73,7 @@ class Option(NamedTuple):
             return next(word for word in self.allowed if (word == setting) == fields[field])
         value = fields[name]
         if field:
-            return setting if fields[field] else value or None
+            return setting if fields[field] else value
         if self.form == "matrix" and value is not None:
             return np.reshape(value, (math.isqrt(len(value)), -1)).tolist()
         return value

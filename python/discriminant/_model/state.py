@@ -1,15 +1,17 @@
 """What an estimator has learned: the core's learner, and the model last solved from it."""
 
 from collections.abc import Hashable
+from functools import partial
 from typing import Any
 
 from .. import _core
 from .._inputs.rows import one_row
+from .._inputs.sources import RowSource, summed
 from .._support.errors import error, naming, not_fitted, reworded, warn
 from .._support.forks import new_lock
 from .._support.types import Array, Data, Floats, Label
 from .named_model import NamedModel
-from .named_statistics import Elapsed, NamedStatistics, Outliers
+from .named_statistics import Elapsed, NamedStatistics, Outliers, whitened_part
 from .rejection import outcomes_of
 from .schema import Schema
 from .settings import Settings
@@ -86,6 +88,25 @@ class State:
             warnings = [warning for warning in warnings if warning.cause not in known]
         return fitted, warnings
 
+    def refine(
+        self, source: RowSource, labels: Array | None, warnings: list[Exception]
+    ) -> list[Exception]:
+        """After `solve` has given these warnings, take a second pass if the model needs one.
+
+        `labels` are as in `Gathered.found_labels`. Returns the warnings that remain.
+        """
+        learner, first, (options, _, threads, *_) = self._resumable(), self.fitted, self.settings
+        if first is None or not learner.needs_second_pass():
+            return warnings
+        labels = self.schema.classes if labels is None else labels
+        outliers = first.outliers.positions if first.outliers else []
+        work = partial(whitened_part, first.core, learner.statistics(), labels, outliers, options)
+        with self.schema.naming() as names:
+            core, found = learner.refine(source.reduce(work, summed, threads), threads)
+        self.fitted = NamedModel(core, self.schema, first.max_axes, first.owner, first.outliers)
+        self._causes -= {"ill_conditioned"}
+        return names.warnings(found)
+
     def snapshot(
         self, solve: bool = False
     ) -> tuple[Schema, Settings, _core.Statistics | None, NamedModel | None]:
@@ -109,16 +130,21 @@ class State:
             )
         return self._learner
 
-    def scatter(self) -> _core.Scatter:
-        """The kind of scatter that further rows must be gathered with."""
+    def scatter(self, options: _core.Options) -> _core.Scatter:
+        """The kind of scatter that further rows must be gathered with under these options."""
         with self._lock:
-            return self._resumable().statistics().scatter
+            own = self._resumable().statistics().scatter
+        # Forgetting needs a scatter for each class, so a learner shares out a pooled one.
+        splits = own == _core.Scatter.pooled and options.half_life is not None
+        return _core.Scatter.per_class if splits else own
 
     def add(self, chunk: NamedStatistics, elapsed: Elapsed, settings: Settings) -> None:
         """Add a chunk's rows. The chunk's statistics are overwritten."""
         with self._lock:
             schema = self.schema.joined(chunk.schema, settings.owner)
             options, earlier = settings.options, self._resumable().statistics()
+            if earlier.scatter != chunk.core.scatter:
+                earlier = _core.Learner(earlier, options).statistics()
             with naming(None, schema.names):  # the priors may be for classes yet to come
                 options.check_stream(len(schema.classes), chunk.core.scatter)
             total = NamedStatistics(earlier, self.schema).plus(
@@ -129,7 +155,8 @@ class State:
             self.rows += chunk.rows
             self._learner, self.schema, self.settings = learner, schema, settings
 
-    def expect_rows(self, settings: Settings, params: dict[str, Any]) -> None:
+    def start_row_by_row(self, settings: Settings, params: dict[str, Any]) -> None:
+        """Prepare for `learn_row` under these settings, which come from the options `params`."""
         with self._lock:
             statistics, labels = self._resumable().statistics(), tuple(self.schema.classes)
             settings.options.check_stream(len(labels), statistics.scatter)

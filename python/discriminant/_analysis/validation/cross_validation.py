@@ -12,6 +12,7 @@ from ... import _core
 from ..._estimators.base import Discriminant
 from ..._inputs.labels import as_labels, positive_position
 from ..._inputs.matching import row_names
+from ..._inputs.sources import summed
 from ..._metrics.confusion import MAX_PRINTED, Confusion
 from ..._metrics.roc import ROC
 from ..._model.evaluation import decision_curve, positive_of
@@ -37,7 +38,7 @@ class Validation:
         self._results, self._totals, self._settings, self._index = results, totals, settings, index
         self._outcomes = outcomes_of(settings.options, totals.schema.classes)
         self._rejected_as = totals.rejected_as(settings.options)
-        self._wrong, self._weights = results.reduce(partial(_by_fold, totals.folds), _summed)
+        self._wrong, self._weights = results.reduce(partial(_by_fold, totals.folds), summed)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "_scores" in state:
@@ -109,7 +110,7 @@ class Validation:
         if pos_label is not None:
             positive_position(classes, pos_label)
         labels = self._outcomes if self._rejected_as == len(classes) else classes
-        matrix = self._results.reduce(partial(_confusion_matrix, len(labels)), _summed)
+        matrix = self._results.reduce(partial(_confusion_matrix, len(labels)), summed)
         if pos_label is None and len(labels) > len(classes):
             with suppress(ValueError):
                 # Labels such as 0 and 1 have a default positive class. It is found here, because
@@ -140,10 +141,10 @@ class Validation:
         figures = ["accuracy", *(["log_loss", "brier", "temperature"] * self._has_density())]
         lines = [[name, f"{getattr(self, name):.4f}"] for name in figures]
         if self._rejected_as >= 0:
-            share = self._results.reduce(_rejected_weight, _summed) / totals.weight
+            share = self._results.reduce(_rejected_weight, summed) / totals.weight
             lines.insert(1, ["rejected", f"{share:.4f}"])
         tables = [aligned(lines)]
-        weights = self._results.reduce(partial(_by_class, len(self.classes)), _summed)
+        weights = self._results.reduce(partial(_by_class, len(self.classes)), summed)
         tables.append(_accuracy_table("class", self.classes, *weights))
         if totals.fold_names is None:
             tables.append(
@@ -177,15 +178,15 @@ class Validation:
 
     @cached
     def _losses(self) -> _core.Losses:
-        return self._losses_at(1)
+        return self._losses_at(None)
 
     @cached
     def _temperature(self) -> float:
-        return _core.best_temperature(self._losses_at, self._settings.options.fields["temperature"])
+        return _core.best_temperature(self._losses_at)
 
-    def _losses_at(self, temperature: float) -> _core.Losses:
+    def _losses_at(self, temperature: float | None) -> _core.Losses:
         work = partial(_losses, self._totals.weight, temperature, self._settings.threads)
-        return self._results.reduce(work, _summed)
+        return self._results.reduce(work, summed)
 
 
 def _from_release_0_2(state: dict[str, Any]) -> tuple[Results, Totals, Settings]:
@@ -197,8 +198,10 @@ def _from_release_0_2(state: dict[str, Any]) -> tuple[Results, Totals, Settings]
     if state["_scores"]:
         predictions, decisions, truth, weights, folds, *_ = state["_scores"]
         counts_as = totals.rejected_as(options)
+        # Its temperature divided the priors too, so they count as part of the likelihoods.
+        scaling = [options.fields["temperature"]] * totals.folds, [0.0] * len(totals.schema.classes)
         return (
-            OutOfFold(predictions[0], decisions[0], truth, weights, folds, counts_as),
+            OutOfFold(predictions[0], decisions[0], truth, weights, folds, counts_as, scaling),
             totals,
             settings,
         )
@@ -229,7 +232,9 @@ def _posteriors(threads: int, rows: OutOfFold) -> Floats:
     return frozen(_core.posteriors_of(rows, False, threads))
 
 
-def _losses(total_weight: float, temperature: float, threads: int, rows: OutOfFold) -> _core.Losses:
+def _losses(
+    total_weight: float, temperature: float | None, threads: int, rows: OutOfFold
+) -> _core.Losses:
     return _core.losses_of(rows, total_weight, temperature, threads)
 
 
@@ -247,10 +252,6 @@ def _confusion_matrix(count: int, rows: OutOfFold) -> Array:
     )
     matrix = _core.confusion_matrix(truth, chosen, rows.weights, count).reshape(count, count)
     return matrix.astype(np.int64) if rows.weights is None else matrix
-
-
-def _summed(*parts: Any) -> Any:
-    return sum(parts[1:], parts[0])
 
 
 def _accuracy_table(title: str, names: Array, wrong: Floats, weights: Floats) -> str:
@@ -272,7 +273,8 @@ def cross_validate(
 ) -> Validation:
     """Score each row as a refit on the other folds would, from one gathering of the statistics.
 
-    A robust fit, or one with missing values, is instead repeated for each fold.
+    Every fold's model has the priors of all the rows. A robust fit, or one with missing values, is
+    repeated for each fold.
 
     Parameters
     ----------

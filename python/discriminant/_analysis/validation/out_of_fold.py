@@ -26,6 +26,8 @@ class OutOfFold(NamedTuple):
     folds: Array
     #: The position that a rejected row counts as, or a negative number if none can be rejected.
     rejected_as: int
+    #: The temperature of each fold's model, and the log priors that they share.
+    scaling: tuple[list[float], list[float]]
 
     def outcomes(self) -> Array:
         """The predictions, with `rejected_as` for a rejected row."""
@@ -58,9 +60,11 @@ class Recomputed(NamedTuple):
 
     def collected(self) -> OutOfFold:
         """Brings the results into memory."""
-        *columns, counts_as = zip(*self.reduce(_listed, chained), strict=True)
+        *columns, counts_as, scalings = zip(*self.reduce(_listed, chained), strict=True)
         arrays: Any = (None if own[0] is None else np.concatenate(own) for own in columns)
-        return OutOfFold._make([*arrays, counts_as[0]])
+        # A part reports NaN as the temperature of a fold that it has no rows of.
+        temperatures = np.fmax.reduce([own[0] for own in scalings]).tolist()
+        return OutOfFold._make([*arrays, counts_as[0], (temperatures, *scalings[0][1:])])
 
 
 Results: TypeAlias = OutOfFold | Recomputed
@@ -86,10 +90,11 @@ def _predicted(
     options: _core.Options, fold_totals: tuple[_core.Statistics, ...], part: SplitPart, threads: int
 ) -> tuple[OutOfFold, Any]:
     counts_as = part.totals.rejected_as(options)
-    predictions, decisions, warnings = part.in_core(counts_as, fold_totals).predict(
-        options, threads
+    split = part.in_core(counts_as, fold_totals)
+    predictions, decisions, scaling, warnings = split.predict(options, threads)
+    results = OutOfFold(
+        predictions, decisions, part.truth, part.weights, part.folds, counts_as, scaling
     )
-    results = OutOfFold(predictions, decisions, part.truth, part.weights, part.folds, counts_as)
     return results, warnings
 
 

@@ -23,13 +23,13 @@ from .show import feature_lines, flags_of
 def run(options: Namespace) -> None:
     if options.output == "-":
         raise UsageError("a model cannot be printed; give -o a file name")
-    search, model, tuning = _search(options), training.estimator(options), ""
+    search, model = _search(options), training.estimator(options)
     with writing(options.output, options.data) as output:
         with sources.opened(options, model.n_threads) as tables:
             selections = columns.for_fit(tables, options)
             source = FileSource(selections, options, training.needs_all_rows(options), options.tune)
             if search:
-                model, tuning = _tuned(search, source, options.threshold)
+                model = _tuned(search, source, options.threshold)
             else:
                 model.fit(source, None)
             outliers = getattr(model, "outliers_", None)
@@ -41,7 +41,10 @@ def run(options: Namespace) -> None:
             output.write(saved.read_bytes())
 
     kind = next(name for name, cls in MODELS.items() if type(model) is cls)
-    print(f"{kind} fitted to {counted(source.rows.used, 'row')}{tuning}")
+    print(f"{kind} fitted to {counted(source.rows.used, 'row')}")
+    if search:
+        flags = " ".join([f"--model {kind}", *flags_of(model)])
+        print(f"best of {len(search.cv_results_['error'])} in {search.n_splits_} folds: {flags}")
     table = [["class", "rows"]]
     table += [[one_line(c), str(n)] for c, n in zip(model.classes_, source.class_rows, strict=True)]
     if options.weight or options.half_life:
@@ -63,10 +66,7 @@ def _search(options: Namespace) -> DiscriminantCV | None:
     return DiscriminantCV(cv=options.folds, **given)
 
 
-def _tuned(
-    search: DiscriminantCV, source: FileSource, threshold: float | None
-) -> tuple[Estimator, str]:
-    """The chosen model, and a line about it."""
+def _tuned(search: DiscriminantCV, source: FileSource, threshold: float | None) -> Estimator:
     with progress_bar(None, "models", "tuning") as bar:
 
         def progress(done: int, total: int) -> None:
@@ -75,10 +75,7 @@ def _tuned(
 
         source.progress = progress
         model = search.fit(source, None).best_estimator_
-    if threshold is not None:
-        model = model.with_decision(threshold=threshold)
-    cells, flags = len(search.cv_results_["error"]), " ".join(flags_of(model))
-    return model, f"\nbest of {cells} in {search.n_splits_} folds: {flags}"
+    return model if threshold is None else model.with_decision(threshold=threshold)
 
 
 def _outlier_lines(batches: list[Batch], outliers: Array) -> Iterator[str]:
