@@ -144,6 +144,7 @@ class _Estimate:
                 np.where(own > 0, sample.f, sample.r.min() - 1),
             )
             w = self.blending * np.clip(1 - evidence / np.log2(max(sample.p, 2)), 0, 1)
+            w = np.where(own > 0, w, np.maximum(w, self.phi * 4 / (max(sample.f, 0) + 4)))
             ratio = np.mean(own[sample.varies] / total[sample.varies]) or 1
             variances = (1 - w) * variances + w * ratio * total if replicated else total
         return np.full_like(variances, variances.mean()) if identity else variances
@@ -175,12 +176,14 @@ class _Estimate:
         """The offsets and the automatic temperature."""
         sample, a, phi = self.sample, self.a, self.phi
         K, p, f, r = len(sample.n), sample.p, sample.f, sample.r
-        if phi == 0:
-            return np.zeros(K), 1
+        ample = min(p, r.mean() / 4)
+        shares = np.array([max(_scarcity(own, ample) * self.adapts, phi) for own in r])
+        if not shares.any():
+            return shares, 1
         if f < 0.5:
-            return phi * p / (2 * r), max(1, (p * min(K - 1, 4) / 2) ** 0.5)
+            return shares * p / (2 * r), max(1, p if K == 2 else (p * min(K - 1, 4) / 2) ** 0.5)
         if sample.naive:
-            t = np.sum(self.S.D[kept] / self.P.D[kept])
+            a, t = 1, np.sum(self.S.D[kept] / self.P.D[kept])
         else:
             t = np.sum(self.P.whiten(self.S.V, kept)[0] ** 2)
         bias = np.sum(sample.n * (1 - 1 / r) / np.where(self.divisors > 0, self.divisors, np.inf))
@@ -192,7 +195,7 @@ class _Estimate:
         central = z[np.argsort(lengths)[:32]]
         nearest = [np.sort(((central - own) ** 2).sum(axis=1))[1] for own in central]
         temperature = max(1, distance / (p * signal)) + 1 / np.mean(1 / np.array(nearest)) / 40
-        return phi * distance / (2 * r), 1 + phi * (temperature - 1)
+        return shares * distance / (2 * r), 1 + phi * (temperature - 1)
 
 
 def _gaussian_estimate(

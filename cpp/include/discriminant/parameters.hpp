@@ -21,7 +21,7 @@ struct Calibration {
   /// Each offsets the noise in a class's mean, which makes that class look further away than it
   /// is. Empty if the rows were ample.
   std::vector<double> offsets = {};
-  /// The offset of a mean of one row. That of r rows is this divided by r.
+  /// The full offset of a mean of one row. That of r rows is at most this divided by r.
   double one_row_offset = 0;
 };
 

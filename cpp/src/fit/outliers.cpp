@@ -250,16 +250,19 @@ class OutlierSearch {
       keep_nearest(initial_fraction);
     }
     reweight();
+    const bool heavy_tails = has_heavy_tails();
     for (int round = 0; round < 4; ++round) {
       std::vector<double> before = kept_;
       if (!remove_clusters()) break;
       reweight();
       if (count_of(kept_) < count_of(before)) continue;
       kept_ = std::move(before);
-      refit_and_test();
       break;
     }
-    if (has_heavy_tails()) readmit_all_but_gross_errors();
+    // So many outliers are seldom errors, even if they show no tail.
+    constexpr double max_contamination = 0.15;
+    if (heavy_tails || rows - count_of(kept_) > std::max(max_contamination * rows, 5.0))
+      readmit_all_but_gross_errors();
     return std::move(kept_);
   }
 
@@ -311,10 +314,7 @@ class OutlierSearch {
 
   /// Fits the kept rows, and tests every row against that fit.
   void refit_and_test(double tolerance = 1) {
-    test_against(fit_.emplace(group_, kept_, form_, quantisation_steps_, execution_), tolerance);
-  }
-
-  void test_against(const TrimmedFit& fit, double tolerance) {
+    const TrimmedFit& fit = fit_.emplace(group_, kept_, form_, quantisation_steps_, execution_);
     for_all_rows([&](std::size_t first, std::size_t end) {
       fit.test_rows(first, end, tolerance, tests_.data(), residuals_.data());
     });
@@ -339,10 +339,14 @@ class OutlierSearch {
 
   /// The number of removed rows within this multiple of the cutoff's squared distance.
   double removed_within(const TrimmedFit& fit, double tolerance) {
-    test_against(fit, tolerance);
+    std::vector<TrimmedFit::RowTest> tests(kept_.size());
     double count = 0;
-    for (std::size_t i = 0; i < kept_.size(); ++i)
-      count += kept_[i] == 0 && !tests_[i].is_outlier ? 1 : 0;
+    for (std::size_t i = 0; i < kept_.size(); ++i) {
+      if (kept_[i] > 0) continue;
+      runner_.checkpoint();
+      fit.test_rows(i, i + 1, tolerance, tests.data(), residuals_.data());
+      count += tests[i].is_outlier ? 0 : 1;
+    }
     return count;
   }
 

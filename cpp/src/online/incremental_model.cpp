@@ -137,7 +137,7 @@ bool IncrementalCovariances::is_coupled(const Moments& moments, std::size_t k) c
   // The automatic intensity depends on a class's weight, which forgetting also reduces when a row
   // of another class arrives.
   return options_.pooling > 0 || regularization.borrowed_share(moments.rows(k)) > 0 ||
-         regularization.constant_blend() > 0 ||
+         rule_.blends_variances() ||
          (options_.auto_shrinkage && options_.half_life && !options_.class_forgetting);
 }
 
@@ -244,7 +244,8 @@ AmpleSizes ample_sizes(const Model& model, const Options& options) {
 bool stays_ample(const Moments& moments, const Options& options, const AmpleSizes& ample) {
   if (!adapts_to_rows(options)) return true;
   for (std::size_t k = 0; k < moments.classes; ++k) {
-    if (moments.weights[k] < moments.rows(k)) return false;
+    if (moments.weights[k] > 0 && moments.weights[k] < std::max(moments.rows(k), ample.mean_rows))
+      return false;
   }
   return !options.half_life && ample.are_met_by(moments);
 }
@@ -280,7 +281,8 @@ IncrementalModel::IncrementalModel(Model model, const Moments& moments, const Op
       seen_classes_(seen_classes(gaussians_of(model_).parameters)),
       ample_(ample_sizes(model_, options)),
       stays_ample_(stays_ample(moments, options, ample_)),
-      calibration_(gaussians_of(model_).parameters.calibration),
+      temperature_(gaussians_of(model_).parameters.calibration.temperature),
+      offsets_(gaussians_of(model_).parameters.calibration.offsets),
       outdated_(gaussians_of(model_).whiteners.size()),
       coupled_(outdated_),
       centre_(VectorXd::Zero(index(padded(moments.features)))),
@@ -292,6 +294,7 @@ IncrementalModel::IncrementalModel(Model model, const Moments& moments, const Op
       constants_(moments.classes),
       log_priors_(model_.scorer().decision.log_priors()) {
   const Gaussians& gaussians = *model_.scorer().gaussians;
+  offsets_.resize(moments.classes);
   factors_.reserve(gaussians.whiteners.size());
   for (std::size_t i = 0; i < gaussians.whiteners.size(); ++i) {
     factors_.emplace_back(gaussians.covariance(i), gaussians.whiteners[i]);
@@ -331,6 +334,16 @@ bool IncrementalModel::update(const Moments& moments, std::size_t k, double earl
   // While any rows are few, or were at the last factoring, a row can change every covariance.
   if (is_rank_one && ample_.are_met_by(moments) &&
       std::find(coupled_.begin(), coupled_.end(), true) == coupled_.end()) {
+    // Only the offsets of small classes remain, and with P = S they follow from the sizes alone.
+    const auto columns = static_cast<double>(gaussians_of(model_).rank());
+    bool small = false;
+    for (std::size_t c = 0; c < moments.classes; ++c) {
+      offsets_[c] = 0;
+      small = small || (moments.weights[c] > 0 && moments.rows(c) < ample_.mean_rows);
+    }
+    if (!small) return true;
+    const Regularization regularization(options_, {moments, options_}, columns);
+    set_calibration(moments, regularization, calibrate(regularization, 0, columns, {}));
     return true;
   }
   outdated_[own] = !is_rank_one;
@@ -386,9 +399,8 @@ bool IncrementalModel::refactor(const Moments& moments) {
 
 bool IncrementalModel::recalibrate(const Moments& moments, IncrementalCovariances& covariances) {
   const CovarianceRule& rule = covariances.rule();
-  if (rule.regularization().scarcity() == 0) {
-    calibration_.temperature = 1;
-    calibration_.one_row_offset = 0;
+  if (!rule.regularization().has_offsets()) {
+    set_calibration(moments, rule.regularization(), {});
     return true;
   }
   if (ranked_classes_.empty()) return false;  // a dropped column has begun to count
@@ -418,10 +430,17 @@ bool IncrementalModel::recalibrate(const Moments& moments, IncrementalCovariance
   const double intensity = covariances.pooled_intensity();
   const double trace = whitened_trace(intensity, rule.pooled_variances(),
                                       factor.variances().head(d), factor.precisions().head(d));
-  const Calibration found = calibrate(rule.regularization(), intensity, trace, separation);
-  calibration_.temperature = has_density_ ? found.temperature : 1;
-  calibration_.one_row_offset = found.one_row_offset;
+  set_calibration(moments, rule.regularization(),
+                  calibrate(rule.regularization(), intensity, trace, separation));
   return true;
+}
+
+void IncrementalModel::set_calibration(const Moments& moments, const Regularization& regularization,
+                                       const Calibration& calibration) {
+  temperature_ = has_density_ ? calibration.temperature : 1;
+  for (std::size_t k = 0; k < moments.classes; ++k)
+    offsets_[k] =
+        moments.weights[k] > 0 ? offset_of(regularization, calibration, moments.rows(k)) : 0;
 }
 
 // The test of `exceeds_noise`, without allocating.
@@ -501,9 +520,7 @@ Rule IncrementalModel::evaluate(const Moments& moments, const double* row) {
   for (std::size_t k = 0; k < moments.classes; ++k) {
     const IncrementalWhitener& factor = factors_[structure_.index_of(k)];
     if (counted) log_priors_[k] = std::log(moments.weights[k]);
-    constants_[k] = quadratic ? -factor.log_determinant() / 2 : 0;
-    if (calibration_.one_row_offset > 0 && moments.weights[k] > 0)
-      constants_[k] += calibration_.one_row_offset / moments.rows(k);
+    constants_[k] = offsets_[k] - (quadratic ? factor.log_determinant() / 2 : 0);
     if (moments.weights[k] == 0) {
       values_[k] = 0;
     } else if (shared) {
@@ -520,7 +537,7 @@ Rule IncrementalModel::evaluate(const Moments& moments, const double* row) {
     scale /= length;
     for (double& constant : constants_) constant /= length;
   }
-  return scorer.decision.for_scores(scale, constants_, calibration_.temperature, log_priors_);
+  return scorer.decision.for_scores(scale, constants_, temperature_, log_priors_);
 }
 
 Status IncrementalModel::predict(const Moments& moments, const double* row, std::int32_t* out) {

@@ -152,6 +152,8 @@ class IncrementalModel {
   [[nodiscard]] bool update_by_rank_one(const Moments& moments, std::size_t k, double earlier,
                                         double weight, const double* r);
   [[nodiscard]] bool recalibrate(const Moments& moments, IncrementalCovariances& covariances);
+  void set_calibration(const Moments& moments, const Regularization& regularization,
+                       const Calibration& calibration);
   [[nodiscard]] bool is_regular(const Moments& moments, std::size_t k) const;
   /// Sets `vector_` to class k's mean minus a point.
   void mean_minus(const Moments& moments, std::size_t k, const double* point);
@@ -175,8 +177,9 @@ class IncrementalModel {
   std::vector<IncrementalWhitener> factors_;
 
   AmpleSizes ample_;
-  bool stays_ample_;         // whatever rows are added
-  Calibration calibration_;  // without its offsets, which follow from the class sizes
+  bool stays_ample_;    // whatever rows are added
+  double temperature_;  // the automatic one
+  std::vector<double> offsets_;
 
   // For changes of more than rank one. They are absent if the options never need them, or if the
   // matrices are too large to factor in one step.

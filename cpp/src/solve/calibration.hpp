@@ -72,8 +72,14 @@ double whitened_trace(double intensity, const VectorXd& variances, const Shrunk&
 }
 
 /// The temperature and `one_row_offset`, given a and tr(P^-1 S). `offsets` is left empty, so this
-/// allocates nothing. The scarcity must be above 0.
+/// allocates nothing. The separation matters only if the scarcity is above 0.
 Calibration calibrate(const Regularization& regularization, double intensity, double trace,
                       const MeanSeparation& separation);
+
+/// The offset of a class of this many rows.
+inline double offset_of(const Regularization& regularization, const Calibration& calibration,
+                        double rows) {
+  return regularization.mean_scarcity(rows) * calibration.one_row_offset / rows;
+}
 
 }  // namespace discriminant::detail

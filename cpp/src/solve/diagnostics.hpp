@@ -19,6 +19,7 @@ inline constexpr double condition_limit = 1e9;
 
 struct SolveDiagnostics {
   std::vector<std::size_t> dropped;
+  double scarcity = 0;  ///< as in `Regularization`
 
   bool within_is_singular = false;
   std::vector<std::size_t> separating;           ///< the columns that make it singular, where known

@@ -121,6 +121,7 @@ SampleSize::SampleSize(const Moments& moments, const Options& options,
 AmpleSizes::AmpleSizes(const Options& options, double columns) {
   if (!adapts_to_rows(options) || columns == 0) return;
   pooled = ample_pooled_size(options.kind, columns);
+  mean_rows = columns;
   if (options.kind == Kind::naive_qda) per_class = std::min(4 * columns, 40.0);
   if (options.kind == Kind::qda)
     per_class = columns * std::min(columns, std::clamp(std::sqrt(columns - 1), 3.5, 10.0));
@@ -157,11 +158,19 @@ Regularization::Regularization(const Options& options, const SampleSize& sample,
   };
   variance_blend_ = sample.has_replicates() ? blend(sample.degrees_of_freedom()) : 1;
   constant_blend_ = std::max(variance_blend_, blend(sample.smallest_class - 1));
+  // Even then, a few rows of a discrete column often agree by chance. As in the rule of succession,
+  // it gets about the variance that one deviating row would give it.
+  const double one_row = 4 / (std::max(sample.degrees_of_freedom(), 0.0) + 4);
+  constant_blend_ = std::max(constant_blend_, scarcity_ * one_row);
+}
+
+double Regularization::mean_scarcity(double rows) const {
+  return std::max(scarcity_of(rows, ample_.mean_rows_in(sample_)), scarcity_);
 }
 
 Shrinkage Regularization::pooled_shrinkage() const {
   // A diagonal covariance has no correlations to shrink, and simply becomes its target.
-  if (is_diagonal(options_->kind)) return {scarcity_ > 0 ? 1.0 : 0.0};
+  if (is_diagonal()) return {scarcity_ > 0 ? 1.0 : 0.0};
   if (options_->auto_shrinkage) return {0, 1, sample_.degrees_of_freedom()};
   return {options_->shrinkage.value_or(0), scarcity_, sample_.degrees_of_freedom()};
 }
@@ -171,7 +180,7 @@ Shrinkage Regularization::pooled_shrinkage() const {
 Shrinkage Regularization::class_shrinkage(double rows) const {
   const double q = options_->pooling;
   Shrinkage shrinkage = pooled_shrinkage();
-  if (is_diagonal(options_->kind)) return {q * shrinkage.fixed};
+  if (is_diagonal()) return {q * shrinkage.fixed};
   shrinkage.oracle_share *= q;
   if (options_->auto_shrinkage) shrinkage.oracle_share += (1 - q) * (1 - class_scarcity(rows));
   // The class's rows are among the pooled ones, so the sampling variance of S_k is proportional to
@@ -190,7 +199,7 @@ double Regularization::class_scarcity(double rows) const {
 // P acts as a prior with the weight of this many rows.
 double Regularization::borrowed_share(double rows) const {
   if (!is_quadratic(options_->kind)) return 0;
-  const double prior = (is_diagonal(options_->kind) ? 20 : 4 * columns_) * class_scarcity(rows);
+  const double prior = (is_diagonal() ? 20 : 4 * columns_) * class_scarcity(rows);
   return prior / (prior + rows);
 }
 
@@ -208,7 +217,7 @@ void CovarianceRule::update(const Moments& moments) {
   const SampleSize sample(moments, options_);
   regularization_ = {options_, sample, static_cast<double>(moments.features)};
   blends_ = false;
-  if (regularization_.scarcity() == 0 && regularization_.constant_blend() == 0 &&
+  if (!regularization_.has_offsets() && regularization_.constant_blend() == 0 &&
       regularization_.borrowed_share(sample.smallest_class) == 0) {
     return;
   }

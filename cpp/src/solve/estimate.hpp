@@ -95,16 +95,23 @@ struct Shrinkage {
   }
 };
 
-/// The degrees of freedom from which a covariance needs no regularisation by default. Both are 0 if
+/// The sizes from which an estimate needs no regularisation by default. All are 0 if
 /// the options do not adapt to the rows.
 struct AmpleSizes {
   AmpleSizes(const Options& options, double columns);
 
-  /// Whether the pooled covariance and every class's have that many.
+  /// Whether the pooled covariance and every class's have that many degrees of freedom.
   [[nodiscard]] bool are_met_by(const Moments& moments) const;
+
+  /// The rows from which a mean needs no offset in this sample. Classes of similar size have
+  /// similar noise in their means, which then favours none of them.
+  [[nodiscard]] double mean_rows_in(const SampleSize& sample) const {
+    return std::min(mean_rows, sample.rows / (4 * sample.classes));
+  }
 
   double pooled = 0;
   double per_class = 0;  ///< also 0 for a model with one covariance
+  double mean_rows = 0;  ///< the rows from which a class's mean never needs an offset
 };
 
 /// How much to regularise, from the options, the sample sizes and the number of columns that vary.
@@ -121,6 +128,11 @@ class Regularization {
   [[nodiscard]] double variance_blend() const { return variance_blend_; }
   /// The same for a column that is constant within every class.
   [[nodiscard]] double constant_blend() const { return constant_blend_; }
+
+  [[nodiscard]] bool is_diagonal() const { return discriminant::is_diagonal(options_->kind); }
+  /// The share of the full offset that a class of this many rows gets for the noise in its mean.
+  [[nodiscard]] double mean_scarcity(double rows) const;
+  [[nodiscard]] bool has_offsets() const { return mean_scarcity(sample_.smallest_class) > 0; }
 
   [[nodiscard]] Shrinkage pooled_shrinkage() const;
   // These two are for a class of this many rows.
@@ -151,8 +163,10 @@ class CovarianceRule {
 
   /// If the rows would be ample even if all the features varied, it counts them all as varying.
   [[nodiscard]] const Regularization& regularization() const { return regularization_; }
-  /// The diagonal of S. It is set only if the scarcity is above 0.
+  /// The diagonal of S. It is set only if there are offsets.
   [[nodiscard]] const VectorXd& pooled_variances() const { return pooled_variances_; }
+  /// Whether any column's target includes its total variance.
+  [[nodiscard]] bool blends_variances() const { return blends_; }
 
   /// Overwrites a covariance's variances with the diagonal of its shrinkage target.
   void set_target(VectorXd& variances) const;

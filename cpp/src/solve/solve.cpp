@@ -63,7 +63,8 @@ class Solver {
     const bool per_class = gaussians_.structure().per_class;
     const Covariance unshrunk = per_class ? within : Covariance();
     Estimate shared = solve_shared(std::move(within));
-    if (regularization().scarcity() > 0 && shared.whitener) calibrate_by(shared, *shared.whitener);
+    diagnostics_.scarcity = regularization().scarcity();
+    if (regularization().has_offsets() && shared.whitener) calibrate_by(shared, *shared.whitener);
     if (per_class) {
       estimates = solve_classes(unshrunk, shared);
     } else {
@@ -86,13 +87,7 @@ class Solver {
     return estimate.shrinkage + (diagnostics_.shrinkage * (1 - estimate.shrinkage));
   }
 
-  void calibrate_by(const Estimate& shared, const Whitener& whitener) {
-    const double intensity = total_shrinkage(shared);
-    const double trace = whitener.woodbury() != nullptr && intensity <= nearly_diagonal
-                             ? whitener.woodbury()->low_rank_trace() / (1 - intensity)
-                             : whitened_trace(intensity, rule_.pooled_variances(),
-                                              shared.covariance.view().variances(),
-                                              whitener.root_precisions().cwiseAbs2());
+  [[nodiscard]] MeanSeparation separation_under(const Whitener& whitener) const {
     // The inner products under P are those of `left` with `right`. Class 0's difference is zero.
     MatrixXd left = gaussians_.mean_differences();
     MatrixXd solved;
@@ -108,14 +103,25 @@ class Solver {
     const MatrixXd& right = solved.size() > 0 ? solved : left;
     std::vector<RankedClass> classes(moments_.classes);
     for (std::size_t k = 0; k < classes.size(); ++k) classes[k].second = k;
-    const MeanSeparation separation = mean_separation(classes, [&](std::size_t j, std::size_t k) {
+    return mean_separation(classes, [&](std::size_t j, std::size_t k) {
       return left.col(index(j)).dot(right.col(index(k)));
     });
+  }
+
+  void calibrate_by(const Estimate& shared, const Whitener& whitener) {
+    const double intensity = total_shrinkage(shared);
+    const double trace = whitener.woodbury() != nullptr && intensity <= nearly_diagonal
+                             ? whitener.woodbury()->low_rank_trace() / (1 - intensity)
+                             : whitened_trace(intensity, rule_.pooled_variances(),
+                                              shared.covariance.view().variances(),
+                                              whitener.root_precisions().cwiseAbs2());
+    const MeanSeparation separation =
+        regularization().scarcity() > 0 ? separation_under(whitener) : MeanSeparation();
     Calibration& calibration = gaussians_.parameters.calibration;
     calibration = calibrate(regularization(), intensity, trace, separation);
     if (!gaussians_.has_density()) calibration.temperature = 1;
     for (std::size_t k = 0; k < moments_.classes; ++k)
-      calibration.offsets.push_back(calibration.one_row_offset / moments_.rows(k));
+      calibration.offsets.push_back(offset_of(regularization(), calibration, moments_.rows(k)));
   }
 
   [[nodiscard]] std::optional<Whitener> factor(const Covariance& covariance) const {

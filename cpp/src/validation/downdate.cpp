@@ -19,6 +19,7 @@
 #include "gaussian/rank.hpp"
 #include "score/scorer.hpp"
 #include "score/tiles.hpp"
+#include "solve/calibration.hpp"
 #include "solve/diagnostics.hpp"
 #include "solve/estimate.hpp"
 #include "support/checks.hpp"
@@ -192,7 +193,7 @@ using Distances = Eigen::Map<VectorXd, 0, Eigen::InnerStride<>>;
 class Downdater {
  public:
   Downdater(const Scorer& scorer, const Moments& moments, const Options& options,
-            const SolveDiagnostics& diagnostics, TaskRunner& runner)
+            const SolveDiagnostics& diagnostics, bool weighted, TaskRunner& runner)
       : gaussians_(*scorer.gaussians),
         structure_(gaussians_.structure()),
         moments_(moments),
@@ -212,10 +213,13 @@ class Downdater {
     for (const std::size_t j : gaussians_.parameters.dropped)
       columns += moments.max_residuals[j] > 0 ? 1 : 0;
     const AmpleSizes ample(options, columns);
-    const double spare = SampleSize(moments, options).degrees_of_freedom() - ample.pooled;
+    const SampleSize sample(moments, options);
+    const double mean_rows = ample.mean_rows_in(sample);
+    const double spare = sample.degrees_of_freedom() - ample.pooled;
+    const double min_rows = std::max(ample.per_class + 1, weighted ? mean_rows : 0);
     for (std::size_t k = 0; k < moments.classes; ++k)
-      min_rows_.push_back(ample.pooled > 0 ? std::max(moments.rows(k) - spare, ample.per_class + 1)
-                                           : 0);
+      min_rows_.push_back(ample.pooled > 0 ? std::max(moments.rows(k) - spare, min_rows) : 0);
+    if (!weighted && sample.smallest_class - 1 < mean_rows) find_offsets(options, columns, runner);
     // Removing a row multiplies a column's conditional variance by 1 - h at worst. That must not
     // bring it near its noise level, where a refit might find a different rank.
     const VectorXd mean_sizes = gaussians_.means().cwiseAbs().rowwise().maxCoeff();
@@ -283,7 +287,25 @@ class Downdater {
     return true;
   }
 
+  [[nodiscard]] bool has_offsets() const { return offsets_.size() > 0; }
+  /// Includes the offsets that the small classes have without a row of class c.
+  void add_offsets(Index c, Distances distances) const { distances -= 2 * offsets_.col(c); }
+
  private:
+  // The pooled covariance is not shrunk here, so the offsets follow from the class sizes alone.
+  void find_offsets(const Options& options, double columns, TaskRunner& runner) {
+    offsets_.setZero(gaussians_.classes(), gaussians_.classes());
+    for (std::size_t c = 0; c < counts_.size(); ++c) {
+      runner.checkpoint();
+      if (counts_[c] <= 1) continue;
+      const Regularization rule(options, {moments_, options, c}, columns);
+      const Calibration calibration =
+          calibrate(rule, 0, static_cast<double>(gaussians_.rank()), {});
+      for (std::size_t k = 0; k < counts_.size(); ++k)
+        offsets_(index(k), index(c)) = offset_of(rule, calibration, counts_[k] - (k == c ? 1 : 0));
+    }
+  }
+
   [[nodiscard]] double kish_size_without(std::size_t k, double weight) const {
     const double share = weight / counts_[k];
     const double squares = (1 / moments_.kish_sizes[k]) - (share * share);
@@ -295,6 +317,7 @@ class Downdater {
   const Moments& moments_;
   const std::vector<double>& counts_;
   std::vector<double> divisors_;
+  MatrixXd offsets_;  // column c is for the removal of a row of class c; empty if all are 0
   std::vector<double> min_rows_;
   std::vector<bool> refits_;  // the classes for which no closed form holds
   MatrixXd separations_;      // LDA: squared distances between the class means
@@ -311,7 +334,8 @@ std::vector<std::size_t> downdate_rows(const Model& model, const Moments& moment
   const Table& rows = batch.rows;
   const Scorer& scorer = model.scorer();
   TaskRunner runner(execution);
-  const Downdater downdater(scorer, moments, options, diagnostics, runner);
+  const Downdater downdater(scorer, moments, options, diagnostics, batch.weights.has_value(),
+                            runner);
   std::optional<BlendDowndater> blends;
   if (!blended_classes(diagnostics).empty()) {
     blends.emplace(*scorer.gaussians, moments, options, diagnostics, runner);
@@ -339,6 +363,8 @@ std::vector<std::size_t> downdate_rows(const Model& model, const Moments& moment
               scratch, Distances(values + i, index(classes), lanes)));
         }
         if (blends) blends->apply(cells.data(), count, labels + first, values);
+        for (std::size_t i = 0; downdater.has_offsets() && i < count; ++i)
+          downdater.add_offsets(labels[first + i], Distances(values + i, index(classes), lanes));
         scorer.kernels.normalize_tile(rule, Normalized::posterior, values);
         store_tile(values, count, classes, out + (first * classes));
       });

@@ -281,7 +281,7 @@ class GramDowndater {
     if (!solved) return false;
     MatrixXd& products = solved->products;
     if (!gaussians_.structure().per_class) VectorXd::Map(values, classes) = products.diagonal();
-    if (rule.scarcity() == 0) return true;
+    if (!rule.has_offsets()) return true;
 
     // Centring the differences' products on both sides leaves those of the centred means.
     products.colwise() -= products.rowwise().mean().eval();
@@ -296,7 +296,7 @@ class GramDowndater {
             : solved->low_rank_trace / (1 - a);
     calibration = calibrate(rule, a, trace, separation);
     for (Index k = 0; k < classes; ++k)
-      calibration.offsets.push_back(calibration.one_row_offset / rows_without(i, k));
+      calibration.offsets.push_back(offset_of(rule, calibration, rows_without(i, k)));
     return true;
   }
 

@@ -39,7 +39,8 @@ std::vector<std::size_t> downdate_where_possible(const Batch& batch, const std::
                                                  const SolveDiagnostics& diagnostics, double* out,
                                                  const Execution& execution) {
   const bool singular = was_singular(full.warnings);
-  const bool scarce = !gaussians_of(full.model).parameters.calibration.offsets.empty();
+  const bool scarce = diagnostics.scarcity > 0;
+  const bool has_offsets = !gaussians_of(full.model).parameters.calibration.offsets.empty();
   if (!options.robust && is_finite(batch, options)) {
     if (moments.is_low_rank() && (scarce || always_shrinks(options)) && !singular &&
         !batch.weights && !is_diagonal(options.kind))
@@ -51,7 +52,7 @@ std::vector<std::size_t> downdate_where_possible(const Batch& batch, const std::
     const std::size_t blended = shares.size() - size(std::count(shares.begin(), shares.end(), 0.0));
     const bool keeps_blends = blended < moments.classes && !moments.is_low_rank() && !batch.weights;
     if (scales_one_scatter(options) && !scarce && !diagnostics.within_is_singular &&
-        (blended == 0 || keeps_blends))
+        (blended == 0 || keeps_blends) && !(has_offsets && batch.weights))
       return downdate_rows(full.model, moments, options, diagnostics, batch, labels, out,
                            execution);
   }

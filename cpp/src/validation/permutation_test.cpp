@@ -104,10 +104,10 @@ class PermutedLda {
   /// Whether the closed form applies to the single candidate of `refits`, and is faster than
   /// refitting.
   static bool is_faster(const RowsByFold& rows, const Refits& refits);
-  /// `model` is the fold's model under the true labels. Empty unless the training rows are ample
+  /// `solution` is the fold's fit under the true labels. Empty unless the training rows are ample
   /// and their total scatter is well conditioned, apart from constant columns.
   static std::optional<PermutedLda> of(const RowsByFold& rows, const Refits& refits,
-                                       std::size_t fold, const Model& model,
+                                       std::size_t fold, const Solution& solution,
                                        const Execution& execution);
 
   /// How many of the fold's rows a refit with these labels would predict correctly. Empty if that
@@ -167,12 +167,17 @@ bool PermutedLda::is_faster(const RowsByFold& rows, const Refits& refits) {
 }
 
 std::optional<PermutedLda> PermutedLda::of(const RowsByFold& rows, const Refits& refits,
-                                           std::size_t fold, const Model& model,
+                                           std::size_t fold, const Solution& solution,
                                            const Execution& execution) {
+  const Model& model = solution.model;
   const Parameters& parameters = gaussians_of(model).parameters;
-  std::vector<double> constants(model.classes());
+  std::vector<double> constants = parameters.calibration.offsets;
+  constants.resize(model.classes());
   const Rule rule = model.scorer().decision.for_scores(1, constants);
-  const bool is_scarce = !parameters.calibration.offsets.empty();
+  // The offsets of small classes depend on the labels only through the class sizes, unless the
+  // covariance is shrunk.
+  const bool is_scarce = !parameters.calibration.offsets.empty() &&
+                         (model.shrinkages()[0] > 0 || was_singular(solution.warnings));
   if (seen_classes(parameters) < 2 || !is_ranking(rule) || is_scarce) return std::nullopt;
 
   const std::vector<std::int32_t> zeros(rows.table().rows);
@@ -281,7 +286,7 @@ void count_in_closed_form(const RowsByFold& rows, const Refits& refits, const Sh
   const std::size_t tasks = (counts.size() + each - 1) / each;
   const auto visit = [&](std::size_t fold, std::size_t /*candidate*/, const Solution& solution,
                          const Execution& own) {
-    const auto lda = PermutedLda::of(rows, refits, fold, solution.model, own);
+    const auto lda = PermutedLda::of(rows, refits, fold, solution, own);
     if (!lda) return;
     TaskRunner runner(own);
     runner.run(tasks, runner.workers_for(tasks), [&](std::size_t /*worker*/, std::size_t task) {

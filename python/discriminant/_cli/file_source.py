@@ -165,7 +165,9 @@ class FileSource(RowSource):
         header = None if first.label is None else first.table.columns[first.label]
         if header in self.rows.labels and not self._options.no_header:
             columns.warn_of_missing_header(first)
-        if len(single := classes[self.class_rows == 1]) and not self._options.weight:
+        # If many classes have one row, that is the design and no slip.
+        single = classes[self.class_rows == 1]
+        if 0 < len(single) <= len(classes) / 2 and not self._options.weight:
             warn(f"only one row has the label {shown_list(single)}; check for a typing error")
 
     def group_names(self, found: Array) -> Array:
