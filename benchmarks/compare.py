@@ -54,7 +54,8 @@ def sections_to_skip(old: Environment) -> list[str]:
     }
     probe = [sys.executable, "-c", "import discriminant as da; print(*dir(da), *dir(da.LDA))"]
     known = subprocess.check_output(probe, env=old, text=True).split()
-    return ["self", *(section for section, name in names.items() if name not in known)]
+    lacking = [section for section, name in names.items() if name not in known]
+    return ["self", "embeddings", *lacking]  # release 0.2.0 takes minutes over the embeddings
 
 
 def serve_timings() -> None:

@@ -15,7 +15,7 @@ import numpy as np
 
 from case import US, Case
 from cases import C_INTERFACE_TARGETS, CASES
-from validation_cases import PLAIN, SEARCH
+from validation_cases import PLAIN
 
 MARKER = "<!-- make bench writes what follows -->"
 PACKAGES = ("discriminant", "numpy", "scikit-learn", "onnxruntime", "skl2onnx")
@@ -129,8 +129,8 @@ def wide_table(run: Run) -> str:
 
 def validation_table(run: Run) -> str:
     rows = []
-    for case in section("validation"):
-        peer = SEARCH if SEARCH in case.targets else "scikit-learn"
+    for case in section("validation") + section("embeddings"):
+        peer = next((name for name in case.targets if name != PLAIN), "scikit-learn")
         cost = 1 / run.ratio(case, PLAIN)
         cells = [peer, times(run.ratio(case, peer)), "" if np.isnan(cost) else f"{cost:.2f}"]
         rows.append([case.name, duration(run.value(case.name)), *cells])

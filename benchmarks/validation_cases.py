@@ -13,6 +13,7 @@ from peers import Array
 
 PLAIN = "our fit and predict_proba"
 SEARCH = "GridSearchCV over our QDA"
+LOGISTIC = "LogisticRegressionCV"
 #: scikit-learn's loops run in this process, and in one for each core.
 JOBS = (1, -1)
 
@@ -79,7 +80,28 @@ def searched(shape: Shape, jobs: int) -> Call:
     return partial(GridSearchCV(model, grid, scoring="neg_log_loss", cv=cv, n_jobs=jobs).fit, X, y)
 
 
+def embeddings(rows: int, features: int, classes: int) -> tuple[Array, Array]:
+    """Rows of length 1 whose variances decay along rotated axes, as those of sentences do."""
+    rng = np.random.default_rng(0)
+    y = np.arange(rows) % classes
+    X = rng.standard_normal((rows, features)) + 0.35 * rng.standard_normal((classes, features))[y]
+    X /= np.sqrt(10 + np.arange(features))
+    X = X @ np.linalg.qr(rng.standard_normal((features, features)))[0]
+    return X / np.linalg.norm(X, axis=1, keepdims=True), y
+
+
+def our_search(shape: Shape) -> Call:
+    return partial(tuned, *embeddings(*shape))
+
+
+def logistic_search(shape: Shape, jobs: int) -> Call:
+    from sklearn.linear_model import LogisticRegressionCV
+
+    return partial(LogisticRegressionCV(n_jobs=jobs).fit, *embeddings(*shape))
+
+
 def our_test(shrinkage: Any, X: Array, y: Array) -> Any:
+    """The classes are of one size, so our balanced accuracy is scikit-learn's plain accuracy."""
     model = da.LDA(shrinkage=shrinkage, shrinkage_target="identity")  # as in scikit-learn
     return da.permutation_test(model, X, y, n_permutations=999)
 
@@ -102,6 +124,11 @@ def validation_cases() -> Iterator[Case]:
     contenders = {US: partial(call_on, tuned, shape)}
     contenders |= {f"{SEARCH}: n_jobs={jobs}": partial(searched, shape, jobs) for jobs in JOBS}
     yield Case("validation", f"DiscriminantCV, {words(shape)}", contenders, {SEARCH: 15}, None)
+
+    shape = (75 * 30, 384, 75)
+    contenders = {US: partial(our_search, shape)}
+    contenders |= {f"{LOGISTIC}: n_jobs={n}": partial(logistic_search, shape, n) for n in JOBS}
+    yield Case("embeddings", f"DiscriminantCV, {words(shape)}", contenders, {LOGISTIC: 3}, None)
 
     shape = (200, 64, 2)
     for shrinkage, solvers, target in ((0, peers.SOLVERS["LDA"], 200), (0.1, ["lsqr"], 1)):

@@ -2,6 +2,7 @@
 
 #include <pybind11/functional.h>
 
+#include <algorithm>
 #include <array>
 #include <tuple>
 
@@ -31,16 +32,49 @@ void bind_folds(py::module_& module) {
     const std::size_t rows = extent(keys, 0);
     return array_of(count_rows(indices_of(keys, rows, count), rows, table_of(weights)));
   });
+  module.def("order_of_appearance",
+             [](const Indices& keys, std::size_t count, const Weights& weights) {
+               const std::size_t rows = extent(keys, 0);
+               require(!weights || extent(*weights, 0) == rows, "expected one weight per row");
+               return order_of_appearance(indices_of(keys, rows, count), rows, table_of(weights));
+             });
   module.def("stratified_folds",
              [](const Indices& classes, std::size_t count, const Weights& weights,
-                const Counts& class_rows, const Counts& earlier_rows) {
+                const Counts& total, const Counts& earlier, const Counts& order, bool in_turn,
+                std::optional<std::uint64_t> seed) {
                const std::size_t rows = extent(classes, 0);
+               Dealing dealing{in_turn ? Dealing::Order::in_turn : Dealing::Order::runs};
+               if (seed) dealing = {Dealing::Order::shuffled, *seed};
                return array_of(stratified_folds(indices_of(classes, rows, 0).indices, rows, count,
-                                                table_of(weights), class_rows, earlier_rows)
+                                                table_of(weights), {total, earlier, order}, dealing)
                                    .indices);
              });
-  module.def("folds_of_groups", [](const Counts& rows, std::optional<std::size_t> count) {
-    return fields_of(folds_of_groups(rows, count));
+  py::class_<SortCheck>(module, "SortCheck")
+      .def(py::init<std::size_t>())
+      .def_property_readonly("is_open", &SortCheck::is_open)
+      .def_property_readonly("sorted_column", &SortCheck::sorted_column)
+      .def("update", [](SortCheck& self, const py::array& rows, const Indices& classes,
+                        std::size_t count, const Weights& weights) {
+        self.update(table_of(rows), indices_of(classes, extent(rows, 0), count), table_of(weights));
+      });
+  // The shares are rows of a group, a class and a count.
+  module.def(
+      "count_group_rows", [](const Indices& groups, std::size_t group_count, const Indices& classes,
+                             std::size_t class_count, const Weights& weights) {
+        const std::size_t rows = extent(groups, 0);
+        Counts fields;
+        for (const auto& [group, k, count] :
+             count_group_rows(indices_of(groups, rows, group_count),
+                              indices_of(classes, rows, class_count), rows, table_of(weights)))
+          fields.insert(fields.end(), {group, k, count});
+        return array_of(std::move(fields));
+      });
+  module.def("folds_of_groups", [](const Counts& rows, std::optional<std::size_t> count,
+                                   const Counts& fields, std::optional<std::uint64_t> seed) {
+    std::vector<GroupShare> shares;
+    for (std::size_t i = 0; i + 2 < fields.size(); i += 3)
+      shares.push_back({fields[i], fields[i + 1], fields[i + 2]});
+    return fields_of(folds_of_groups(rows, count, shares, seed));
   });
   module.def("renumbered_folds",
              [](const Counts& rows) { return fields_of(renumbered_folds(rows)); });
@@ -81,25 +115,31 @@ py::tuple predict_split(const OwnedSplit& self, const Options& options, std::siz
     return predict_out_of_fold(self.split, options, predictions_out, decisions_out, run);
   });
   return py::make_tuple(predictions, decisions,
-                        py::make_tuple(models.scaling.temperatures, models.scaling.log_priors),
+                        py::make_tuple(models.scaling.temperatures, models.scaling.log_priors,
+                                       models.scaling.class_weights, models.scaling.softening),
                         list_of(models.warnings));
 }
 
-using TrialPairs = std::vector<std::pair<Options, std::optional<double>>>;
+using TrialFields =
+    std::vector<std::tuple<Options, std::optional<double>, std::optional<Grid::Criterion>>>;
 
-/// Returns the best grid point's index and model kind, a matrix with the six fields of each
-/// `GridCell` as a row, and the warnings.
+/// Returns the best model's options and its loss, a matrix with the six fields of each `GridCell`
+/// as a row, and the warnings.
 py::tuple fields_of(const Tuning& tuning) {
   std::vector<double> cells;
   for (const GridCell& cell : tuning.cells) {
     cells.insert(cells.end(), {cell.pooling, cell.shrinkage, cell.temperature, cell.log_loss,
                                cell.brier, cell.error});
   }
-  return py::make_tuple(tuning.best_cell, tuning.best.kind, rows_of(std::move(cells), 6),
+  return py::make_tuple(tuning.best, tuning.best_loss, rows_of(std::move(cells), 6),
                         list_of(tuning.warnings));
 }
 
 void bind_split(py::module_& module) {
+  py::enum_<Scoring>(module, "Scoring")
+      .value("balanced_accuracy", Scoring::balanced_accuracy)
+      .value("accuracy", Scoring::accuracy)
+      .value("roc_auc", Scoring::roc_auc);
   py::class_<OwnedSplit>(module, "FoldSplit")
       .def(py::init<py::array, std::vector<double>, Indices, std::size_t, Indices, std::size_t,
                     Weights, std::int32_t, py::tuple>())
@@ -111,11 +151,11 @@ void bind_split(py::module_& module) {
            })
       .def("predict", &predict_split)
       .def("losses",
-           [](const OwnedSplit& self, const TrialPairs& pairs, double total_weight,
+           [](const OwnedSplit& self, const TrialFields& fields, double total_weight,
               std::size_t threads) {
              std::vector<Trial> trials;
-             for (const auto& [options, temperature] : pairs)
-               trials.push_back({options, temperature});
+             for (const auto& [options, temperature, paired] : fields)
+               trials.push_back({options, temperature, paired});
              return without_gil(threads, [&](const auto& run) {
                return losses_of(self.split, trials, total_weight, run);
              });
@@ -129,14 +169,15 @@ void bind_split(py::module_& module) {
            })
       .def("permutation_test", [](const OwnedSplit& self, const Options& options,
                                   std::size_t permutations, std::uint64_t seed,
-                                  const std::optional<Indices>& groups, std::size_t threads) {
+                                  const std::optional<Indices>& groups, Scoring scoring,
+                                  std::size_t threads) {
         const std::size_t rows = self.split.rows.rows;
         const auto blocks = groups ? std::optional(indices_of(*groups, rows, rows)) : std::nullopt;
         PermutationTest test = without_gil(threads, [&](const auto& run) {
-          return permutation_test(self.split, options, permutations, seed, blocks, run);
+          return permutation_test(self.split, options, permutations, seed, blocks, scoring, run);
         });
-        return py::make_tuple(test.accuracy, test.p_value, array_of(std::move(test.null)),
-                              list_of(test.warnings));
+        return py::make_tuple(test.score, test.accuracy, test.p_value,
+                              array_of(std::move(test.null)), list_of(test.warnings));
       });
   module.def("fold_warnings", [](const FoldTotals& totals, std::size_t rows, const Options& options,
                                  std::size_t threads) {
@@ -172,23 +213,25 @@ void bind_tuning(py::module_& module) {
       }))
       .def_property_readonly("scatter", py::overload_cast<const Grid&>(&scatter_for));
   module.def("tune_in_parts", [](const FoldTotals& totals, std::size_t rows,
-                                 const std::function<std::vector<Losses>(TrialPairs)>& pass,
+                                 const std::function<std::vector<Losses>(TrialFields)>& pass,
                                  const Options& shared, const Grid& grid, std::size_t threads) {
-    const auto pass_pairs = [&](const std::vector<Trial>& trials) {
-      TrialPairs pairs;
-      for (const auto& [options, temperature] : trials) pairs.emplace_back(options, temperature);
-      return pass(std::move(pairs));
+    const auto pass_fields = [&](const std::vector<Trial>& trials) {
+      TrialFields fields;
+      for (const auto& [options, temperature, paired] : trials)
+        fields.emplace_back(options, temperature, paired);
+      return pass(std::move(fields));
     };
     return fields_of(without_gil(threads, [&](const auto& run) {
-      return tune(totals, rows, pass_pairs, shared, grid, run);
+      return tune(totals, rows, pass_fields, shared, grid, run);
     }));
   });
 }
 
 /// Python's `OutOfFold`: predictions, decisions, true classes, weights, folds, the class that a
 /// rejected row counts as, and the fields of `FoldScaling`.
-using ResultArrays = std::tuple<Indices, Doubles, Indices, Weights, Indices, std::int32_t,
-                                std::pair<std::vector<double>, std::vector<double>>>;
+using ResultArrays =
+    std::tuple<Indices, Doubles, Indices, Weights, Indices, std::int32_t,
+               std::tuple<std::vector<double>, std::vector<double>, std::vector<double>, double>>;
 
 OutOfFold results_of(const ResultArrays& arrays) {
   const auto& [predictions, decisions, truth, weights, folds, rejected_as, scaling] = arrays;
@@ -203,7 +246,7 @@ OutOfFold results_of(const ResultArrays& arrays) {
           table_of(weights),
           rejected_as,
           indices_of(folds, rows, 0).indices,
-          {scaling.first, scaling.second}};
+          std::apply([](auto... each) { return FoldScaling{each...}; }, scaling)};
 }
 
 void bind_losses(py::module_& module) {
@@ -213,11 +256,15 @@ void bind_losses(py::module_& module) {
       .def("__add__", [](Losses self, const Losses& other) { return self += other; })
       .def(py::pickle(
           [](const Losses& self) {
-            return std::array{
+            std::vector sums{
                 self.share, self.error,     self.log_loss,         self.brier,
                 self.slope, self.curvature, self.impossible_share, self.impossible_brier};
+            sums.insert(sums.end(), self.paired.begin(), self.paired.end());
+            return sums;
           },
-          [](const std::array<double, 8>& sums) {
+          [](const std::vector<double>& stored) {
+            std::array<double, 12> sums{};  // release 0.2.0 stored only the first eight
+            std::copy_n(stored.begin(), std::min(stored.size(), sums.size()), sums.begin());
             return std::apply([](auto... each) { return Losses{each...}; }, sums);
           }));
   module.def("posteriors_of", [](const ResultArrays& arrays, bool logarithms, std::size_t threads) {
@@ -238,7 +285,8 @@ void bind_losses(py::module_& module) {
                              std::optional<double> temperature, std::size_t threads) {
     const OutOfFold results = results_of(arrays);
     return without_gil(threads, [&](const auto& run) {
-      return losses_of(results, total_weight, temperature, run);
+      return temperature ? selection_losses(results, total_weight, temperature, run)
+                         : losses_of(results, total_weight, run);
     });
   });
   module.def("best_temperature", &best_temperature);

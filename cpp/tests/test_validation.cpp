@@ -78,9 +78,12 @@ TEST(the_closed_form_of_a_permutation_test_equals_refitting) {
   const std::vector<std::int32_t> folds = seven_folds(data);
   Options shrunk;
   shrunk.shrinkage = 1e-300;  // too small to change a result, but forces refits
-  const PermutationTest test = permutation_test(split_of(data, folds), {}, 8, 1, {}, {3, {}});
-  CHECK(test.null == permutation_test(split_of(data, folds), shrunk, 8, 1, {}, {3, {}}).null);
-  CHECK(test.null.size() == 8 && check::near(test.p_value, 1.0 / 9));
+  for (const Scoring scoring : {Scoring::balanced_accuracy, Scoring::accuracy}) {
+    const FoldSplit split = split_of(data, folds);
+    const PermutationTest test = permutation_test(split, {}, 8, 1, {}, scoring, {3, {}});
+    CHECK(test.null == permutation_test(split, shrunk, 8, 1, {}, scoring, {3, {}}).null);
+    CHECK(test.null.size() == 8 && check::near(test.p_value, 1.0 / 9));
+  }
 }
 
 TEST(the_best_grid_point_has_the_loss_of_its_own_validation) {
@@ -89,7 +92,8 @@ TEST(the_best_grid_point_has_the_loss_of_its_own_validation) {
   Options shared;
   shared.decision.min_posterior = 0.9;
   const Tuning tuning = tune(split_of(data, folds), shared, {{0, 0.5, 1}, {0.01, 0.5}}, {3, {}});
-  const GridCell& best = tuning.cells.at(tuning.best_cell);
+  const GridCell& best = tuning.cells.at(tuning.best_cell.value_or(tuning.cells.size()));
+  CHECK(tuning.best_loss == best.log_loss);
   for (const GridCell& cell : tuning.cells) CHECK(best.log_loss <= cell.log_loss);
   const Validation again = cross_validate(split_of(data, folds), tuning.best);
   CHECK(check::near(again.log_loss, best.log_loss) && check::near(again.accuracy, 1 - best.error));
@@ -97,10 +101,28 @@ TEST(the_best_grid_point_has_the_loss_of_its_own_validation) {
 
 TEST(folds_keep_groups_whole_and_classes_in_order) {
   const std::vector<std::int32_t> keys = {0, 0, 0, 0, 1, 1, 2, 2};
+  const std::vector<std::int32_t> classes = {0, 0, 0, 0, 1, 1, 1, 1};
   using Indices = std::vector<std::int32_t>;
   CHECK(stratified_folds({keys.data(), 3}, 8, 2).indices == Indices{0, 0, 1, 1, 0, 1, 0, 1});
-  CHECK(group_folds({keys.data(), 3}, 8).indices == keys);
-  CHECK(group_folds({keys.data(), 3}, 8, 2).indices == Indices{0, 0, 0, 0, 1, 1, 1, 1});
+  CHECK(group_folds({keys.data(), 3}, {classes.data(), 2}, 8).indices == keys);
+  CHECK(group_folds({keys.data(), 3}, {classes.data(), 2}, 8, 2).indices ==
+        Indices{0, 0, 0, 0, 1, 1, 0, 0});
+  CHECK(stratified_folds({keys.data(), 3}, 8, 2, {}, {Dealing::Order::in_turn}).indices ==
+        Indices{0, 1, 0, 1, 0, 1, 0, 1});
+}
+
+TEST(a_column_is_sorted_if_chance_would_seldom_give_its_order) {
+  // Chance makes 9 values monotonic once in 181,440 times, and 10 once in 1,814,400.
+  SortCheck order(1);
+  const std::int32_t label = 0;
+  for (int rows = 1; rows <= 10; ++rows) {
+    const double value = -rows;
+    order.update(row_major(&value, 1, 1), {&label, 1});
+    CHECK(order.sorted_column().has_value() == (rows == 10));
+  }
+  const double value = 0;
+  order.update(row_major(&value, 1, 1), {&label, 1});
+  CHECK(!order.is_open() && !order.sorted_column());
 }
 
 TEST(trials_with_different_options_equal_their_own_validations) {

@@ -26,13 +26,13 @@ int main(int argc, char** argv) try {
   }
   const da::Table table = da::row_major(values.data(), rows, channels);
 
-  const da::Folds folds = da::group_folds({groups.data(), subjects}, rows);
+  const da::Folds folds = da::group_folds({groups.data(), subjects}, {classes.data(), 2}, rows);
   const da::FoldSplit split{table, {classes.data(), 2}, folds.view()};
-  std::cout << "LDA " << da::cross_validate(split, {da::Kind::lda}).accuracy << '\n';
+  std::cout << "LDA log loss " << da::cross_validate(split, {da::Kind::lda}).log_loss << '\n';
 
-  // The best grid point's accuracy is optimistic, since it was selected on these same rows.
+  // The best model's loss is optimistic, since it was selected on these same rows.
   const da::Tuning tuning = da::tune(split);
-  std::cout << "tuned " << 1 - tuning.cells[tuning.best_cell].error << '\n';
+  std::cout << "tuned log loss " << tuning.best_loss << '\n';
 
   const da::Fit best = da::fit({table, da::class_indices(classes.data())}, 2, tuning.best);
   for (const auto* warnings : {&tuning.warnings, &best.warnings}) {

@@ -14,11 +14,11 @@ _Outcomes: TypeAlias = tuple[LabelIndex, Array, Array | None, bool]
 #: Rows, their labels, the number of classes, the weights, and the columns' epsilons.
 _Batch: TypeAlias = tuple[Array, LabelIndex, int, Array | None, list[float]]
 #: Predictions, decisions, true classes, weights, folds, and what a rejected row counts as.
-_Scaling: TypeAlias = tuple[list[float], list[float]]
+_Scaling: TypeAlias = tuple[list[float], list[float], list[float], float]
 _OutOfFold: TypeAlias = tuple[Array, Floats, Array, Array | None, Array, int, _Scaling]
-#: The best cell's position and kind, a row of figures for each cell, and the warnings.
-_Tuning: TypeAlias = tuple[int, Kind, Floats, _Warnings]
-_Trials: TypeAlias = list[tuple[Options, float | None]]
+#: The best model's options and loss, a row of figures for each cell, and the warnings.
+_Tuning: TypeAlias = tuple[Options, float, Floats, _Warnings]
+_Trials: TypeAlias = list[tuple[Options, float | None, Criterion | None]]
 #: The difference, z, the p-value and the variance.
 _AucTest: TypeAlias = tuple[float, float, float, float]
 
@@ -199,15 +199,36 @@ def from_parameters(
 def leave_one_out(batch: _Batch, options: Options, threads: int, /) -> tuple[Floats, _Warnings]: ...
 def count_rows(keys: Array, count: int, weights: Array | None, /) -> Array: ...
 def check_fold_count(folds: int, rows: int, /) -> None: ...
+def order_of_appearance(keys: Array, count: int, weights: Array | None, /) -> list[int]: ...
 def stratified_folds(
     classes: Array,
     folds: int,
     weights: Array | None,
     class_rows: Sequence[int],
     earlier_rows: Sequence[int],
+    class_order: Sequence[int],
+    in_turn: bool,
+    seed: int | None,
     /,
 ) -> Array: ...
-def folds_of_groups(group_rows: Sequence[int], folds: int | None, /) -> tuple[Array, int]: ...
+
+class SortCheck:
+    is_open: bool
+    sorted_column: int | None
+    def __init__(self, features: int, /) -> None: ...
+    def update(self, rows: Array, classes: Array, count: int, weights: Array | None, /) -> None: ...
+
+class Scoring:
+    balanced_accuracy: ClassVar[Scoring]
+    accuracy: ClassVar[Scoring]
+    roc_auc: ClassVar[Scoring]
+
+def count_group_rows(
+    groups: Array, group_count: int, classes: Array, class_count: int, weights: Array | None, /
+) -> Array: ...
+def folds_of_groups(
+    group_rows: Sequence[int], folds: int | None, shares: Sequence[int], seed: int | None, /
+) -> tuple[Array, int]: ...
 def renumbered_folds(fold_rows: Sequence[int], /) -> tuple[Array, int]: ...
 def check_groups(groups: Array, count: int, folds: Array, weights: Array | None, /) -> None: ...
 def check_fold_statistics(
@@ -242,8 +263,15 @@ class FoldSplit:
         /,
     ) -> _Tuning: ...
     def permutation_test(
-        self, options: Options, permutations: int, seed: int, groups: Array | None, threads: int, /
-    ) -> tuple[float, float, Floats, _Warnings]: ...
+        self,
+        options: Options,
+        permutations: int,
+        seed: int,
+        groups: Array | None,
+        scoring: Scoring,
+        threads: int,
+        /,
+    ) -> tuple[float, float, float, Floats, _Warnings]: ...
 
 def fold_warnings(
     fold_totals: Sequence[Statistics], rows: int, options: Options, threads: int, /

@@ -171,29 +171,40 @@ def test_a_class_without_weight_is_left_out():
     ("sizes", "features", "gap"), [([25, 25], 12, 1), ([30] * 3, 8, 2), ([27, 27], 20, 3)]
 )
 @pytest.mark.parametrize(("shrinkage", "own"), [(0, 1), (0, 50), (None, None)])
+@pytest.mark.parametrize("skewed", [False, True])
 @pytest.mark.filterwarnings("ignore::UserWarning")
-def test_the_temperature_minimises_the_log_loss(sizes, features, gap, shrinkage, own):
+def test_the_temperature_minimises_the_softened_log_loss(
+    sizes, features, gap, shrinkage, own, skewed
+):
     X, y = clouds(sizes, features, gap=gap)
-    weights = 1 + np.arange(len(y)) % 2
-    model = da.QDA(shrinkage=shrinkage, temperature=own)
+    weights, rows = 1 + np.arange(len(y)) % 2, np.arange(len(y))
+    shares = np.bincount(y, weights) / weights.sum()
+    priors = np.r_[0.9, [0.1 / y.max()] * y.max()] if skewed else shares
+    model = da.QDA(shrinkage=shrinkage, temperature=own, priors=priors if skewed else None)
     result = da.cross_validate(model, X, y, sample_weight=weights)
     model.set_params(temperature=1, priors="uniform")
     logs = refits(model, X, y, result.folds, "predict_log_proba", weights)
-    log_priors = np.log(np.bincount(y, weights))
+    rivals = np.where(np.eye(len(sizes))[y], -np.inf, logs).argmax(axis=1)
+    softening = 1 / (weights.sum() + 2)
 
     def loss(exponent):
-        scores = logs / np.exp(exponent) + log_priors
-        return -weights @ log_softmax(scores, axis=1)[np.arange(len(y)), y]
+        scores = log_softmax(logs / np.exp(exponent) + np.log(priors), axis=1)
+        softened = (1 - softening) * scores[rows, y] + softening * scores[rows, rivals]
+        return -(weights * (priors / shares)[y]) @ softened
 
-    best = minimize_scalar(loss, bounds=(0, np.log(1e6)), options={"xatol": 1e-7})
-    assert best.x > 0.1 or shrinkage is None
+    best = minimize_scalar(loss, bounds=np.log([0.1, 1e6]), options={"xatol": 1e-7})
     close(result.temperature, np.exp(best.x), 1e-5)
 
 
 def test_the_temperature_stops_at_both_ends_and_a_tiny_loss_keeps_its_digits():
+    # Two columns share their noise, so their difference tells far more than a naive model thinks.
+    labels = np.arange(120) % 2
+    echoed = np.sin(np.arange(120) // 2)[:, None] + 0.1 * labels[:, None] * [1, -1]
+    assert da.cross_validate(da.NaiveLDA(), echoed, labels).temperature == 0.1
     apart = da.cross_validate(da.LDA(), X2 + 8 * y2[:, None], y2)
     logs = refits(da.LDA(), X2 + 8 * y2[:, None], y2, apart.folds, "predict_log_proba")
-    assert apart.temperature == 1
+    calibrated = da.LDA(temperature=apart.temperature)
+    assert 0.5 < da.cross_validate(calibrated, X2 + 8 * y2[:, None], y2).log_loss * len(y2) < 2
     assert 0 < apart.log_loss < 1e-20
     close(apart.log_loss / -logs[np.arange(len(y2)), y2].mean(), 1)
     folds = np.arange(len(y2)) % 2

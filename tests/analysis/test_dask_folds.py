@@ -52,9 +52,21 @@ def test_it_equals_the_result_in_memory(case):
 def test_the_search_equals_that_in_memory(features):
     X, y = clouds([20, 22, 18], features, gap=2)
     search = da.DiscriminantCV(poolings=[0.5, 1], shrinkages=[0.1, 0.7])
-    expected = pd.DataFrame(search.fit(X, y, SITES[:60], WEIGHTS[:60]).cv_results_)
-    search.fit(dask.array.from_array(X, chunks=25), y, SITES[:60], WEIGHTS[:60])
+    columns = {"groups": SITES[:60], "sample_weight": WEIGHTS[:60]}
+    expected = pd.DataFrame(search.fit(X, y, **columns).cv_results_)
+    search.fit(dask.array.from_array(X, chunks=25), y, **columns)
     close(pd.DataFrame(search.cv_results_), expected, 1e-7)
+
+
+@pytest.mark.parametrize("spread", [1, 2])
+def test_the_default_lda_is_kept_or_displaced_as_in_memory(spread):
+    rows = np.random.default_rng(0).normal(size=(240, 4)) * np.where(y == "no", 1, spread)[:, None]
+    rows += (y == "no")[:, None]
+    expected = da.DiscriminantCV().fit(rows, y, groups=SITES)
+    search = da.DiscriminantCV().fit(dask.array.from_array(rows, chunks=130), y, groups=SITES)
+    assert search.best_params_ == pytest.approx(expected.best_params_)
+    assert (search.best_params_["shrinkage"] is None) == (spread == 1)
+    close(search.best_score_, expected.best_score_)
 
 
 def test_only_statistics_and_sums_leave_a_partition():
@@ -69,7 +81,7 @@ def test_only_statistics_and_sums_leave_a_partition():
     labels, groups = rows[:, 0] + rows[:, 1] ** 2 > 1, rows[:, 3] > 0
     with Sizes():
         repr(da.cross_validate(da.QDA(), rows, labels, groups=groups))
-        da.DiscriminantCV(shrinkages=[0.1]).fit(rows, labels, groups)
+        da.DiscriminantCV(shrinkages=[0.1]).fit(rows, labels, groups=groups)
     assert len(sizes) >= 18
     assert max(sizes) < 3000
 

@@ -40,6 +40,60 @@ def test_each_group_is_a_fold_in_sorted_order(groups):
     same(folds(groups=groups), GROUPS)
 
 
+@pytest.mark.parametrize("count", [2, 5, 18])
+@pytest.mark.parametrize("names", [[0, 1, 2], [2, 0, 1], ["b", "c", "a"]])
+def test_folds_are_scikit_learns_whatever_the_classes_are_named(count, names):
+    data = X, np.array(names)[y]
+    same(folds(count, data=data), folds(splitters.StratifiedKFold(count)))
+    same(folds(count, ROWS // 3, data), folds(count, ROWS // 3))
+
+
+def test_by_default_there_are_no_more_folds_than_rows():
+    same(np.sort(folds(data=clouds([2, 2], 1))), range(4))
+
+
+@pytest.mark.parametrize("classes", [2, 5])
+def test_the_groups_of_each_class_are_spread_over_the_folds(classes):
+    """The trials take the classes in rotation, which is also the order of a plain deal."""
+    trials = np.arange(20 * classes) // 2
+    labels = trials % classes
+    found = folds(classes, trials, (np.sin(np.arange(len(labels)))[:, None], labels))
+    same(pd.crosstab(found, labels).to_numpy(), 20 // classes)
+
+
+@pytest.mark.parametrize("ascending", [True, False])
+def test_a_sorted_table_is_dealt_in_turn(ascending):
+    frame = pd.DataFrame(X, columns=["hue", "size"]).assign(y=y, w=1)
+    frame = frame.sort_values("size", ascending=ascending, ignore_index=True)
+    frame.loc[7, ["size", "w"]] = 99, 0  # out of order, but without weight
+    rows, kept = frame[["hue", "size"]], frame.w > 0
+    result = da.cross_validate(da.LDA(), rows, frame.y, sample_weight=frame.w)
+    assert result.sorted_by == "size"
+    assert "dealt in turn as the rows are sorted by column size" in repr(result)
+    for k in range(3):
+        same(np.diff(result.folds[kept & (frame.y == k)]) % 5, 1)
+    assert da.cross_validate(da.LDA(), rows, frame.y).sorted_by is None
+    assert da.cross_validate(da.LDA(), rows, frame.y, 5, None, frame.w).sorted_by is None
+    with_gap = rows.to_numpy(copy=True)
+    with_gap[7, 1] = np.nan
+    assert da.cross_validate(da.LDA(missing="marginalize"), with_gap, frame.y).sorted_by == 1
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize(
+    ("column", "others", "expected"),
+    [
+        (np.arange(14), 1, 0),  # a chance of (2 / 7!)^2 for each of 2 columns
+        (np.arange(14), 6, None),
+        (np.arange(14) // 4, 1, None),  # ties
+        (np.arange(14) % 2, 1, None),  # constant in each class
+    ],
+)
+def test_an_order_that_chance_could_give_is_not_sorted(column, others, expected):
+    rows = np.c_[column, np.random.default_rng(0).normal(size=(14, others))]
+    assert da.cross_validate(da.NaiveLDA(), rows, np.arange(14) % 2).sorted_by == expected
+
+
 def test_groups_are_balanced_by_rows():
     groups = np.repeat(np.arange(6), [5, 20, 5, 10, 10, 10])
     found = folds(3, groups)

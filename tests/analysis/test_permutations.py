@@ -1,10 +1,13 @@
 """`permutation_test`."""
 
+import itertools
+import pickle
+
 import numpy as np
 import pytest
 
 import discriminant as da
-from support import clouds, each_estimator, same
+from support import close, clouds, each_estimator, same
 
 X, y = clouds([32, 28], 4, gap=2)
 QUICK = {"n_permutations": 60, "random_state": 0}
@@ -15,8 +18,26 @@ def test_it_finds_signal_with_any_thread_count(Model):
     one, two = (da.permutation_test(Model(n_threads=n), X, y, **QUICK) for n in (1, 2))
     same(one.null, two.null)
     assert (one.p_value, len(one.null)) == (1 / 61, 60)
-    assert one.accuracy == da.cross_validate(Model(), X, y).accuracy
+    scored = Model() if Model is da.FisherDiscriminant else Model(priors="uniform")
+    result = da.cross_validate(scored, X, y)
+    close(one.score, np.mean([(result.predictions == k)[y == k].mean() for k in (0, 1)]))
+    assert one.accuracy == pickle.loads(pickle.dumps(one)).accuracy == result.accuracy
     assert 0.4 < one.null.mean() < 0.6
+
+
+def test_each_scoring_is_that_of_the_validation_and_the_default_sees_a_rare_class():
+    labels = np.arange(400) % 10 == 0
+    rows = np.random.default_rng(1).normal(size=(400, 4)) + 0.4 * labels[:, None]
+    result = da.cross_validate(da.LDA(), rows, labels)
+    default, accuracy, area = (
+        da.permutation_test(da.LDA(), rows, labels, **QUICK, **options)
+        for options in ({}, {"scoring": "accuracy"}, {"scoring": "roc_auc"})
+    )
+    close([accuracy.score, area.accuracy], result.accuracy)
+    close(area.score, result.roc().auc)
+    assert default.p_value == area.p_value == 1 / 61 < 0.05 < accuracy.p_value
+    refitted = da.permutation_test(da.QDA(pooling=1), rows, labels, **QUICK, scoring="roc_auc")
+    close(area.null, refitted.null)
 
 
 def cases():
@@ -63,8 +84,10 @@ def test_the_null_is_that_of_the_shuffles_within_groups():
     for swapped in ([], [0], [1], [0, 1]):
         labels = y ^ np.isin(groups, swapped)
         exact.append(da.cross_validate(da.LDA(), X, labels, groups=groups).accuracy)
-    with pytest.warns(UserWarning, match="only 4 of 12 rows share their group.*its mean"):
-        result = da.permutation_test(da.LDA(), X, y, None, groups, 2000, random_state=0)
+    with pytest.warns(
+        UserWarning, match="only 4 of 12 rows share their group.*apart from the mixed"
+    ):
+        result = da.permutation_test(da.LDA(), X, y, None, groups, 2000, 0, scoring="accuracy")
     values, counts = np.unique(result.null, return_counts=True)
     expected, shares = np.unique(exact, return_counts=True)
     assert len(values) > 1
@@ -82,6 +105,43 @@ def test_it_keeps_its_level_on_noise():
     assert 0.1 < np.mean([test.p_value <= 0.2 for test in tests]) < 0.25
 
 
+@pytest.mark.parametrize("cv", [None, 2])
+def test_whole_groups_swap_labels_if_each_has_one_class(cv):
+    groups = np.arange(24) // 4
+    rows = X[:6][groups] + 0.1 * X[6:30]
+    exact = [
+        da.cross_validate(da.LDA(), rows, np.isin(groups, ill), cv, groups).roc().auc
+        for ill in itertools.combinations(range(6), 3)
+    ]
+    test = da.permutation_test(da.LDA(), rows, groups < 3, cv, groups, 300, 0, scoring="roc_auc")
+    assert set(test.null.round(9)) == set(np.round(exact, 9))
+
+
+@pytest.mark.parametrize(
+    ("design", "cv"), [("drifting", None), ("sorted", None), ("sorted", 5), ("subjects", 4)]
+)
+def test_it_keeps_its_level_on_rows_that_are_not_independent(design, cv):
+    rng, p_values = np.random.default_rng(0), []
+    for _ in range(400):
+        rows, labels, groups = rng.normal(size=(60, 3)), rng.permutation(y), None
+        if design == "drifting":
+            rows += rng.normal(size=(60, 3)).cumsum(axis=0)
+        elif design == "sorted":
+            order = np.lexsort((rows[:, 0], labels))
+            rows, labels = rows[order, :1], labels[order]
+        else:
+            groups = np.arange(60) // 5
+            rows, labels = rows[groups] + 0.3 * rows, rng.permutation(12)[groups] % 2
+        test = da.permutation_test(da.LDA(), rows, labels, cv, groups, 19, rng, scoring="roc_auc")
+        p_values.append(test.p_value)
+    assert 0.14 < np.mean(np.array(p_values) <= 0.2) < 0.25
+
+
+def test_a_fold_for_each_row_is_taken_in_any_order():
+    for order in (np.arange(60), y.argsort()):
+        assert da.permutation_test(da.LDA(), X[order], y[order], 60, **QUICK).p_value == 1 / 61
+
+
 def test_seeds():
     def null(state):
         return da.permutation_test(da.LDA(), X, y, n_permutations=50, random_state=state).null
@@ -94,15 +154,16 @@ def test_seeds():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"cv": 60}, "each fold has one class"),
-        ({"groups": y + 2 * (np.arange(60) % 3)}, "each group has one class"),
+        ({"cv": y + 2 * (np.arange(60) % 3)}, "each fold has one class.*pass them as groups"),
+        ({"scoring": "f1"}, "scoring must be"),
+        ({"scoring": "roc_auc", "y": np.arange(60) % 3}, "needs two classes, but there are 3"),
         *(({"n_permutations": bad}, "n_permutations") for bad in (0, 1.5, True, 10**12)),
         *(({"random_state": bad}, "random_state") for bad in (-1, "seed", 0.5)),
     ],
 )
 def test_bad_arguments_name_their_cause(options, message):
     with pytest.raises(ValueError, match=message):
-        da.permutation_test(da.LDA(), X, y, **options)
+        da.permutation_test(da.LDA(), X, **{"y": y} | options)
 
 
 @pytest.mark.filterwarnings("ignore::discriminant.SmallSampleWarning")
@@ -115,7 +176,10 @@ def test_a_shuffle_that_cannot_be_fitted_is_drawn_again(model):
     usable = labels | (np.arange(60) % 4 == 0)
     rows = np.c_[X[:, 0], np.where(usable, X[:, 1], np.nan if model.missing != "raise" else 0)]
     one, two = (
-        da.permutation_test(model.set_params(n_threads=n), rows, labels, **QUICK) for n in (1, 2)
+        da.permutation_test(
+            model.set_params(n_threads=n), rows, labels, **QUICK, scoring="accuracy"
+        )
+        for n in (1, 2)
     )
     same(one.null, two.null)
     assert len(one.null) == 60

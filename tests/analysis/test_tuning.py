@@ -21,7 +21,8 @@ GRID = {"poolings": [0, 0.5, 1], "shrinkages": [0.3, 0, 1]}
 @pytest.mark.parametrize("calibrate", [True, False])
 def test_each_cell_is_a_cross_validation(criterion, calibrate):
     options = {"criterion": criterion, "calibrate": calibrate, "cv": 3, "priors": "uniform"}
-    search = da.DiscriminantCV(**GRID, **options).fit(X, y, GROUPS, WEIGHTS)
+    search = da.DiscriminantCV(**GRID, **options).fit(X, y, groups=GROUPS, sample_weight=WEIGHTS)
+    to_priors = WEIGHTS / np.bincount(y, WEIGHTS)[y] / 3
     cells = pd.DataFrame(search.cv_results_)
     for cell in cells.itertuples():
         model = da.QDA(pooling=cell.pooling, shrinkage=cell.shrinkage, priors="uniform")
@@ -32,8 +33,11 @@ def test_each_cell_is_a_cross_validation(criterion, calibrate):
         own = da.cross_validate(
             model.set_params(temperature=cell.temperature), X, y, 3, GROUPS, WEIGHTS
         )
-        close([cell.log_loss, cell.brier, cell.error], [own.log_loss, own.brier, 1 - own.accuracy])
-        if search.best_params_ == {"pooling": cell.pooling, "shrinkage": cell.shrinkage}:
+        truth = np.eye(3, dtype=bool)[y]
+        briers = ((own.posteriors - truth) ** 2).sum(axis=1)
+        losses = np.array([-np.log(own.posteriors[truth]), briers, own.predictions != y])
+        close([cell.log_loss, cell.brier, cell.error], losses @ to_priors)
+        if all(getattr(cell, name) == value for name, value in search.best_params_.items()):
             best, chosen = getattr(cell, criterion), model.fit(X, y, WEIGHTS)
     close(best, cells[criterion].min())
     close(pickle.loads(pickle.dumps(search)).predict_proba(X), chosen.predict_proba(X))
@@ -99,16 +103,87 @@ def test_a_search_is_exported_to_onnx_as_its_best_model():
 
 
 def test_a_tie_goes_to_more_pooling_and_then_more_shrinkage():
-    search = da.DiscriminantCV(criterion="error").fit(X + 50 * y[:, None], y)
-    assert search.best_params_ == {"pooling": 1, "shrinkage": 1}
+    search = da.DiscriminantCV(**GRID, criterion="error").fit(X + 50 * y[:, None], y)
+    assert (search.best_params_["pooling"], search.best_params_["shrinkage"]) == (1, 1)
     assert type(search.best_estimator_) is da.LDA
-    assert da.DiscriminantCV().fit(X[:, :1], y).best_params_["shrinkage"] == 1
+    assert da.DiscriminantCV(**GRID).fit(X[:, :1], y).best_params_["shrinkage"] == 1
+
+
+def test_a_cell_displaces_the_default_lda_only_by_two_standard_errors():
+    rng, labels, found = np.random.default_rng(0), np.arange(200) % 2, set()
+    for spread in np.linspace(1, 1.8, 12):
+        rows = rng.normal(size=(200, 3)) * spread ** labels[:, None] + labels[:, None]
+        search = da.DiscriminantCV(criterion="brier", calibrate=False).fit(rows, labels)
+        cells = pd.DataFrame(search.cv_results_)
+        best = cells.loc[cells.brier.idxmin(), ["pooling", "shrinkage"]].to_dict()
+        default, own = (
+            2 * (da.cross_validate(model, rows, labels).posteriors[:, 1] - labels) ** 2
+            for model in (da.LDA(), da.QDA(**best))
+        )
+        wins = (default - own).mean() > 2 * (default - own).std(ddof=1) / np.sqrt(200)
+        assert (search.best_params_["shrinkage"] is not None) == wins
+        close(search.best_score_, -(own if wins else default).mean())
+        rebuilt = da.QDA(**search.best_params_).fit(rows, labels)
+        close(rebuilt.predict_proba(rows), search.predict_proba(rows))
+        found.add(wins)
+    assert found == {False, True}
+
+
+@pytest.mark.parametrize("sizes", [[1, 1], [2, 2], [30, 2]])
+def test_there_is_no_search_with_under_three_rows_in_a_class(sizes, ax):
+    rows, labels = clouds(sizes, 4)
+    search = da.DiscriminantCV().fit(rows, labels)
+    assert search.best_params_ == {"pooling": 1, "shrinkage": None, "temperature": None}
+    assert np.isnan([search.best_score_, *search.cv_results_["log_loss"]]).all()
+    same(search.predict_proba(rows), da.LDA().fit(rows, labels).predict_proba(rows))
+    assert search.plot(ax).get_title() == "The default LDA was kept"
+
+
+def test_with_few_rows_a_held_out_temperature_must_pay_for_itself():
+    found = set()
+    for seed in range(12):
+        rows, labels = clouds([12, 12], 10, seed, gap=4)
+        labels[: seed % 3] ^= 1  # wrong labels, for which the automatic temperature does not allow
+        search = da.DiscriminantCV().fit(rows, labels)
+        own = da.cross_validate(da.LDA(), rows, labels)
+        fitted = da.cross_validate(da.LDA(temperature=own.temperature), rows, labels)
+        pays = 24 * (own.log_loss - fitted.log_loss) > 1
+        if search.best_params_["shrinkage"] is None:
+            expected = pytest.approx(own.temperature) if pays else None
+            assert search.best_params_["temperature"] == expected
+            found.add(pays)
+    assert found == {False, True}
+
+
+def test_cases_and_controls_are_calibrated_to_the_given_priors():
+    rng = np.random.default_rng(0)
+    labels, later = np.arange(400) % 2, np.arange(10_000) % 50 == 0
+    rows, new = (rng.normal(size=(len(k), 5)) + 0.7 * k[:, None] for k in (labels, later))
+    search = da.DiscriminantCV(priors=[0.98, 0.02]).fit(rows, labels)
+    assert abs(search.predict_proba(new)[:, 1].mean() - 0.02) < 0.005
+
+
+@pytest.mark.parametrize("spread", [0, 0.7])
+def test_costly_cells_are_skipped_unless_they_show_promise(spread, ax):
+    rng, labels = np.random.default_rng(0), np.arange(240) % 12
+    scales = 1 + spread * rng.uniform(-1, 1, (12, 210))
+    rows = rng.normal(size=(240, 210)) * scales[labels] + 0.2 * rng.normal(size=(12, 210))[labels]
+    search = da.DiscriminantCV().fit(rows, labels)
+    cells = pd.DataFrame(search.cv_results_).dropna()
+    assert (cells.pooling == 1).sum() == 10 < len(cells) < 20
+    assert (search.best_params_["pooling"] < 1) == (spread > 0)
+    for cell in cells[cells.pooling < 1].itertuples():
+        model = da.QDA(pooling=cell.pooling, shrinkage=cell.shrinkage, temperature=cell.temperature)
+        close(cell.log_loss, da.cross_validate(model, rows, labels).log_loss)
+    assert search.plot(ax).images[0].get_array().count() == len(cells)
 
 
 def test_rows_that_cannot_judge_are_not_counted():
     groups = np.where(y == 2, 0, GROUPS)
     with pytest.warns(UserWarning, match="class 2 lies wholly in group 0"):
-        search = da.DiscriminantCV(poolings=[1], shrinkages=[1], calibrate=False).fit(X, y, groups)
+        search = da.DiscriminantCV(poolings=[1], shrinkages=[1], calibrate=False).fit(
+            X, y, groups=groups
+        )
     with pytest.warns(UserWarning, match="wholly"):
         own = da.cross_validate(da.NaiveLDA(), X, y, groups=groups)
     close(search.cv_results_["log_loss"], -np.log(own.posteriors[y < 2, y[y < 2]]).mean())
@@ -120,8 +195,8 @@ def test_rows_that_cannot_judge_are_not_counted():
 
 def test_a_row_without_weight_is_not_read():
     dirty, weights = np.where(GROUPS[:, None] == 3, np.nan, X), GROUPS != 3
-    search = da.DiscriminantCV(**GRID).fit(dirty, y, GROUPS, weights)
-    clean = da.DiscriminantCV(**GRID).fit(X[weights], y[weights], GROUPS[weights])
+    search = da.DiscriminantCV(**GRID).fit(dirty, y, groups=GROUPS, sample_weight=weights)
+    clean = da.DiscriminantCV(**GRID).fit(X[weights], y[weights], groups=GROUPS[weights])
     close(search.cv_results_["log_loss"], clean.cv_results_["log_loss"])
 
 

@@ -18,11 +18,15 @@ SITES = np.array(["10", "9", "200", "31"])[np.arange(60) % 4]
 WEIGHTS = np.arange(60) % 3 * (SITES != "31")
 
 
+def read_in_chunks(monkeypatch):
+    monkeypatch.setattr(file_source, "_rows_per_part", lambda features: 20)
+    monkeypatch.setattr(batches.Rows.__init__, "__defaults__", (11, None, None))
+
+
 @pytest.fixture(params=["in memory", "in chunks"])
 def either_way(request, monkeypatch):
     if request.param == "in chunks":
-        monkeypatch.setattr(file_source, "_rows_per_part", lambda features: 20)
-        monkeypatch.setattr(batches.Rows.__init__, "__defaults__", (11, None, None))
+        read_in_chunks(monkeypatch)
 
 
 @pytest.mark.usefixtures("either_way")
@@ -64,10 +68,49 @@ def test_validate_prints_what_evaluate_does(run):
 def test_tune_saves_the_librarys_choice(run):
     write(as_csv(site=SITES, w=WEIGHTS))
     printed = run(*FIT, "--tune", "--group", "site", "--weight", "w", "--priors", "uniform")
-    search = da.DiscriminantCV(priors="uniform").fit(X, Y, SITES, WEIGHTS)
+    search = da.DiscriminantCV(priors="uniform").fit(X, Y, groups=SITES, sample_weight=WEIGHTS)
     close(da.load("m.dsc").predict_proba(X), search.predict_proba(X), 1e-6)
-    assert "best of 60 in 3 folds: --model qda --priors uniform" in printed.out
-    assert f"--shrinkage {search.best_params_['shrinkage']:g}" in printed.out
+    kind = type(search.best_estimator_).__name__.lower()
+    assert f"60 cells and the default, in 3 folds: --model {kind} --priors uniform" in printed.out
+    assert ("--shrinkage" in printed.out) == (search.best_params_["shrinkage"] is not None)
+
+
+def test_tune_fits_the_default_lda_to_tiny_classes(run):
+    labels = np.where(np.arange(60) < 2, "fir", Y)
+    write(as_csv(labels))
+    assert "too few rows in a class to tune: --model lda\n" in run(*FIT, "--tune").out
+    close(da.load("m.dsc").predict_proba(X), da.LDA().fit(X, labels).predict_proba(X), 1e-6)
+
+
+@pytest.mark.usefixtures("either_way")
+def test_a_sorted_table_is_dealt_in_turn_unless_folds_are_asked_for(run):
+    order = np.lexsort((X[:, 1], Y))[::-1]
+    write(as_csv(Y[order], X[order]))
+    name = as_csv().split(",")[1]
+    report = json.loads(run(*VALIDATE, "--json").out)
+    assert report["sorted_by"] == name
+    close(report["log_loss"], da.cross_validate(da.LDA(), X[order], Y[order]).log_loss)
+    assert f"sorted by {name}, and so were dealt" in run(*VALIDATE).out
+    for words in (("--folds", "5"), ("--shuffle", "0")):
+        assert json.loads(run(*VALIDATE, *words, "--json").out)["sorted_by"] is None
+
+
+@pytest.mark.parametrize("words", ["--ignore site", "--group site --folds 3"])
+def test_shuffled_folds_depend_only_on_the_seed(run, monkeypatch, words):
+    def losses():
+        found = []
+        for seed in ("0", "1"):
+            options = (*words.split(), "--shuffle", seed)
+            run(*FIT, "--tune", *options)
+            report = json.loads(run(*VALIDATE, *options, "--json").out)
+            found.append([report["log_loss"], da.load("m.dsc").temperature_])
+        return np.array(found)
+
+    write(as_csv(site=np.arange(60) // 4))
+    whole = losses()
+    assert (whole[0] != whole[1]).all()
+    read_in_chunks(monkeypatch)
+    close(losses(), whole)
 
 
 @pytest.mark.parametrize(
@@ -120,6 +163,9 @@ def test_each_pass_shows_its_progress(run, monkeypatch):
         ((*VALIDATE, "--group", "site"), "no column 'site'"),
         ((*VALIDATE, "--half-life", "9"), "--half-life needs the rows in order"),
         ((*VALIDATE, "--pos-label", "fir"), "not a class"),
+        ((*VALIDATE, "--shuffle", "x"), "not a seed"),
+        ((*VALIDATE, "--shuffle", "1", "--group", "site"), "--shuffle changes nothing"),
+        ((*FIT, "--shuffle", "0"), "--shuffle applies only with --tune"),
         ((*FIT, "--folds", "3"), "--folds applies only with --tune"),
         ((*FIT, "--tune", "--model", "lda"), "leave --model out"),
         ((*FIT, "--tune", "--temperature", "2"), "leave --temperature out"),

@@ -74,8 +74,8 @@ def test_python_resumes_a_model_from_cpp(programs):
 
 
 def test_cpp_validates_and_tunes(programs):
-    _, linear, _, tuned = run("./tune", "tuned.dsc", folder=programs).split()
-    assert float(tuned) > float(linear) + 0.1
+    linear, tuned = run("./tune", "tuned.dsc", folder=programs).split()[3::4]
+    assert float(tuned) < float(linear) - 0.1
     model = da.load(programs / "tuned.dsc")
     assert (type(model), model.shrinkage_target) == (da.QDA, "diagonal")
     assert model.predict([[0] * 4, [-6] * 4]).tolist() == ["rest", "grip"]

@@ -131,7 +131,10 @@ def by_shuffles(case, fitted, rng):
     if case.option("half_life") or case.weights is not None or np.bincount(case.y).min() < 4:
         return False
     tests = [
-        da.permutation_test(case.fresh(n_threads=n), case.X, case.y, 2, None, 2, 0) for n in (1, 2)
+        da.permutation_test(
+            case.fresh(n_threads=n), case.X, case.y, 2, None, 2, 0, scoring="accuracy"
+        )
+        for n in (1, 2)
     ]
     np.testing.assert_array_equal(tests[0].null, tests[1].null)
     assert tests[0].accuracy == da.cross_validate(case.model, case.X, case.y, 2).accuracy

@@ -271,7 +271,9 @@ def test_validation_equals_refitting(Model, robust):
 
 def test_permutations_and_adaptation_take_missing_values():
     model = da.LDA(missing="marginalize")
-    test = da.permutation_test(model, ROWS, Y, n_permutations=19, random_state=0)
+    test = da.permutation_test(
+        model, ROWS, Y, n_permutations=19, random_state=0, scoring="accuracy"
+    )
     assert (test.accuracy, test.p_value) == (da.cross_validate(model, ROWS, Y).accuracy, 0.05)
     old = model.fit(X + 3, Y)
     close(old.adapt(ROWS, Y).means_, [np.nanmean(ROWS[k == Y], axis=0) for k in range(3)])

@@ -5,6 +5,7 @@
 // later passes, give each part those totals in `FoldSplit::fold_totals`, and add up the parts'
 // `Losses`.
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -51,6 +52,12 @@ struct FoldScaling {
   std::vector<double> temperatures;
   /// Those that all the folds share, up to a common term.
   std::vector<double> log_priors;
+  /// Each class's prior over its share of the rows: the weights that make the rows a sample of the
+  /// population that the priors describe.
+  std::vector<double> class_weights;
+  /// In the search for a temperature, each row counts with this probability as being of its
+  /// likeliest other class, as in Platt's scaling. So a run without errors is not infinitely sure.
+  double softening = 0;
 };
 
 struct FoldModels {
@@ -105,7 +112,7 @@ struct Losses {
   double error = 0;
   double log_loss = 0;
   double brier = 0;
-  /// With b the inverse temperature and L the log loss, these are b L'(b) and b^2 L''(b).
+  /// With b the inverse temperature and L the softened log loss, these are b L'(b) and b^2 L''(b).
   double slope = 0;
   double curvature = 0;
 
@@ -114,6 +121,10 @@ struct Losses {
   double impossible_share = 0;
   double impossible_brier = 0;
 
+  // For a `Trial` that is paired, with s a row's fraction of the weight and d its loss minus that
+  // under the trial before: the sums of s d, s^2, s^2 d and s^2 d^2.
+  std::array<double, 4> paired = {};
+
   Losses& operator+=(const Losses& other);
 
   // Means over both kinds of row.
@@ -121,23 +132,28 @@ struct Losses {
   [[nodiscard]] double mean_brier() const { return brier + impossible_brier; }
 };
 
-/// The losses of the results. With a `temperature`, those that every fold's model would have at
-/// that one instead of its own; a row then counts as wrong if another class has the highest
-/// posterior. `total_weight` is that of all parts.
-Losses losses_of(const OutOfFold& results, double total_weight,
-                 std::optional<double> temperature = std::nullopt, const Execution& execution = {});
+/// The losses of the results as they are. `total_weight` is that of all parts.
+Losses losses_of(const OutOfFold& results, double total_weight, const Execution& execution = {});
 
-/// Temperature scaling: returns the temperature from 1 to 10^6 that minimises the log loss, to six
-/// digits. `losses(t)` must return the losses of the whole data at the temperature t.
+/// The losses by which a model is calibrated or chosen, in which the rows are weighted to the
+/// priors. With a `temperature`, they are those that every fold's model would have at that one
+/// instead of its own, and a row counts as wrong if another class has the highest posterior.
+Losses selection_losses(const OutOfFold& results, double total_weight,
+                        std::optional<double> temperature, const Execution& execution = {});
+
+/// Temperature scaling: returns the temperature from 0.1 to 10^6 that minimises the softened log
+/// loss, to six digits. `losses(t)` must return the `selection_losses` of the whole data at t.
 double best_temperature(const std::function<Losses(double)>& losses);
 
-/// A model, and a temperature as for `losses_of`.
+/// A model, and a temperature as for `selection_losses`.
 struct Trial {
   Options options;
   std::optional<double> temperature = std::nullopt;
+  /// If set, `Losses::paired` compares this criterion row by row with the trial before.
+  std::optional<Grid::Criterion> paired = std::nullopt;
 };
 
-/// The losses of each trial on one part.
+/// The `selection_losses` of each trial on one part.
 std::vector<Losses> losses_of(const FoldSplit& split, const std::vector<Trial>& trials,
                               double total_weight, const Execution& execution = {});
 

@@ -49,7 +49,8 @@ struct Validation {
   // NaN for Fisher's discriminant.
   double log_loss = 0;
   double brier = 0;
-  /// The temperature that would minimise the log loss if it replaced the one in the options.
+  /// The temperature that would minimise the log loss if it replaced the one in the options. See
+  /// `best_temperature`.
   double temperature = 1;
   std::vector<Warning> warnings;
 };
@@ -70,8 +71,9 @@ struct Grid {
   bool calibrate = true;
 };
 
-/// One point of the grid, and its mean out-of-fold losses. Rows whose class is absent from their
-/// training folds are not counted.
+/// One point of the grid, and its mean out-of-fold losses, with the rows weighted to the priors.
+/// Rows whose class is absent from their training folds are not counted. The last four are NaN if
+/// the point was skipped.
 struct GridCell {
   double pooling;
   double shrinkage;
@@ -84,7 +86,10 @@ struct GridCell {
 struct Tuning {
   /// The best model's options, ready for `fit`. At a pooling of 1 the kind is LDA.
   Options best;
-  std::size_t best_cell = 0;
+  /// Unset if the default LDA was kept.
+  std::optional<std::size_t> best_cell;
+  /// The best model's mean loss by the criterion. NaN if there was no search.
+  double best_loss = 0;
   std::vector<GridCell> cells;
   std::vector<Warning> warnings;
 };
@@ -94,25 +99,41 @@ using Progress = std::function<void(std::size_t done, std::size_t total)>;
 /// Grid search: finds the grid point with the least cross-validated loss. A tie goes to more
 /// pooling, and then to more shrinkage. `shared` gives the options that the grid does not set, such
 /// as priors, costs and `robust`.
+///
+/// With the default poolings and shrinkages, that point must also beat the default LDA by two
+/// paired standard errors. There is then no search if a class has under three rows, and costly
+/// quadratic points are skipped unless their neighbours show promise.
 Tuning tune(const FoldSplit& split, const Options& shared = {}, const Grid& grid = {},
             const Execution& execution = {}, const Progress& progress = {});
 
 inline constexpr std::size_t max_permutations = 10'000'000;
 
+enum class Scoring {
+  /// The mean recall of the classes. Unless the options have priors, uniform ones are used.
+  balanced_accuracy,
+  accuracy,
+  /// The area under the ROC curve of the pooled out-of-fold decision values of two classes.
+  roc_auc,
+};
+
 struct PermutationTest {
+  double score = 0;
+  /// Of the same predictions.
   double accuracy = 0;
   double p_value = 0;
-  /// The null distribution: the accuracy under each permutation of the labels.
+  /// The null distribution: the score under each permutation of the labels.
   std::vector<double> null;
   std::vector<Warning> warnings;
 };
 
-/// Tests the cross-validated accuracy against that of labels shuffled within each fold or, if there
-/// are groups, within each group. The rows must have no weights. A seed gives the same result for
-/// any thread count.
+/// Tests the cross-validated score against those of shuffled labels. Labels move within each group
+/// or else each fold, but if every group has one class, whole groups swap theirs. Folds that were
+/// cut from the labels are cut again where that matters. The rows must have no weights. A seed
+/// gives the same result for any thread count.
 PermutationTest permutation_test(const FoldSplit& split, const Options& options,
                                  std::size_t permutations, std::uint64_t seed,
                                  std::optional<RowIndices> groups = std::nullopt,
+                                 Scoring scoring = Scoring::balanced_accuracy,
                                  const Execution& execution = {});
 
 }  // namespace DISCRIMINANT_ABI

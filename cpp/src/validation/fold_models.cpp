@@ -41,29 +41,6 @@ Scatter scatter_for_all(const std::vector<Options>& candidates) {
   return first;
 }
 
-/// Each class's share of the weight of all the rows. Empty if there is no weight.
-std::vector<double> class_shares(const FoldSplit& split) {
-  const std::size_t classes = split.classes.count;
-  std::vector<double> shares(classes);
-  for (const Statistics* fold : split.fold_totals) {
-    require(fold->classes() == classes, Cause::shape, "fold_totals must have the split's classes");
-    for (std::size_t k = 0; k < classes; ++k) shares[k] += fold->weights()[k];
-  }
-  if (split.fold_totals.empty() && split.weights) {
-    check_classes(split.classes.indices, split.rows.rows, classes, 0);
-    for (std::size_t i = 0; i < split.rows.rows; ++i)
-      shares[size(split.classes.indices[i])] += value_at(*split.weights, i);
-  } else if (split.fold_totals.empty()) {
-    const std::vector<std::size_t> counts =
-        count_rows(split.classes, split.rows.rows, std::nullopt);
-    std::copy(counts.begin(), counts.end(), shares.begin());
-  }
-  const double total = std::accumulate(shares.begin(), shares.end(), 0.0);
-  if (!(total > 0 && std::isfinite(total))) return {};
-  for (double& share : shares) share /= total;
-  return shares;
-}
-
 class FoldFitter {
  public:
   FoldFitter(const RowsByFold& rows, const Refits& refits, const Execution& execution,
@@ -244,8 +221,39 @@ class FoldFitter {
 
 }  // namespace
 
+ClassTotals::ClassTotals(const FoldSplit& split)
+    : shares(split.classes.count), sizes(split.classes.count) {
+  const auto add = [&](std::size_t k, double weight, double kish_size) {
+    sizes[k] = Moments::joint_kish_size(shares[k], sizes[k], weight, kish_size);
+    shares[k] += weight;
+  };
+  for (const Statistics* fold : split.fold_totals) {
+    require(fold->classes() == shares.size(), Cause::shape,
+            "fold_totals must have the split's classes");
+    for (std::size_t k = 0; k < shares.size(); ++k)
+      add(k, fold->weights()[k], fold->moments().kish_sizes[k]);
+  }
+  if (split.fold_totals.empty() && split.weights) {
+    check_rows(split.classes, split.rows.rows, split.weights);
+    for (std::size_t i = 0; i < split.rows.rows; ++i) {
+      if (const double weight = value_at(*split.weights, i); weight > 0)
+        add(size(split.classes.indices[i]), weight, 1);
+    }
+  } else if (split.fold_totals.empty()) {
+    const std::vector<std::size_t> counts = count_rows(split.classes, split.rows.rows);
+    std::copy(counts.begin(), counts.end(), shares.begin());
+  }
+  const double total = std::accumulate(shares.begin(), shares.end(), 0.0);
+  for (std::size_t k = 0; k < shares.size(); ++k) {
+    sizes[k] = std::max(sizes[k], shares[k]);
+    shares[k] /= total;
+  }
+  if (!(total > 0 && std::isfinite(total))) shares.clear();
+}
+
 Refits::Refits(const FoldSplit& split, std::vector<Options> options)
-    : classes(split.classes),
+    : totals(split),
+      classes(split.classes),
       candidates(std::move(options)),
       fold_totals(split.fold_totals),
       scatter(fold_totals.empty() ? scatter_for_all(candidates) : fold_totals[0]->scatter()) {
@@ -253,7 +261,7 @@ Refits::Refits(const FoldSplit& split, std::vector<Options> options)
           "fold_totals must hold the statistics of every fold, or of none");
   bool robust = false;
   bool may_use_em = false;
-  const std::vector<double> shares = class_shares(split);
+  const std::vector<double>& shares = totals.shares;
   for (Options& candidate : candidates) {
     Decision& decision = candidate.decision;
     if (has_density(candidate.kind) && !decision.priors && !decision.uniform_priors &&
@@ -266,11 +274,18 @@ Refits::Refits(const FoldSplit& split, std::vector<Options> options)
   gathers_from_rows = fold_totals.empty() && (robust || (may_use_em && has_nan(split.rows)));
 }
 
-std::vector<double> Refits::log_priors(std::size_t candidate) const {
-  std::vector<double> logs =
+FoldScaling Refits::scaling(std::size_t candidate, std::vector<double> temperatures) const {
+  const std::vector<double> priors =
       candidates[candidate].decision.priors.value_or(std::vector(classes.count, 1.0));
-  for (double& value : logs) value = std::log(value);
-  return logs;
+  const double total = std::accumulate(priors.begin(), priors.end(), 0.0);
+  const double rows = std::accumulate(totals.sizes.begin(), totals.sizes.end(), 0.0);
+  FoldScaling result{std::move(temperatures), {}, {}, 1 / (rows + 2)};
+  for (std::size_t k = 0; k < priors.size(); ++k) {
+    result.log_priors.push_back(std::log(priors[k]));
+    const bool has_rows = !totals.shares.empty() && totals.shares[k] > 0;
+    result.class_weights.push_back(has_rows ? priors[k] / total / totals.shares[k] : 0);
+  }
+  return result;
 }
 
 void FoldDiagnostics::warn_of_classes(const char* effect, std::vector<Warning>& warnings) const {
@@ -299,12 +314,17 @@ std::vector<FoldDiagnostics> for_each_fold_model(const RowsByFold& rows, const R
   return FoldFitter(rows, refits, execution, visit).run();
 }
 
+FoldSplit split_without_rows(const std::vector<const Statistics*>& fold_totals) {
+  const Statistics& first = *fold_totals.at(0);
+  FoldSplit split{
+      {nullptr, 0, first.features()}, {nullptr, first.classes()}, {nullptr, fold_totals.size()}};
+  split.fold_totals = fold_totals;
+  return split;
+}
+
 FoldDiagnostics diagnose_folds(const std::vector<const Statistics*>& fold_totals,
                                const Options& options, const Execution& execution) {
-  const Statistics& first = *fold_totals.at(0);
-  FoldSplit no_rows{
-      {nullptr, 0, first.features()}, {nullptr, first.classes()}, {nullptr, fold_totals.size()}};
-  no_rows.fold_totals = fold_totals;
+  const FoldSplit no_rows = split_without_rows(fold_totals);
   return for_each_fold_model(RowsByFold(no_rows), {no_rows, {options}}, execution,
                              [](const auto&...) {})[0];
 }

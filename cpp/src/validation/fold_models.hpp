@@ -8,10 +8,21 @@
 #include <utility>
 #include <vector>
 
+#include "discriminant/out_of_fold.hpp"
 #include "discriminant/solve.hpp"
 #include "validation/rows_by_fold.hpp"
 
 namespace discriminant::detail {
+
+/// The classes of the whole data, even if the split holds only a part.
+struct ClassTotals {
+  explicit ClassTotals(const FoldSplit& split);
+
+  /// Of the total weight. Empty if there is none.
+  std::vector<double> shares;
+  /// Each class's sample size, as `Moments::rows` counts it.
+  std::vector<double> sizes;
+};
 
 /// The candidate models to fit on each training set, and how to gather their statistics.
 struct Refits {
@@ -19,9 +30,9 @@ struct Refits {
   /// from the training rows would count against whichever class the fold holds most of.
   Refits(const FoldSplit& split, std::vector<Options> options);
 
-  /// Those of a candidate, up to a common term.
-  [[nodiscard]] std::vector<double> log_priors(std::size_t candidate) const;
+  [[nodiscard]] FoldScaling scaling(std::size_t candidate, std::vector<double> temperatures) const;
 
+  ClassTotals totals;
   RowIndices classes;
   std::vector<Options> candidates;
   /// As in `FoldSplit`. If these are given and the split has no rows, every fold is visited.
@@ -57,6 +68,8 @@ using FoldVisit = std::function<void(std::size_t fold, std::size_t candidate,
 std::vector<FoldDiagnostics> for_each_fold_model(const RowsByFold& rows, const Refits& refits,
                                                  const Execution& execution,
                                                  const FoldVisit& visit);
+
+FoldSplit split_without_rows(const std::vector<const Statistics*>& fold_totals);
 
 /// The diagnostics of one candidate, computed from the folds' statistics without any rows.
 FoldDiagnostics diagnose_folds(const std::vector<const Statistics*>& fold_totals,

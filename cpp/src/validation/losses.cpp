@@ -13,6 +13,7 @@
 #include "support/buffer.hpp"
 #include "support/checks.hpp"
 #include "support/table_access.hpp"
+#include "validation/out_of_fold.hpp"
 
 namespace discriminant::detail {
 namespace {
@@ -38,10 +39,10 @@ class DecisionTiles {
               nullptr},
         task_rows_(std::max<std::size_t>(2048 / results.truth.count, 1) * max_tile_rows) {
     if (!rescales_) return;
-    const auto& [temperatures, log_priors] = results.scaling;
+    const std::vector<double>& log_priors = results.scaling.log_priors;
     require(results.folds != nullptr && log_priors.size() == constants_.size(), Cause::argument,
             "a change of temperature needs the rows' folds and their scaling");
-    check_classes(results.folds, results.rows, temperatures.size(), 0);
+    check_classes(results.folds, results.rows, results.scaling.temperatures.size(), 0);
     // A class of prior 0 has infinite decision values, which stay so.
     for (std::size_t k = 0; k < constants_.size(); ++k)
       constants_[k] = std::isfinite(log_priors[k]) ? log_priors[k] : 0;
@@ -108,9 +109,11 @@ struct OtherClassSums {
   Lanes margins{};          // sum of posterior * margin
   Lanes squared_margins{};  // sum of posterior * margin^2
   Lanes max_posterior{};
+  Lanes max_margin{};    // that of the likeliest other class, or -infinity if none is possible
   Lanes max_log_odds{};  // against the true class, and at least 0
 };
 
+/// The true class's entries must be -infinity in `scores` and 0 in `posteriors`.
 OtherClassSums sum_other_classes(const Buffer& scores, const Buffer& posteriors, const Lanes& own,
                                  const Lanes& own_constants, const DecisionTiles& tiles) {
   const std::size_t height = kernels().tile_rows;
@@ -118,11 +121,14 @@ OtherClassSums sum_other_classes(const Buffer& scores, const Buffer& posteriors,
   // The posterior is already 0 at this margin. Clamping avoids 0 * -infinity.
   constexpr double min_margin = -1e4;
   OtherClassSums sums;
+  sums.max_margin.fill(-HUGE_VAL);
   for (std::size_t k = 0, at = 0; at < scores.size(); ++k, at += height) {
     const double constant = tiles.constants()[k];
     for (std::size_t i = 0; i < height; ++i) {
       const double posterior = posteriors[at + i];
-      const double margin = std::max(min_margin, (scores[at + i] - own[i]) * scale);
+      const double exact_margin = (scores[at + i] - own[i]) * scale;
+      const double margin = std::max(min_margin, exact_margin);
+      sums.max_margin[i] = std::max(sums.max_margin[i], exact_margin);
       sums.posteriors[i] += posterior;
       sums.squares[i] += posterior * posterior;
       sums.margins[i] += posterior * margin;
@@ -165,12 +171,14 @@ bool loses_tie(const Buffer& posteriors, std::size_t i, std::size_t truth, doubl
   return false;
 }
 
-Losses task_losses(const OutOfFold& results, double total_weight, const DecisionTiles& tiles,
-                   std::size_t task) {
+/// `class_weights` may be empty, and `by_row` null.
+Losses task_losses(const OutOfFold& results, double total_weight,
+                   const std::vector<double>& class_weights, const DecisionTiles& tiles,
+                   std::size_t task, RowLosses* by_row) {
   const std::size_t height = kernels().tile_rows;
   Losses sums;
   Buffer posteriors;
-  tiles.for_each(task, [&](std::size_t first, std::size_t count, const Buffer& scores) {
+  tiles.for_each(task, [&](std::size_t first, std::size_t count, Buffer& scores) {
     posteriors = scores;
     tiles.normalize(Normalized::posterior, posteriors);
     Lanes own{};
@@ -181,13 +189,14 @@ Losses task_losses(const OutOfFold& results, double total_weight, const Decision
     };
     for (std::size_t i = 0; i < count; ++i) {
       const std::size_t at = (truth(i) * height) + i;
-      own[i] = scores[at];
+      own[i] = std::exchange(scores[at], -HUGE_VAL);
       own_constants[i] = tiles.constants()[truth(i)];
       own_posteriors[i] = std::exchange(posteriors[at], 0.0);
     }
     const OtherClassSums others = sum_other_classes(scores, posteriors, own, own_constants, tiles);
     for (std::size_t i = 0; i < count; ++i) {
-      const double share = weight_of(results.weights, first + i) / total_weight;
+      const double share = weight_of(results.weights, first + i) / total_weight *
+                           (class_weights.empty() ? 1 : class_weights[truth(i)]);
       if (share == 0) continue;
       if (std::isinf(own[i])) {
         sums.impossible_share += share;
@@ -200,18 +209,56 @@ Losses task_losses(const OutOfFold& results, double total_weight, const Decision
                              : others.max_log_odds[i] > 0 ||
                                    (others.max_posterior[i] == own_posteriors[i] &&
                                     loses_tie(posteriors, i, truth(i), own_posteriors[i]));
-      sums += {share,
-               wrong ? share : 0,
-               share * row.log_loss,
-               share * row.brier,
-               share * row.slope,
-               share * row.curvature};
+      // Softening adds this multiple of the inverse temperature to the row's log loss.
+      const double rival = others.max_margin[i];
+      const double penalty = std::isfinite(rival) ? -results.scaling.softening * rival : 0;
+      sums.share += share;
+      sums.error += wrong ? share : 0;
+      sums.log_loss += share * row.log_loss;
+      sums.brier += share * row.brier;
+      sums.slope += share * (row.slope + penalty);
+      sums.curvature += share * row.curvature;
+      if (by_row == nullptr) continue;
+      const std::array losses = {row.log_loss + penalty, row.brier, wrong ? 1.0 : 0.0};
+      by_row->shares[first + i] = share;
+      by_row->losses[first + i] = losses.at(
+          static_cast<std::size_t>(by_row->criterion.value_or(Grid::Criterion::log_loss)));
     }
   });
   return sums;
 }
 
+// The sums are added in the order of the tasks, so their bits do not depend on the thread count.
+Losses summed_losses(const OutOfFold& results, double total_weight,
+                     std::optional<double> temperature, const std::vector<double>& class_weights,
+                     RowLosses* by_row, const Execution& execution) {
+  check_classes(results.truth.indices, results.rows, results.truth.count, 0);
+  const DecisionTiles tiles(results, temperature);
+  std::vector<Losses> parts(tiles.tasks());
+  TaskRunner runner(execution);
+  runner.run(parts.size(), runner.workers_for(parts.size()),
+             [&](std::size_t /*worker*/, std::size_t task) {
+               parts[task] = task_losses(results, total_weight, class_weights, tiles, task, by_row);
+             });
+  Losses total;
+  for (const Losses& part : parts) total += part;
+  return total;
+}
+
 }  // namespace
+
+Losses selection_losses_by_row(const OutOfFold& results, double total_weight,
+                               std::optional<double> temperature, RowLosses* rows,
+                               const Execution& execution) {
+  const std::vector<double>& class_weights = results.scaling.class_weights;
+  require(class_weights.size() == results.truth.count, Cause::argument,
+          "the losses for selection need the folds' scaling");
+  if (rows != nullptr) {
+    rows->shares.assign(results.rows, 0);
+    rows->losses.assign(results.rows, 0);
+  }
+  return summed_losses(results, total_weight, temperature, class_weights, rows, execution);
+}
 
 }  // namespace discriminant::detail
 
@@ -262,25 +309,19 @@ Losses& Losses::operator+=(const Losses& other) {
        {&Losses::share, &Losses::error, &Losses::log_loss, &Losses::brier, &Losses::slope,
         &Losses::curvature, &Losses::impossible_share, &Losses::impossible_brier})
     this->*sum += other.*sum;
+  for (std::size_t i = 0; i < paired.size(); ++i) paired[i] += other.paired[i];
   return *this;
 }
 
 double Losses::mean_log_loss() const { return impossible_share > 0 ? HUGE_VAL : log_loss; }
 
-// The sums are added in the order of the tasks, so their bits do not depend on the thread count.
-Losses losses_of(const OutOfFold& results, double total_weight, std::optional<double> temperature,
-                 const Execution& execution) {
-  check_classes(results.truth.indices, results.rows, results.truth.count, 0);
-  const DecisionTiles tiles(results, temperature);
-  std::vector<Losses> parts(tiles.tasks());
-  TaskRunner runner(execution);
-  runner.run(parts.size(), runner.workers_for(parts.size()),
-             [&](std::size_t /*worker*/, std::size_t task) {
-               parts[task] = task_losses(results, total_weight, tiles, task);
-             });
-  Losses total;
-  for (const Losses& part : parts) total += part;
-  return total;
+Losses losses_of(const OutOfFold& results, double total_weight, const Execution& execution) {
+  return summed_losses(results, total_weight, std::nullopt, {}, nullptr, execution);
+}
+
+Losses selection_losses(const OutOfFold& results, double total_weight,
+                        std::optional<double> temperature, const Execution& execution) {
+  return selection_losses_by_row(results, total_weight, temperature, nullptr, execution);
 }
 
 }  // namespace DISCRIMINANT_ABI

@@ -143,7 +143,7 @@ FoldModels predict_out_of_fold(const FoldSplit& split, const Options& options,
   const RowsByFold rows(split);
   const Refits refits(split, {options});
   const FoldDiagnostics found = score_folds(rows, refits, predictions, decisions, execution)[0];
-  return {{found.temperatures, refits.log_priors(0)},
+  return {refits.scaling(0, found.temperatures),
           validation_warnings(found, options, WeightTotals::of(split))};
 }
 
@@ -175,13 +175,11 @@ Validation cross_validate(const FoldSplit& split, const Options& options,
     result.log_loss = result.brier = result.temperature = NAN;
     return result;
   }
-  const auto losses_at = [&](std::optional<double> temperature) {
-    return losses_of(results, total, temperature, execution);
-  };
-  const Losses losses = losses_at(std::nullopt);
+  const Losses losses = losses_of(results, total, execution);
   result.log_loss = losses.mean_log_loss();
   result.brier = losses.mean_brier();
-  result.temperature = best_temperature(losses_at);
+  result.temperature = best_temperature(
+      [&](double temperature) { return selection_losses(results, total, temperature, execution); });
   return result;
 }
 

@@ -21,6 +21,18 @@ std::vector<FoldDiagnostics> score_folds(const RowsByFold& rows, const Refits& r
                                          std::int32_t* predictions, double* decisions,
                                          const Execution& execution);
 
+/// Each row's fraction of the weight, and its loss by one criterion; the log loss is softened.
+struct RowLosses {
+  std::optional<Grid::Criterion> criterion = std::nullopt;
+  std::vector<double> shares = {};
+  std::vector<double> losses = {};
+};
+
+/// `selection_losses`, which also fills in `rows` unless that is null.
+Losses selection_losses_by_row(const OutOfFold& results, double total_weight,
+                               std::optional<double> temperature, RowLosses* rows,
+                               const Execution& execution);
+
 /// The total weight of some rows, and the number of them with positive weight.
 struct WeightTotals {
   double weight = 0;

@@ -1,6 +1,7 @@
-// Temperature scaling, and the grid search over pooling and shrinkage.
+// The grid search over pooling and shrinkage.
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <memory>
 #include <numeric>
@@ -9,59 +10,17 @@
 
 #include "discriminant/out_of_fold.hpp"
 #include "discriminant/solve.hpp"
+#include "gaussian/matrices.hpp"
+#include "solve/estimate.hpp"
 #include "support/message.hpp"
 #include "support/parallel.hpp"
 #include "validation/out_of_fold.hpp"
+#include "validation/temperature.hpp"
 
 namespace discriminant::detail {
 namespace {
 
-/// Finds the temperature from 1 to 10^6 that minimises the log loss, which is convex in the inverse
-/// temperature.
-class TemperatureSearch {
- public:
-  /// The temperature to evaluate next or, once `step` has returned false, the best one.
-  [[nodiscard]] double temperature() const { return temperature_; }
-
-  /// Takes the losses at `temperature()`. Returns false if that is the best, to six digits.
-  ///
-  /// This is a safeguarded Newton's method for a zero of the derivative, with steps in the log of
-  /// the temperature. Once the minimum is bracketed, it bisects whenever a Newton step would leave
-  /// the bracket or is shrinking too slowly.
-  bool step(const Losses& losses) {
-    constexpr double tolerance = 1e-6;
-    constexpr double max_step = 3;
-    if (losses.slope > 0) {
-      lower_ = temperature_;
-    } else {
-      upper_ = temperature_;
-    }
-    if (losses.slope == 0 || lower_ == upper_limit) return false;
-    double step = std::clamp(losses.slope / losses.curvature, -max_step, max_step);
-    double next = std::min(temperature_ * std::exp(step), upper_limit);
-    if (std::abs(step) < tolerance) return false;
-    if (upper_) {
-      if (*upper_ <= lower_ * (1 + tolerance)) return false;
-      if (!(next > lower_ && next < *upper_) || std::abs(step) > 0.7 * std::abs(last_step_)) {
-        next = std::sqrt(lower_ * *upper_);
-        step = std::log(*upper_ / lower_);
-      }
-    }
-    last_step_ = step;
-    temperature_ = next;
-    return true;
-  }
-
- private:
-  static constexpr double upper_limit = 1e6;
-
-  double temperature_ = 1;
-  double lower_ = 1;
-  std::optional<double> upper_;
-  double last_step_ = 0;  // in the log of the temperature
-};
-
-/// The index of a candidate, and a temperature as for `losses_of`.
+/// The index of a candidate, and a temperature as for `selection_losses`.
 using TrialIndex = std::pair<std::size_t, std::optional<double>>;
 using Evaluate = std::function<std::vector<Losses>(const std::vector<TrialIndex>&)>;
 
@@ -86,22 +45,23 @@ class CandidateScores {
 
   [[nodiscard]] const std::vector<FoldDiagnostics>& diagnostics() const { return diagnostics_; }
 
+  /// `by_row` is null, or has an entry for each trial.
   [[nodiscard]] std::vector<Losses> losses(const std::vector<TrialIndex>& trials,
-                                           double total_weight) const {
+                                           double total_weight, RowLosses* by_row = nullptr) const {
     std::vector<Losses> found(trials.size());
     const std::size_t rows = split_.rows.rows;
     NestedRunner(execution_).run(trials.size(), 0, [&](std::size_t i, const Execution& own) {
       const auto [candidate, temperature] = trials[i];
-      const OutOfFold results{
-          rows,
-          &predictions_[candidate * rows],
-          &decisions_[candidate * decision_count()],
-          split_.classes,
-          split_.weights,
-          split_.rejected_as,
-          split_.folds.indices,
-          {diagnostics_[candidate].temperatures, refits_.log_priors(candidate)}};
-      found[i] = losses_of(results, total_weight, temperature, own);
+      const OutOfFold results{rows,
+                              &predictions_[candidate * rows],
+                              &decisions_[candidate * decision_count()],
+                              split_.classes,
+                              split_.weights,
+                              split_.rejected_as,
+                              split_.folds.indices,
+                              refits_.scaling(candidate, diagnostics_[candidate].temperatures)};
+      RowLosses* own_rows = by_row != nullptr && by_row[i].criterion ? &by_row[i] : nullptr;
+      found[i] = selection_losses_by_row(results, total_weight, temperature, own_rows, own);
     });
     return found;
   }
@@ -120,41 +80,69 @@ class CandidateScores {
   std::vector<FoldDiagnostics> diagnostics_;
 };
 
-/// The state of a grid search. Data in memory and data in parts both use it, with their own ways to
-/// evaluate candidates.
+/// The state of a grid search. Its candidates are the grid's points, followed by the default LDA.
 class GridSearch {
  public:
-  GridSearch(const Options& shared, const Grid& grid, std::size_t features, std::size_t classes,
-             std::size_t rows)
-      : grid_(grid) {
+  /// Runs `calibrate` on these candidates. Data in memory and data in parts each have their own
+  /// way.
+  using Calibrate = std::function<void(const std::vector<std::size_t>&)>;
+
+  GridSearch(const Options& shared, const Grid& grid, const FoldSplit& split, std::size_t rows)
+      : grid_(grid),
+        is_default_(grid.poolings == Grid().poolings && grid.shrinkages == Grid().shrinkages),
+        features_(static_cast<double>(split.rows.columns)),
+        sizes_(ClassTotals(split).sizes) {
     check_validation(shared);
     check_grid(grid);
+    const auto add = [&](double pooling, std::optional<double> shrinkage) {
+      Options& options = candidates_.emplace_back(shared);
+      options.kind = pooling == 1 ? Kind::lda : Kind::qda;
+      options.pooling = pooling == 1 ? 0 : pooling;
+      options.shrinkage = shrinkage;
+      options.auto_shrinkage = false;
+      options.diagonal_target = true;
+      options.decision.temperature = shrinkage ? std::optional(1.0) : std::nullopt;
+      check_options(options, split.classes.count);
+      check_fit_limits(options, split.rows.columns, split.classes.count, rows);
+      cells_.push_back({pooling, shrinkage.value_or(NAN), NAN, NAN, NAN, NAN});
+    };
     for (const double pooling : grid.poolings) {
-      for (const double shrinkage : grid.shrinkages) {
-        Options& options = candidates_.emplace_back(shared);
-        options.kind = pooling == 1 ? Kind::lda : Kind::qda;
-        options.pooling = pooling == 1 ? 0 : pooling;
-        options.shrinkage = shrinkage;
-        options.auto_shrinkage = false;
-        options.diagonal_target = true;
-        options.decision.temperature = 1;
-        check_options(options, classes);
-        check_fit_limits(options, features, classes, rows);
-        cells_.push_back({pooling, shrinkage, 1, 0, 0, 0});
-      }
+      for (const double shrinkage : grid.shrinkages) add(pooling, shrinkage);
     }
+    if (is_default_) add(1, std::nullopt);
+    sizes_.erase(std::remove(sizes_.begin(), sizes_.end(), 0.0), sizes_.end());
   }
 
   [[nodiscard]] std::size_t size() const { return cells_.size(); }
+  [[nodiscard]] const Options& candidate(std::size_t i) const { return candidates_[i]; }
 
-  [[nodiscard]] std::vector<Options> candidates(std::size_t first, std::size_t end) const {
-    return {&candidates_[first], &candidates_[first] + (end - first)};
+  /// Returns the best candidate, or nothing if the rows are too few for a search.
+  std::optional<std::size_t> run(const Calibrate& calibrate, const LossPass& pass) {
+    // A class of two rows would leave training sets with one, and so with no variation of its own.
+    constexpr double min_class_size = 2.5;
+    const auto is_tiny = [](double rows) { return rows < min_class_size; };
+    if (is_default_ && std::any_of(sizes_.begin(), sizes_.end(), is_tiny)) return std::nullopt;
+    const auto evaluate = [&](const std::vector<std::size_t>& chosen) {
+      calibrate(chosen);
+      recount_errors(chosen, pass);
+    };
+    if (is_default_ && is_sparse_and_costly(1, 1e8)) {
+      climb(evaluate);
+    } else {
+      std::vector<std::size_t> all(size());
+      std::iota(all.begin(), all.end(), 0);
+      evaluate(all);
+    }
+    const std::size_t best = best_cell();
+    if (!is_default_ || beats_default(best, pass)) return best;
+    prefer_automatic_temperature(pass);
+    return default_lda();
   }
 
-  /// Finds the temperatures and losses of the grid points [first, end), which `evaluate` numbers
-  /// from 0. Their searches advance in step, so that they share each pass over the data.
-  void calibrate(std::size_t first, std::size_t end, const Evaluate& evaluate) {
-    std::vector<TemperatureSearch> searches(end - first);
+  /// Finds the temperatures and losses of these candidates, which `evaluate` numbers from 0. Their
+  /// searches advance in step, so that they share each pass over the data.
+  void calibrate(const std::vector<std::size_t>& chosen, const Evaluate& evaluate) {
+    std::vector<TemperatureSearch> searches(chosen.size());
     std::vector<TrialIndex> trials;
     trials.reserve(searches.size());
     for (std::size_t i = 0; i < searches.size(); ++i)
@@ -168,7 +156,7 @@ class GridSearch {
         require(own.share > 0, Cause::folds,
                 "every class lies wholly in one fold, so no held-out row has a class that its "
                 "model was trained on; give the classes rows in several folds or groups");
-        GridCell& cell = cells_[first + i];
+        GridCell& cell = cells_[chosen[i]];
         cell = {cell.pooling,
                 cell.shrinkage,
                 temperature.value_or(1),
@@ -182,42 +170,13 @@ class GridSearch {
     }
   }
 
-  /// Under costs, a threshold or rejection, the prediction is not the class of highest posterior,
-  /// so the errors are counted again at the temperatures that were found.
-  void recount_errors(const LossPass& pass) {
-    const Decision& decision = candidates_[0].decision;
-    if (!grid_.calibrate || !(decision.costs || decision.threshold || decision.rejects())) return;
-    std::vector<Trial> trials;
-    trials.reserve(size());
-    for (std::size_t i = 0; i < size(); ++i) trials.push_back({calibrated(i)});
-    const std::vector<Losses> losses = pass(trials);
-    for (std::size_t i = 0; i < size(); ++i) cells_[i].error = losses.at(i).error / losses[i].share;
-  }
-
-  [[nodiscard]] std::size_t best_cell() const {
-    // Losses within this factor of each other count as tied, since rounding and the tolerance of
-    // the temperature search can explain the difference.
-    constexpr double tie = 1 + 1e-10;
-    double min_loss = HUGE_VAL;
-    for (const GridCell& cell : cells_) min_loss = std::min(min_loss, loss(cell));
-    const auto rank = [&](const GridCell& cell) {
-      return std::tuple(loss(cell) <= min_loss * tie, cell.pooling, cell.shrinkage);
-    };
-    const auto best =
-        std::max_element(cells_.begin(), cells_.end(),
-                         [&](const auto& a, const auto& b) { return rank(a) < rank(b); });
-    return static_cast<std::size_t>(best - cells_.begin());
-  }
-
-  [[nodiscard]] Options calibrated(std::size_t cell) const {
-    Options options = candidates_[cell];
-    options.decision.temperature = cells_[cell].temperature;
-    return options;
-  }
-
-  /// `found` has the diagnostics of the best grid point's fits.
-  [[nodiscard]] Tuning result(std::size_t best, const FoldDiagnostics& found) const {
-    Tuning tuning{calibrated(best), best, cells_, {}};
+  /// `found` has the diagnostics of the best candidate's fits.
+  [[nodiscard]] Tuning result(std::optional<std::size_t> best, const FoldDiagnostics& found) const {
+    Tuning tuning{best ? calibrated(*best) : candidates_.back(),
+                  best && *best < default_lda() ? best : std::nullopt,
+                  loss(best.value_or(size() - 1)),
+                  {cells_.begin(), cells_.begin() + index(default_lda())},
+                  {}};
     found.warn_of_classes("the grid search leaves its rows out of the losses", tuning.warnings);
     const auto repair = found.first_warnings.find(Warning::Cause::singular_covariance);
     if (repair == found.first_warnings.end()) return tuning;
@@ -232,15 +191,142 @@ class GridSearch {
   }
 
  private:
-  [[nodiscard]] double loss(const GridCell& cell) const {
-    if (grid_.criterion == Grid::Criterion::error) return cell.error;
-    return grid_.criterion == Grid::Criterion::brier ? cell.brier : cell.log_loss;
+  /// Its index, which is also the number of grid points.
+  [[nodiscard]] std::size_t default_lda() const {
+    return grid_.poolings.size() * grid_.shrinkages.size();
+  }
+
+  [[nodiscard]] double loss(std::size_t i) const {
+    if (grid_.criterion == Grid::Criterion::error) return cells_[i].error;
+    return grid_.criterion == Grid::Criterion::brier ? cells_[i].brier : cells_[i].log_loss;
+  }
+
+  [[nodiscard]] Options calibrated(std::size_t i) const {
+    Options options = candidates_[i];
+    if (grid_.calibrate && !std::isnan(cells_[i].temperature))
+      options.decision.temperature = cells_[i].temperature;
+    return options;
+  }
+
+  [[nodiscard]] double rows() const { return std::accumulate(sizes_.begin(), sizes_.end(), 0.0); }
+
+  /// Whether the mean class has under `share` rows per feature, and a quadratic fit takes more than
+  /// about this many operations.
+  [[nodiscard]] bool is_sparse_and_costly(double share, double operations) const {
+    const double means = static_cast<double>(sizes_.size()) * features_;
+    return rows() < share * means && means * std::pow(std::min(rows(), features_), 2) > operations;
+  }
+
+  /// Evaluates the linear points of the default grid, the naive QDA, and a quadratic point beside
+  /// the best linear one. Then it goes on to the neighbours of the best point, for as long as that
+  /// lowers the loss by a few percent.
+  void climb(const Calibrate& evaluate) {
+    constexpr double progress = 0.95;
+    const std::size_t width = grid_.shrinkages.size();
+    const std::size_t linear = default_lda() - width;
+    std::vector<std::size_t> next(width + 1);
+    std::iota(next.begin(), next.end(), linear);
+    evaluate(next);
+    std::size_t best = best_cell();
+    double before = loss(best);
+
+    // Full shrinkage without pooling is the naive QDA, which needs no matrices as that kind.
+    Options& naive = candidates_[width - 1];
+    const Options as_qda = naive;
+    naive.kind = Kind::naive_qda;
+    naive.shrinkage = 0;
+    evaluate({width - 1});
+    naive = as_qda;
+    // A class's own rows span so few directions that they seldom add to the pooled correlations.
+    if (!is_sparse_and_costly(0.1, 2e9)) evaluate({best - (2 * width)});
+
+    for (best = best_cell(); loss(best) < progress * before; best = best_cell()) {
+      before = loss(best);
+      next.clear();
+      for (std::size_t i = 0; i < linear; ++i) {
+        const auto steps = std::abs(index(i / width) - index(best / width)) +
+                           std::abs(index(i % width) - index(best % width));
+        if (steps == 1 && std::isnan(loss(i))) next.push_back(i);
+      }
+      if (!next.empty()) evaluate(next);
+    }
+  }
+
+  /// With few rows, the default LDA has a temperature of its own, and one fitted to so few held-out
+  /// rows is noisy. That one is kept only if it pays for its parameter, as Akaike's criterion asks.
+  void prefer_automatic_temperature(const LossPass& pass) {
+    constexpr double enough_rows = 100;
+    const Options& options = candidates_.back();
+    const double degrees_of_freedom = rows() - static_cast<double>(sizes_.size());
+    if (!grid_.calibrate || rows() >= enough_rows ||
+        degrees_of_freedom >= AmpleSizes(options, features_).pooled)
+      return;
+    const Losses own = pass({{options}}).at(0);
+    GridCell& cell = cells_.back();
+    if (rows() * ((own.log_loss / own.share) - cell.log_loss) > 1) return;
+    cell = {cell.pooling,          cell.shrinkage,       NAN, own.log_loss / own.share,
+            own.brier / own.share, own.error / own.share};
+  }
+
+  /// Under costs, a threshold or rejection, the prediction is not the class of highest posterior,
+  /// so the errors are counted again at the temperatures that were found.
+  void recount_errors(const std::vector<std::size_t>& chosen, const LossPass& pass) {
+    const Decision& decision = candidates_[0].decision;
+    if (!grid_.calibrate || !(decision.costs || decision.threshold || decision.rejects())) return;
+    std::vector<Trial> trials;
+    trials.reserve(chosen.size());
+    for (const std::size_t i : chosen) trials.push_back({calibrated(i)});
+    const std::vector<Losses> losses = pass(trials);
+    for (std::size_t t = 0; t < chosen.size(); ++t)
+      cells_[chosen[t]].error = losses.at(t).error / losses[t].share;
+  }
+
+  [[nodiscard]] std::size_t best_cell() const {
+    // Losses within this factor of each other count as tied, since rounding and the tolerance of
+    // the temperature search can explain the difference.
+    constexpr double tie = 1 + 1e-10;
+    double min_loss = HUGE_VAL;
+    for (std::size_t i = 0; i < default_lda(); ++i) min_loss = std::min(min_loss, loss(i));
+    const auto rank = [&](std::size_t i) {
+      return std::tuple(loss(i) <= min_loss * tie, cells_[i].pooling, cells_[i].shrinkage);
+    };
+    std::size_t best = 0;
+    for (std::size_t i = 1; i < default_lda(); ++i) best = rank(i) > rank(best) ? i : best;
+    return best;
+  }
+
+  /// The best of many points flatters itself, so it must win by two paired standard errors.
+  [[nodiscard]] bool beats_default(std::size_t best, const LossPass& pass) const {
+    if (!(loss(best) < loss(default_lda()))) return false;
+    const Losses losses =
+        pass({{calibrated(default_lda())}, {calibrated(best), std::nullopt, grid_.criterion}})
+            .at(1);
+    const auto [total, squared_shares, products, squares] = losses.paired;
+    const double mean = total / losses.share;
+    const double variance = (squares - (2 * mean * products) + (mean * mean * squared_shares)) /
+                            ((losses.share * losses.share) - squared_shares);
+    return mean + (2 * std::sqrt(std::max(variance, 0.0))) < 0;
   }
 
   const Grid& grid_;
+  bool is_default_;
+  double features_;
+  std::vector<double> sizes_;  // of the classes that have rows
   std::vector<Options> candidates_;
   std::vector<GridCell> cells_;
 };
+
+/// The sums of `Losses::paired`.
+std::array<double, 4> paired_sums(const RowLosses& own, const RowLosses& earlier) {
+  std::array<double, 4> sums{};
+  for (std::size_t i = 0; i < own.shares.size(); ++i) {
+    const double share = own.shares[i];
+    const double term = share * (own.losses[i] - earlier.losses[i]);
+    sums = {sums[0] + term, sums[1] + (share * share), sums[2] + (share * term),
+            sums[3] + (term * term)};
+  }
+  return sums;
+}
 
 }  // namespace
 }  // namespace discriminant::detail
@@ -249,13 +335,6 @@ namespace discriminant {
 inline namespace DISCRIMINANT_ABI {
 
 using namespace detail;
-
-double best_temperature(const std::function<Losses(double)>& losses) {
-  TemperatureSearch search;
-  while (search.step(losses(search.temperature()))) {
-  }
-  return search.temperature();
-}
 
 void check_grid(const Grid& grid) {
   const auto check_axis = [](const std::vector<double>& values, const char* name) {
@@ -282,8 +361,13 @@ std::vector<Losses> losses_of(const FoldSplit& split, const std::vector<Trial>& 
                               double total_weight, const Execution& execution) {
   for (const Trial& trial : trials) check_validation(trial.options);
   if (split.rows.rows == 0) return std::vector<Losses>(trials.size());
-  std::vector<Losses> losses;
   const RowsByFold rows(split);
+  std::vector<RowLosses> by_row(trials.size());
+  for (std::size_t i = 1; i < trials.size(); ++i) {
+    if (const auto criterion = trials[i].paired)
+      by_row[i - 1].criterion = by_row[i].criterion = criterion;
+  }
+  std::vector<Losses> losses;
   const std::size_t batch = CandidateScores::batch_size(split);
   for (std::size_t first = 0; first < trials.size(); first += batch) {
     std::vector<Options> candidates;
@@ -293,7 +377,11 @@ std::vector<Losses> losses_of(const FoldSplit& split, const std::vector<Trial>& 
       indices.emplace_back(i - first, trials[i].temperature);
     }
     const CandidateScores scores(split, rows, std::move(candidates), execution);
-    for (const Losses& own : scores.losses(indices, total_weight)) losses.push_back(own);
+    for (const Losses& own : scores.losses(indices, total_weight, &by_row[first]))
+      losses.push_back(own);
+  }
+  for (std::size_t i = 1; i < trials.size(); ++i) {
+    if (trials[i].paired) losses[i].paired = paired_sums(by_row[i], by_row[i - 1]);
   }
   return losses;
 }
@@ -302,37 +390,49 @@ Tuning tune(const FoldSplit& split, const Options& shared, const Grid& grid,
             const Execution& execution, const Progress& progress) {
   const RowsByFold rows(split);
   const WeightTotals totals = WeightTotals::of(split);
-  GridSearch search(shared, grid, split.rows.columns, split.classes.count, totals.rows);
-  std::vector<FoldDiagnostics> diagnostics;
+  GridSearch search(shared, grid, split, totals.rows);
+  std::vector<FoldDiagnostics> diagnostics(search.size());
   const std::size_t batch = CandidateScores::batch_size(split);
-  for (std::size_t first = 0; first < search.size(); first += batch) {
-    const std::size_t end = std::min(search.size(), first + batch);
-    const CandidateScores scores(split, rows, search.candidates(first, end), execution);
-    search.calibrate(first, end,
-                     [&](const auto& trials) { return scores.losses(trials, totals.weight); });
-    diagnostics.insert(diagnostics.end(), scores.diagnostics().begin(), scores.diagnostics().end());
-    if (progress) progress(end, search.size());
-  }
-  search.recount_errors(
-      [&](const auto& trials) { return losses_of(split, trials, totals.weight, execution); });
-  const std::size_t best = search.best_cell();
-  return search.result(best, diagnostics[best]);
+  std::size_t done = 0;
+  const auto calibrate = [&](const std::vector<std::size_t>& all) {
+    for (std::size_t first = 0; first < all.size(); first += batch) {
+      const std::vector<std::size_t> chosen(
+          all.begin() + index(first), all.begin() + index(std::min(all.size(), first + batch)));
+      std::vector<Options> candidates;
+      candidates.reserve(chosen.size());
+      for (const std::size_t i : chosen) candidates.push_back(search.candidate(i));
+      const CandidateScores scores(split, rows, std::move(candidates), execution);
+      search.calibrate(chosen,
+                       [&](const auto& trials) { return scores.losses(trials, totals.weight); });
+      for (std::size_t i = 0; i < chosen.size(); ++i)
+        diagnostics[chosen[i]] = scores.diagnostics()[i];
+      done += chosen.size();
+      if (progress) progress(done, search.size());
+    }
+  };
+  const std::optional<std::size_t> best = search.run(calibrate, [&](const auto& trials) {
+    return losses_of(split, trials, totals.weight, execution);
+  });
+  if (progress && done < search.size()) progress(search.size(), search.size());
+  return search.result(best, best ? diagnostics[*best] : FoldDiagnostics());
 }
 
 Tuning tune(const std::vector<const Statistics*>& fold_totals, std::size_t rows,
             const LossPass& pass, const Options& shared, const Grid& grid,
             const Execution& execution) {
-  GridSearch search(shared, grid, fold_totals.at(0)->features(), fold_totals[0]->classes(), rows);
-  const std::vector<Options> candidates = search.candidates(0, search.size());
-  search.calibrate(0, search.size(), [&](const std::vector<TrialIndex>& indices) {
-    std::vector<Trial> trials;
-    trials.reserve(indices.size());
-    for (const auto& [i, temperature] : indices) trials.push_back({candidates[i], temperature});
-    return pass(trials);
-  });
-  search.recount_errors(pass);
-  const std::size_t best = search.best_cell();
-  return search.result(best, diagnose_folds(fold_totals, candidates[best], execution));
+  GridSearch search(shared, grid, split_without_rows(fold_totals), rows);
+  const auto calibrate = [&](const std::vector<std::size_t>& chosen) {
+    search.calibrate(chosen, [&](const std::vector<TrialIndex>& indices) {
+      std::vector<Trial> trials;
+      trials.reserve(indices.size());
+      for (const auto& [i, temperature] : indices)
+        trials.push_back({search.candidate(chosen[i]), temperature});
+      return pass(trials);
+    });
+  };
+  const std::optional<std::size_t> best = search.run(calibrate, pass);
+  return search.result(best, best ? diagnose_folds(fold_totals, search.candidate(*best), execution)
+                                  : FoldDiagnostics());
 }
 
 }  // namespace DISCRIMINANT_ABI

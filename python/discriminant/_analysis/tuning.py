@@ -28,8 +28,9 @@ _SHARED = ("priors", "costs", "reject", "missing", "robust", "n_threads")
 class DiscriminantCV(Classifier):
     """The model between QDA, LDA and their naive forms that cross-validates best, calibrated.
 
-    It tries `QDA(pooling=q, shrinkage=a, shrinkage_target="diagonal")` over a grid. A tie goes to
-    more pooling, and then to more shrinkage. No result depends on the columns' units.
+    It tries `QDA(pooling=q, shrinkage=a)` over a grid. A tie goes to more pooling, and then to more
+    shrinkage. With the default grid, the best cell must also beat `LDA()` by two standard errors,
+    and there is no search if a class has under three rows. No result depends on the columns' units.
 
     Parameters
     ----------
@@ -38,7 +39,8 @@ class DiscriminantCV(Classifier):
     shrinkages : sequence of float, optional
         By default 0.0001, 0.001, 0.01, 0.03, 0.1, 0.2, 0.4, 0.6, 0.8 and 1.
     criterion : {'log_loss', 'brier', 'error'}, default 'log_loss'
-        The held-out mean to minimise, over the rows whose class was in training.
+        The held-out mean to minimise, over the rows whose class was in training. They are weighted
+        to the `priors`, if those are given.
     calibrate : bool, default True
         Judge each cell at its own best temperature, which the chosen model keeps.
     cv : int, array-like of shape (n_rows,) or scikit-learn splitter, optional
@@ -57,12 +59,13 @@ class DiscriminantCV(Classifier):
     best_estimator_
         An ordinary `QDA` of all the rows, or an `LDA` if the pooling is 1.
     best_params_
-        A dict of `pooling` and `shrinkage`.
+        A dict of `pooling`, `shrinkage` and `temperature`, with which `QDA` gives the same model.
+        The shrinkage is None if `LDA()` was kept, and the temperature if it kept its own too.
     cv_results_
-        A dict of arrays with an entry for each cell: those two, `temperature`, `log_loss`, `brier`
-        and `error`. The best cell's scores flatter it, since they chose it.
+        A dict of arrays with an entry for each cell: those three, `log_loss`, `brier` and `error`.
+        The best cell's scores flatter it, since they chose it. A cell that was skipped has NaN.
     best_score_
-        Minus the best cell's criterion, so that higher is better, as in scikit-learn.
+        Minus the chosen model's criterion, as in scikit-learn. NaN if there was no search.
     n_splits_
         The number of folds.
     coef_
@@ -82,7 +85,8 @@ class DiscriminantCV(Classifier):
     _kind = Kind.qda
     _metadata: ClassVar = {"fit": ("groups", "sample_weight"), "score": ("sample_weight",)}
     best_estimator_: LDA | QDA
-    best_params_: dict[str, float]
+    best_params_: dict[str, Any]
+    best_score_: float
     cv_results_: dict[str, Floats]
     n_splits_: int
     # A pickle of release 0.2.0 lacks these options.
@@ -111,7 +115,7 @@ class DiscriminantCV(Classifier):
         self.priors, self.costs, self.reject = priors, costs, reject
         self.missing, self.robust, self.n_threads = missing, robust, n_threads
 
-    def fit(self, X: Data, y: Data, groups: Data = None, sample_weight: Data = None) -> Self:
+    def fit(self, X: Data, y: Data, *, groups: Data = None, sample_weight: Data = None) -> Self:
         """Search the grid, and fit its best cell. If this raises, the previous model stays.
 
         Parameters
@@ -120,23 +124,21 @@ class DiscriminantCV(Classifier):
         y : array-like of shape (n_rows,)
         groups : array-like of shape (n_rows,), optional
         sample_weight : array-like of shape (n_rows,), optional
-            Each as for `cross_validate`. Unlike in the other models, weights are not third, so
-            pass both by name.
+            Each as for `cross_validate`.
         """
         grid = grid_of(self.poolings, self.shrinkages, self.criterion, self.calibrate)
         shared = {name: getattr(self, name) for name in _SHARED}
         settings = (LDA if grid.scatter == Scatter.pooled else QDA)(**shared)._settings()
         split = FoldSplit(X, y, sample_weight, self.cv, groups, settings)
-        best, kind, results, warnings = search(split, split.matched(settings).options, grid)
+        best, loss, results, warnings = search(split, split.matched(settings).options, grid)
         warn(*warnings)
-        params = {name: float(results[name][best]) for name in ("pooling", "shrinkage")}
-        options: dict[str, Any] = shared | params | {"shrinkage_target": "diagonal"}
-        options["temperature"] = float(results["temperature"][best])
-        if kind == Kind.lda:
-            del options["pooling"]
-        model = LDA(**options) if kind == Kind.lda else QDA(**options)
+        linear, fields = best.kind == Kind.lda, best.fields
+        params = {name: fields[name] for name in ("shrinkage", "temperature")}
+        pooling = 1.0 if linear else fields["pooling"]
+        model = LDA(**shared, **params) if linear else QDA(**shared, **params, pooling=pooling)
         self.best_estimator_ = model.fit(X, y, sample_weight)
-        self.best_params_, self.cv_results_, self.n_splits_ = params, results, split.totals.folds
+        self.best_params_, self.best_score_ = {"pooling": pooling, **params}, -loss
+        self.cv_results_, self.n_splits_ = results, split.totals.folds
         self._judged_by = self.criterion
         return self
 
@@ -198,16 +200,6 @@ class DiscriminantCV(Classifier):
         return self._best().roc(X, y, pos_label=pos_label, sample_weight=sample_weight)
 
     @property
-    def best_score_(self) -> float:
-        """Minus the best cell's criterion."""
-        self._best()
-        results, best = self.cv_results_, self.best_params_
-        chosen = (results["pooling"] == best["pooling"]) & (
-            results["shrinkage"] == best["shrinkage"]
-        )
-        return -float(results[self._judged_by][chosen][0])
-
-    @property
     def coef_(self) -> Floats:
         """As `LDA.coef_`."""
         return self._linear("coef_").coef_
@@ -237,6 +229,11 @@ class DiscriminantCV(Classifier):
     ) -> Self:
         """Ask for metadata in `fit`: True, False, None, or the name that it is passed under."""
         return self._request("fit", groups=groups, sample_weight=sample_weight)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if "cv_results_" in state and "best_score_" not in state:  # a pickle of release 0.2.0
+            self.best_score_ = -float(self.cv_results_[self._judged_by].min())
 
     def _linear(self, name: str) -> LDA:
         if not isinstance(best := self._best(), LDA):

@@ -82,6 +82,12 @@ def _row_count(text: str) -> int:
     return int(text)
 
 
+def _seed(text: str) -> int:
+    if not text.isdecimal() or int(text) >= 2**64:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a seed; give a whole number from 0")
+    return int(text)
+
+
 def _fold_count(text: str) -> int:
     if not text.isdecimal() or int(text) < 2:
         raise argparse.ArgumentTypeError(f"{text!r} is not a number of folds from 2")
@@ -166,6 +172,7 @@ def _add_folds(command: argparse.ArgumentParser, title: str) -> None:
     add = command.add_argument_group(title).add_argument
     add("--folds", type=_fold_count, metavar="N", help="(default: 5, or one for each group)")
     add("--group", metavar="COL", help="a column of subjects or sessions, each kept in one fold")
+    add("--shuffle", type=_seed, metavar="SEED", help="assign the rows, or groups, at random")
 
 
 def _add_scorecard(command: argparse.ArgumentParser) -> None:

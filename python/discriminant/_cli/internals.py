@@ -5,6 +5,7 @@ import numpy as np
 from .._analysis.report.summary import Summary
 from .._analysis.report.tables import Figures
 from .._analysis.validation.cross_validation import Validation
+from .._analysis.validation.cv_argument import Shuffled
 from .._analysis.validation.fold_split import FoldSplit
 from .._analysis.validation.out_of_fold import OutOfFold, results_of
 from .._core import default_threads, max_classes, posteriors_of, replace_file
@@ -25,7 +26,7 @@ def check_options(model: Estimator) -> None:
     model._settings()
 
 
-def split_of(model: Estimator, source: RowSource, folds: int | None) -> FoldSplit:
+def split_of(model: Estimator, source: RowSource, folds: int | Shuffled | None) -> FoldSplit:
     """The first step of `cross_validate`, which finds the classes."""
     return FoldSplit(source, None, None, folds, None, model._settings())
 

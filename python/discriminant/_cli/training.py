@@ -7,7 +7,7 @@ from discriminant import Reject
 
 from . import internals
 from .arguments import MODELS
-from .internals import OPTIONS, Array, Estimator, shown
+from .internals import OPTIONS, Array, Estimator, Shuffled, shown
 from .messages import UsageError, flag
 from .reading import labels
 
@@ -24,6 +24,16 @@ def given_options(options: Namespace) -> dict[str, Any]:
 def needs_all_rows(options: Namespace) -> bool:
     """Whether the fit is robust or may meet missing values, and so holds the rows in memory."""
     return bool(options.robust) or options.missing == "marginalize"
+
+
+def folds(options: Namespace) -> int | Shuffled | None:
+    """The argument `cv` that --folds and --shuffle describe."""
+    count: int | None = options.folds
+    if options.shuffle is None:
+        return count
+    if options.group is not None and count is None:
+        raise UsageError("each group is a fold, so --shuffle changes nothing; add --folds N")
+    return Shuffled(count, options.shuffle)
 
 
 def reject_for(options: Namespace, classes: Array) -> Reject:

@@ -55,3 +55,16 @@ class Table:
         half = self._source.dtype.char == "e"
         epsilons = [float(np.finfo(np.float16).eps)] * self.features if half else []
         return as_floats(self._source, "X"), epsilons
+
+
+class ConvertedTable(Table):
+    """A table that is converted once, for several uses."""
+
+    __slots__ = ("_converted",)
+
+    def __init__(self, table: Table) -> None:
+        self.names, self.count, self.features = table.names, table.count, table.features
+        self._converted = table.convert()
+
+    def convert(self) -> tuple[Array, list[float]]:
+        return self._converted

@@ -83,7 +83,7 @@ def plot_confusion(labels: Array, matrix: Array, ax: Axes | None) -> Axes:
 
 
 def plot_grid(
-    results: dict[str, Array], criterion: str, best: dict[str, float], ax: Axes | None
+    results: dict[str, Array], criterion: str, best: dict[str, Any], ax: Axes | None
 ) -> Axes:
     """Draw the `cv_results_` of a `DiscriminantCV` as a heat map, and mark its `best_params_`."""
     ax = axes_or_new(ax)
@@ -91,17 +91,21 @@ def plot_grid(
     shrinkages, columns = np.unique(results["shrinkage"], return_inverse=True)
     losses = np.empty((len(poolings), len(shrinkages)))
     losses[rows, columns] = results[criterion]
-    # A few very bad cells would leave the good ones all one colour.
-    top = min(losses.max(), losses.min() + 4 * (np.median(losses) - losses.min())) or None
-    top = top if top != losses.min() else None
+    # A few very bad cells would leave the good ones all one colour. Skipped ones stay blank.
+    found = losses[~np.isnan(losses)] if not np.isnan(losses).all() else np.zeros(1)
+    top = min(found.max(), found.min() + 4 * (np.median(found) - found.min())) or None
+    top = top if top != found.min() else None
     image = ax.imshow(losses, cmap="viridis_r", vmax=top, origin="lower", aspect="auto")
-    extend: Any = "max" if top and top < losses.max() else "neither"
+    extend: Any = "max" if top and top < found.max() else "neither"
     ax.figure.colorbar(image, ax=ax, label=f"Held-out {criterion.replace('_', ' ')}", extend=extend)
     for axis, values in ((ax.xaxis, shrinkages), (ax.yaxis, poolings)):
         step = -(-len(values) // 10)
         axis.set_ticks(range(0, len(values), step), [f"{value:.3g}" for value in values[::step]])
     ax.tick_params(axis="x", labelsize="small")
-    place = shrinkages.searchsorted(best["shrinkage"]), poolings.searchsorted(best["pooling"])
-    ax.plot(*place, "*", color="red", mec="white", markersize=16, label="chosen")
+    if best["shrinkage"] is None:
+        ax.set_title("The default LDA was kept")
+    else:
+        place = shrinkages.searchsorted(best["shrinkage"]), poolings.searchsorted(best["pooling"])
+        ax.plot(*place, "*", color="red", mec="white", markersize=16, label="chosen")
     ax.set(xlabel="Shrinkage (1 is naive)", ylabel="Pooling (0 is QDA, 1 is LDA)")
     return ax

@@ -42,7 +42,12 @@ class Validation:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "_scores" in state:
-            state = vars(Validation(*_from_release_0_2(state), state["_index"]))
+            earlier = Validation(*_from_release_0_2(state), state["_index"])
+            # That release sought no temperature below 1.
+            stored = isinstance(earlier._results, OutOfFold) and earlier._has_density()
+            state = vars(earlier) | (
+                {"_temperature": max(earlier._temperature, 1.0)} if stored else {}
+            )
         vars(self).update(state)
 
     @property
@@ -54,6 +59,14 @@ class Validation:
     def folds(self) -> Array:
         """Each row's fold, from 0. With a fold for each group, they follow the sorted groups."""
         return self._results.map(_folds, np.empty(0, dtype=np.int32))
+
+    @property
+    def sorted_by(self) -> Label:
+        """The name or position of the column by which every class is sorted, or None.
+
+        It is sought only for the default folds, to which the rows are then dealt in turn.
+        """
+        return self._totals.sorted_by()
 
     @property
     def predictions(self) -> Array:
@@ -94,7 +107,10 @@ class Validation:
 
     @property
     def temperature(self) -> float:
-        """The one from 1 to 10^6, in place of the estimator's own, with the least log loss."""
+        """The one from 0.1 to 10^6, in place of the estimator's own, with the least log loss.
+
+        The rows are weighted to the estimator's priors, and their labels slightly softened.
+        """
         self._require_density("temperature")
         return self._temperature
 
@@ -152,7 +168,10 @@ class Validation:
             )
         else:
             tables.append(_accuracy_table("group", totals.fold_names, self._wrong, self._weights))
-        return "\n\n".join([f"{self._settings.owner}, held out in {totals.folds} folds", *tables])
+        title = f"{self._settings.owner}, held out in {totals.folds} folds"
+        if self.sorted_by is not None:
+            title += f", dealt in turn as the rows are sorted by column {one_line(self.sorted_by)}"
+        return "\n\n".join([title, *tables])
 
     def _has_density(self) -> bool:
         return self._settings.options.kind != _core.Kind.fisher
@@ -199,7 +218,11 @@ def _from_release_0_2(state: dict[str, Any]) -> tuple[Results, Totals, Settings]
         predictions, decisions, truth, weights, folds, *_ = state["_scores"]
         counts_as = totals.rejected_as(options)
         # Its temperature divided the priors too, so they count as part of the likelihoods.
-        scaling = [options.fields["temperature"]] * totals.folds, [0.0] * len(totals.schema.classes)
+        temperatures, count = (
+            [options.fields["temperature"]] * totals.folds,
+            len(totals.schema.classes),
+        )
+        scaling = temperatures, [0.0] * count, [1.0] * count, 0.0
         return (
             OutOfFold(predictions[0], decisions[0], truth, weights, folds, counts_as, scaling),
             totals,
@@ -284,11 +307,12 @@ def cross_validate(
         For Dask, give `groups`, or `cv` as a column.
     y : array-like of shape (n_rows,)
     cv : int, array-like of shape (n_rows,) or scikit-learn splitter, optional
-        A number of folds, by default 5, cuts each class's rows into runs, in their order. An array
-        gives each row's fold. A splitter must test every row once and train on all the others.
+        A number of folds, by default 5, cuts each class's rows into runs, in their order; but by
+        default, a table that is sorted by a column is dealt to the folds in turn. An array gives
+        each row's fold. A splitter must test every row once and train on all the others.
     groups : array-like of shape (n_rows,), optional
         Subjects, sessions or the like, of which none may span two folds. By default each is a fold.
-        A number of folds gets whole groups, balanced by rows.
+        A number of folds gets whole groups, with each class's spread over the folds.
     sample_weight : array-like of shape (n_rows,), optional
         Frequencies, in the fits and in the results. A row of weight 0 changes no fold, fit or
         figure. It is still scored, by the priors alone if it holds NaN or infinity.

@@ -1,6 +1,7 @@
 """The forms that the argument `cv` takes: a number of folds, a column, or a splitter."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
 
@@ -12,6 +13,14 @@ from ..._support.errors import error, refuse
 from ..._support.types import Array, Data
 
 _ALLOWED = "a number of folds from 2, one fold number per row, or a splitter"
+
+
+@dataclass(frozen=True)
+class Shuffled:
+    """The command line's `cv` under --shuffle: a number of folds or None, cut in random order."""
+
+    folds: int | None
+    seed: int
 
 
 def is_splitter(cv: Any) -> bool:

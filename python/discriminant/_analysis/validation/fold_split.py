@@ -8,16 +8,24 @@ import numpy as np
 
 from ... import _core
 from ..._inputs.dask_blocks import is_lazy
-from ..._inputs.labels import Keys, as_keys, as_labels, check_lengths, positions_in, union_of
-from ..._inputs.numbers import as_weights, nothing_to_fit
+from ..._inputs.labels import Keys, positions_in
+from ..._inputs.numbers import nothing_to_fit
 from ..._inputs.sources import Part, RowSource, chained, row_source
 from ..._inputs.table import Table
 from ..._model.rejection import REJECTED, outcomes_of, rejected_as
 from ..._model.schema import Schema
 from ..._model.settings import Settings
 from ..._support.errors import error, naming
-from ..._support.types import Array, Data
-from .cv_argument import check_fold_numbers, fold_count, folds_of_splitter, is_column, is_splitter
+from ..._support.types import Array, Data, Label
+from .cv_argument import (
+    Shuffled,
+    check_fold_numbers,
+    fold_count,
+    folds_of_splitter,
+    is_column,
+    is_splitter,
+)
+from .first_pass import Counts, Encoded, FirstPass, Tally, encode, group_shares, label_order
 
 T = TypeVar("T")
 
@@ -32,6 +40,13 @@ class Totals(NamedTuple):
     weight: float
     #: The number of rows with positive weight.
     rows: int
+    #: The column by which the table is sorted, if its rows were therefore dealt to folds in turn.
+    sorted_column: int | None = None
+
+    def sorted_by(self) -> Label:
+        """The name of that column, or without names its position."""
+        names, column = self.schema.names, self.sorted_column
+        return column if column is None or names is None else names[column]
 
     def naming(self) -> naming:
         return naming(self.schema.classes, self.schema.names, self.fold_names)
@@ -78,89 +93,6 @@ class SplitPart(NamedTuple):
         )
 
 
-class _Encoded(NamedTuple):
-    """One part's labels, groups and fold numbers, each coded by that part's own distinct values."""
-
-    table: Table
-    labels: Keys
-    weights: Array | None
-    groups: Keys | None
-    fold_numbers: Keys | None
-
-    @property
-    def keys(self) -> Keys | None:
-        """The column that decides the folds, if there is one."""
-        return self.fold_numbers or self.groups
-
-
-def _encode(part: Part, threads: int) -> _Encoded:
-    rows, labels = part.table.count, as_labels(part.y, "y", threads)
-    check_lengths(rows, "X", labels, least=0)
-    weights = as_weights(part.weights, rows)
-    groups, numbers = (
-        None if column is None else as_keys(column, name, rows, threads)
-        for name, column in (("groups", part.groups), ("cv", part.fold_numbers))
-    )
-    weights = None if weights is None else weights.astype(np.float64)
-    return _Encoded(
-        part.table, Keys(labels.classes, labels.lookup.read()), weights, groups, numbers
-    )
-
-
-class _Tally(NamedTuple):
-    """Distinct values, and how many rows with weight have each."""
-
-    values: Array
-    rows: Array
-
-    @classmethod
-    def of(cls, column: Keys, weights: Array | None) -> "_Tally":
-        rows = _core.count_rows(column.codes, len(column.values), weights)
-        return cls(column.values, rows.astype(np.int64))
-
-    @classmethod
-    def total(cls, tallies: list["_Tally"], name: str) -> "_Tally":
-        if len(tallies) == 1:
-            return tallies[0]
-        values = reduce(
-            lambda a, b: union_of(b, a, name, "the earlier data"), (own.values for own in tallies)
-        )
-        places = positions_in(values, np.concatenate([own.values for own in tallies]))
-        rows = np.bincount(places, np.concatenate([own.rows for own in tallies]))
-        return cls(values, rows.astype(np.int64))
-
-    def sorted_by(self, names: Array) -> tuple["_Tally", Array]:
-        if names is self.values:
-            return self, names
-        order = names.argsort()
-        return _Tally(self.values[order], self.rows[order]), names[order]
-
-
-class _Counts(NamedTuple):
-    """What the first pass finds of one part."""
-
-    columns: Schema
-    classes: _Tally
-    keys: _Tally | None
-    length: int
-    weight: float
-
-
-def _count(part: _Encoded) -> _Counts:
-    table, weights = part.table, part.weights
-    classes = _Tally.of(part.labels, weights)
-    if weights is not None:
-        classes = _Tally(classes.values[classes.rows > 0], classes.rows[classes.rows > 0])
-    keys = _Tally.of(part.keys, weights) if part.keys else None
-    weight = table.count if weights is None else float(weights.sum())
-    columns = Schema(np.empty(0), table.features, table.names)
-    return _Counts(columns, classes, keys, table.count, weight)
-
-
-def _count_part(part: Part, threads: int) -> list[_Counts]:
-    return [_count(_encode(part, threads))]
-
-
 class _Assignment(NamedTuple):
     """The plan from the first pass, which gives the rows of any part their class and fold indices.
 
@@ -169,29 +101,33 @@ class _Assignment(NamedTuple):
 
     totals: Totals
     #: The value that `y` has for each class, and that class's number of rows.
-    classes: _Tally
+    classes: Tally
     #: The groups or fold numbers, and the fold of each. Without them the folds are stratified.
     keys: Array | None
     key_folds: Array | None
     #: Each class's rows in the earlier parts of the current pass, which tell where its runs of
     #: stratified folds stand. Only sources whose parts come in order use this.
     earlier_rows: Array
+    class_order: list[int]
+    seed: int | None
 
     def restarted(self) -> "_Assignment":
         return self._replace(earlier_rows=np.zeros_like(self.classes.rows))
 
-    def apply(self, work: Callable[[SplitPart, int], T], part: Part | _Encoded, threads: int) -> T:
+    def apply(self, work: Callable[[SplitPart, int], T], part: Part | Encoded, threads: int) -> T:
         table, labels, weights, groups, _ = own = (
-            part if isinstance(part, _Encoded) else _encode(part, threads)
+            part if isinstance(part, Encoded) else encode(part, threads)
         )
         truth = _looked_up(self.classes.values, labels, weights)
         if self.keys is not None and self.key_folds is not None and own.keys:
             folds = self.key_folds[_looked_up(self.keys, own.keys, weights)]
         else:
             class_rows, earlier = self.classes.rows.tolist(), self.earlier_rows.tolist()
-            folds = _core.stratified_folds(truth, self.totals.folds, weights, class_rows, earlier)
-            if not isinstance(part, _Encoded):
-                self.earlier_rows[:] += _Tally.of(Keys(self.classes.values, truth), weights).rows
+            in_turn = self.totals.sorted_column is not None
+            dealing = class_rows, earlier, self.class_order, in_turn, self.seed
+            folds = _core.stratified_folds(truth, self.totals.folds, weights, *dealing)
+            if not isinstance(part, Encoded):
+                self.earlier_rows[:] += Tally.of(Keys(self.classes.values, truth), weights).rows
         if groups and own.fold_numbers:
             with naming(None, groups=groups.values):
                 _core.check_groups(groups.codes, len(groups.values), folds, weights)
@@ -239,6 +175,7 @@ class FoldSplit:
         settings: Settings,
     ) -> None:
         settings.options.check_validation()
+        cv, seed = (cv.folds, cv.seed) if isinstance(cv, Shuffled) else (cv, None)
         numbers, splitter = cv if is_column(cv) else None, is_splitter(cv)
         if is_lazy(X):
             settings.options.check_parts()
@@ -250,26 +187,39 @@ class FoldSplit:
                 )
         self.source: RowSource = row_source(X, y, weights, groups, numbers)
         self.threads = settings.threads
-        self._encoded: _Encoded | None = None
+        self._encoded: Encoded | None = None
+        numbered = splitter or numbers is not None
+        first = FirstPass(cv is not None and not numbered, cv is None and seed is None)
         if self.source.whole:
-            encoded = self.source.reduce(_encode, _only, self.threads)
-            if splitter and encoded.table.count:
-                found = folds_of_splitter(cv, X, y, groups, encoded.table.count)
-                encoded = encoded._replace(fold_numbers=found)
-            self._encoded, counts = encoded, [_count(encoded)]
+
+            def count_whole(part: Part, threads: int) -> tuple[Counts, Encoded]:
+                encoded = encode(part, threads)
+                if splitter and encoded.table.count:
+                    found = folds_of_splitter(cv, X, y, groups, encoded.table.count)
+                    encoded = encoded._replace(fold_numbers=found)
+                return first.count(encoded)
+
+            only, self._encoded = self.source.reduce(count_whole, _only, self.threads)
+            counts = [only]
         else:
-            counts = self.source.reduce(_count_part, chained, self.threads)
-        self._assignment = self._plan(counts, cv, splitter or numbers is not None, settings)
+            counts = self.source.reduce(first.count_part, chained, self.threads)
+        self._assignment = self._plan(counts, cv, numbered, settings, first.sorted_column, seed)
         self.totals = self._assignment.totals
 
     def _plan(
-        self, counts: list[_Counts], cv: Any, numbered: bool, settings: Settings
+        self,
+        counts: list[Counts],
+        cv: Any,
+        numbered: bool,
+        settings: Settings,
+        sorted_column: int | None,
+        seed: int | None,
     ) -> _Assignment:
         columns = reduce(
             lambda a, b: a.joined(b, "the first partition"), (c.columns for c in counts)
         )
         weighted = [own.classes for own in counts if len(own.classes.values)]
-        classes = _Tally.total(weighted or [counts[0].classes], "y")
+        classes = Tally.total(weighted or [counts[0].classes], "y")
         classes, labels = classes.sorted_by(self.source.class_names(classes.values))
         if not weighted:
             raise nothing_to_fit(sum(own.length for own in counts))
@@ -279,9 +229,9 @@ class FoldSplit:
 
         keys = key_folds = fold_names = None
         if tallies := [own.keys for own in counts if own.keys and own.length]:
-            keys = _Tally.total(tallies, "cv" if numbered else "groups")
+            keys = Tally.total(tallies, "cv" if numbered else "groups")
         if keys is None:
-            folds = fold_count(cv) or _core.default_folds
+            folds = fold_count(cv) or min(_core.default_folds, rows)
             _core.check_fold_count(folds, rows)
         elif numbered:
             check_fold_numbers(keys.values)
@@ -289,11 +239,19 @@ class FoldSplit:
         else:
             keys, names = keys.sorted_by(self.source.group_names(keys.values))
             with naming(None, groups=names):
-                key_folds, folds = _core.folds_of_groups(keys.rows.tolist(), fold_count(cv))
+                shares = group_shares(counts, keys.values, classes.values)
+                key_folds, folds = _core.folds_of_groups(
+                    keys.rows.tolist(), fold_count(cv), shares, seed
+                )
             fold_names = names[keys.rows > 0] if cv is None else None
         weight = sum(own.weight for own in counts)
-        totals = Totals(columns._replace(classes=labels), folds, fold_names, weight, rows)
-        return _Assignment(totals, classes, keys and keys.values, key_folds, classes.rows)
+        totals = Totals(
+            columns._replace(classes=labels), folds, fold_names, weight, rows, sorted_column
+        )
+        order = label_order(counts, classes.values)
+        return _Assignment(
+            totals, classes, keys and keys.values, key_folds, classes.rows, order, seed
+        )
 
     def reduce(self, work: Callable[[SplitPart, int], T], merge: Callable[..., T] = _only) -> T:
         """Take a pass: call `work` on each part, and merge the results.
@@ -328,7 +286,11 @@ class FoldSplit:
 
     def fold_totals(self, scatter: _core.Scatter) -> tuple[_core.Statistics, ...]:
         """The statistics of each whole fold, for rows in several parts. It takes a pass."""
-        (classes, features, _), folds, _, _, rows = self.totals
+        (classes, features, _), folds, rows = (
+            self.totals.schema,
+            self.totals.folds,
+            self.totals.rows,
+        )
         _core.check_fold_statistics(features, len(classes), scatter, rows, folds)
         found = self.reduce(partial(_fold_statistics, scatter), _merged)
         if len(found) < folds:

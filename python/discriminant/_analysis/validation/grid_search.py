@@ -14,8 +14,8 @@ _COLUMNS = ("pooling", "shrinkage", "temperature", *_CRITERIA)
 
 
 class Search(NamedTuple):
-    best_cell: int
-    best_kind: _core.Kind
+    best: _core.Options
+    best_loss: float
     #: An array for each figure, with an entry for each cell.
     results: dict[str, Floats]
     warnings: list[Exception]
@@ -45,7 +45,7 @@ def search(split: FoldSplit, shared: _core.Options, grid: _core.Grid) -> Search:
     totals, progress = split.totals, split.source.progress
     counts_as = totals.rejected_as(shared)
     if split.source.whole:
-        best, kind, cells, warnings = split.reduce(
+        best, loss, cells, warnings = split.reduce(
             lambda part, threads: part.in_core(counts_as).tune(shared, grid, progress, threads)
         )
     else:
@@ -55,11 +55,11 @@ def search(split: FoldSplit, shared: _core.Options, grid: _core.Grid) -> Search:
             return split.reduce(partial(_losses, trials, counts_as, fold_totals), _added)
 
         with totals.naming():
-            best, kind, cells, warnings = _core.tune_in_parts(
+            best, loss, cells, warnings = _core.tune_in_parts(
                 fold_totals, totals.rows, losses, shared, grid, split.threads
             )
     results = dict(zip(_COLUMNS, cells.T.copy(), strict=True))
-    return Search(best, kind, results, totals.naming().warnings(warnings))
+    return Search(best, loss, results, totals.naming().warnings(warnings))
 
 
 def _losses(

@@ -26,8 +26,8 @@ class OutOfFold(NamedTuple):
     folds: Array
     #: The position that a rejected row counts as, or a negative number if none can be rejected.
     rejected_as: int
-    #: The temperature of each fold's model, and the log priors that they share.
-    scaling: tuple[list[float], list[float]]
+    #: The fields of the core's `FoldScaling`, with which the temperature can be changed.
+    scaling: tuple[list[float], list[float], list[float], float]
 
     def outcomes(self) -> Array:
         """The predictions, with `rejected_as` for a rejected row."""

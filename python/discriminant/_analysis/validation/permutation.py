@@ -3,23 +3,36 @@
 from __future__ import annotations
 
 from numbers import Integral
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from ... import _core
 from ..._estimators.base import Discriminant
+from ..._inputs import arguments
 from ..._inputs.dask_blocks import is_lazy
 from ..._support.errors import error, refuse, warn
 from ..._support.types import Data, Floats
 from .cross_validation import settings_of
 from .fold_split import FoldSplit, SplitPart
 
+_SCORINGS = ("balanced_accuracy", "accuracy", "roc_auc")
 
-class PermutationTest(NamedTuple):
-    accuracy: float
+
+class _Fields(NamedTuple):
+    score: float
     p_value: float
     null: Floats
+
+
+class PermutationTest(_Fields):
+    """The result of `permutation_test`."""
+
+    @property
+    def accuracy(self) -> float:
+        """That of the predictions that were scored."""
+        # A pickle of release 0.2.0 has only the score, which was the accuracy.
+        return float(vars(self).get("_accuracy", self.score))
 
 
 def permutation_test(
@@ -30,10 +43,13 @@ def permutation_test(
     groups: Data = None,
     n_permutations: int = 1000,
     random_state: int | np.random.Generator | np.random.RandomState | None = None,
+    *,
+    scoring: Literal["balanced_accuracy", "accuracy", "roc_auc"] = "balanced_accuracy",
 ) -> PermutationTest:
-    """Test the cross-validated accuracy against that of shuffled labels.
+    """Test a cross-validated score against those of shuffled labels.
 
-    Labels move only within their fold and their group, so every fit keeps its class counts.
+    Labels move within their group, or else their fold. If each group has one class, whole groups
+    swap labels. Folds that were cut from the labels are cut again where that matters.
 
     Parameters
     ----------
@@ -47,12 +63,15 @@ def permutation_test(
         At most 10,000,000.
     random_state : int, numpy.random.Generator or numpy.random.RandomState, optional
         A seed gives the same result for any number of threads.
+    scoring : {'balanced_accuracy', 'accuracy', 'roc_auc'}, default 'balanced_accuracy'
+        The first is the mean recall of the classes, with uniform priors unless the estimator has
+        its own. The last is that of the pooled held-out scores of two classes.
 
     Returns
     -------
-    accuracy, p_value, null
-        A named tuple. `null` holds the shuffles' accuracies, and the p-value is
-        (1 + those that are at least `accuracy`) / (1 + `n_permutations`).
+    score, p_value, null
+        A named tuple, which also has the attribute `accuracy`. `null` holds the shuffles' scores,
+        and the p-value is (1 + those that are at least `score`) / (1 + `n_permutations`).
 
     Examples
     --------
@@ -66,6 +85,7 @@ def permutation_test(
             "n_permutations", n_permutations, f"an integer from 1 to {_core.max_permutations}"
         )
     seed = _seed(random_state)
+    scored = getattr(_core.Scoring, arguments.choice("scoring", scoring, *_SCORINGS))
     if is_lazy(X):
         raise error(
             "unsupported",
@@ -74,14 +94,16 @@ def permutation_test(
     split = FoldSplit(X, y, None, cv, groups, settings)
     options = split.matched(settings).options
 
-    def test(part: SplitPart, threads: int) -> tuple[float, float, Floats, Any]:
+    def test(part: SplitPart, threads: int) -> tuple[float, float, float, Floats, Any]:
         rows = part.in_core(part.totals.rejected_as(options))
         codes = part.groups.codes if part.groups else None
-        return rows.permutation_test(options, n_permutations, seed, codes, threads)
+        return rows.permutation_test(options, n_permutations, seed, codes, scored, threads)
 
-    accuracy, p_value, null, warnings = split.reduce(test)
+    score, accuracy, p_value, null, warnings = split.reduce(test)
     warn(*split.totals.naming().warnings(warnings))
-    return PermutationTest(accuracy, p_value, null)
+    result = PermutationTest(score, p_value, null)
+    vars(result)["_accuracy"] = accuracy
+    return result
 
 
 def _is_integer(value: object) -> bool:

@@ -44,7 +44,9 @@ def run(options: Namespace) -> None:
     print(f"{kind} fitted to {counted(source.rows.used, 'row')}")
     if search:
         flags = " ".join([f"--model {kind}", *flags_of(model)])
-        print(f"best of {len(search.cv_results_['error'])} in {search.n_splits_} folds: {flags}")
+        tried = int(np.isfinite(search.cv_results_["error"]).sum())
+        found = f"best of {tried} cells and the default, in {search.n_splits_} folds"
+        print(f"{found if tried else 'too few rows in a class to tune'}: {flags}")
     table = [["class", "rows"]]
     table += [[one_line(c), str(n)] for c, n in zip(model.classes_, source.class_rows, strict=True)]
     if options.weight or options.half_life:
@@ -55,7 +57,7 @@ def run(options: Namespace) -> None:
 
 def _search(options: Namespace) -> DiscriminantCV | None:
     if not options.tune:
-        for name in ("folds", "group"):
+        for name in ("folds", "group", "shuffle"):
             if getattr(options, name) is not None:
                 raise UsageError(f"{flag(name)} applies only with --tune; add it, or use validate")
         return None
@@ -63,7 +65,7 @@ def _search(options: Namespace) -> DiscriminantCV | None:
     given.pop("threshold", None)  # it changes no log loss, and so is applied afterwards
     for name in ["model"] * bool(options.model) + [name for name in given if name not in taken]:
         raise UsageError(f"--tune chooses the model and its options; leave {flag(name)} out")
-    return DiscriminantCV(cv=options.folds, **given)
+    return DiscriminantCV(cv=training.folds(options), **given)
 
 
 def _tuned(search: DiscriminantCV, source: FileSource, threshold: float | None) -> Estimator:

@@ -6,7 +6,7 @@ import numpy as np
 
 from .. import internals, training
 from ..file_source import FileSource
-from ..internals import aligned
+from ..internals import aligned, one_line
 from ..reading import columns, sources
 from ..scorecard import Predictions, by_label, plotting, positive_class, present
 
@@ -14,14 +14,14 @@ _CALIBRATION = ("log_loss", "brier", "temperature")
 
 
 def run(options: Namespace) -> None:
-    model = training.estimator(options)
+    model, cv = training.estimator(options), training.folds(options)
     with (
         plotting(options.plot, options.data) as plot,
         sources.opened(options, model.n_threads) as tables,
     ):
         whole = training.needs_all_rows(options)
         source = FileSource(columns.for_fit(tables, options), options, whole, repeated=True)
-        split = internals.split_of(model, source, options.folds)
+        split = internals.split_of(model, source, cv)
         classes, folds = split.totals.schema.classes, split.totals.folds
         positive = positive_class(classes, options.pos_label)
         if options.reject is not None:
@@ -38,7 +38,11 @@ def run(options: Namespace) -> None:
         )
         figures = {name: getattr(result, name) for name in _CALIBRATION if hasattr(result, name)}
         by_fold = {"folds": folds, "fold_accuracy": result.fold_accuracy}
+        by_fold["sorted_by"] = result.sorted_by
         present(predictions, classes, source.rows, plot, options, **by_fold, **figures)
     if not options.json:
         lines = [[name, f"{value:.4f}"] for name, value in figures.items()]
         print("", aligned([["folds", str(folds)], *lines]), sep="\n")
+        if result.sorted_by is not None:
+            name = one_line(result.sorted_by)
+            print(f"\nThe rows are sorted by {name}, and so were dealt to the folds in turn.")
