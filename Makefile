@@ -19,7 +19,7 @@ configure = .venv/bin/cmake -S $(or $(2),.) -B build/$(1) -G Ninja --log-level=W
 SANITIZE := -DCMAKE_BUILD_TYPE=Sanitize -DCMAKE_CXX_FLAGS_SANITIZE=-Og -DDISCRIMINANT_SANITIZE=
 COMMA := ,
 
-.PHONY: demo test installed lint sanitize differential differential-long emulate \
+.PHONY: demo test installed lint sanitize differential differential-long levels emulate \
 	test-eigen fuzz wheel bench bench-compare instructions clean \
 	test-windows test-windows-cpp test-musl test-oldest test-newest test-free-threaded \
 	build-macos check-workflow
@@ -79,6 +79,9 @@ differential: installed
 differential-long: installed
 	$(call package,asan-long,$(SANITIZE)address -DCMAKE_CXX_FLAGS_SANITIZE=-O2)
 	$(call sanitized,asan-long) tests/differential/routes.py $(SEED) --seconds $(DIFFERENTIAL_SECONDS)
+
+levels: installed
+	.venv/bin/python tests/levels/simulation.py docs/levels.md
 
 # The aarch64 build is also the one that uses add_subdirectory and the static library.
 emulate: export DISCRIMINANT_EMULATED = 1

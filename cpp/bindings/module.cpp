@@ -16,7 +16,7 @@ constexpr std::array warning_causes = {"collinearity",    "singular_covariance",
                                        "ill_conditioned", "small_sample",
                                        "not_converged",   "outliers",
                                        "folds",           "weight",
-                                       "certainty",       "option"};
+                                       "option"};
 constexpr std::array error_causes = {"argument", "option", "shape", "not_finite",  "magnitude",
                                      "weight",   "label",  "limit", "unsupported", "covariance",
                                      "singular", "file",   "folds"};

@@ -228,13 +228,15 @@ void bind_tuning(py::module_& module) {
 }
 
 /// Python's `OutOfFold`: predictions, decisions, true classes, weights, folds, the class that a
-/// rejected row counts as, and the fields of `FoldScaling`.
+/// rejected row counts as, the fields of `FoldScaling`, and the groups, which are not read here.
 using ResultArrays =
     std::tuple<Indices, Doubles, Indices, Weights, Indices, std::int32_t,
-               std::tuple<std::vector<double>, std::vector<double>, std::vector<double>, double>>;
+               std::tuple<std::vector<double>, std::vector<double>, std::vector<double>, double>,
+               py::object>;
 
 OutOfFold results_of(const ResultArrays& arrays) {
-  const auto& [predictions, decisions, truth, weights, folds, rejected_as, scaling] = arrays;
+  const auto& [predictions, decisions, truth, weights, folds, rejected_as, scaling, groups] =
+      arrays;
   require(decisions.ndim() == 2, "expected rows by columns");
   const std::size_t rows = extent(decisions, 0);
   const std::size_t classes = std::max<std::size_t>(extent(decisions, 1), 2);

@@ -41,13 +41,26 @@ TEST(delong_by_hand) {
   const Outcomes b{row_major(constant.data(), 6, 1), class_indices(truth.data())};
   const RocCurve curve = roc_curve(a);
   const double deviation = std::sqrt(2.0 / 81);
-  const auto [low, high] = auc_interval(curve, 0.95);
+  const auto [low, high] = auc_interval(curve, 0.95, AucMethod::wald);
   CHECK(near(low, (8.0 / 9) - (1.959963984540054 * deviation), 1e-14) && high == 1);
-  const auto [difference, z, p_value, variance] = compare_aucs(a, curve, b, roc_curve(b));
+  const auto [difference, z, p_value, variance, df] =
+      compare_aucs(a, curve, b, roc_curve(b), {}, AucMethod::wald);
   CHECK(near(difference, 7.0 / 18) && near(z, difference / deviation));
-  CHECK(near(variance, deviation * deviation));
+  CHECK(near(variance, deviation * deviation) && std::isinf(df));
   CHECK(near(p_value, 0.0133283287808, 1e-12));
   CHECK_THROWS(InputError, "level", auc_interval(curve, 95));
+}
+
+TEST(groups_of_one_row_give_delongs_variance) {
+  const std::vector<double> scores{1, 2, 4, 3, 5, 6};
+  const std::vector<std::int32_t> truth{0, 0, 0, 1, 1, 1};
+  std::vector<std::int32_t> groups{0, 1, 2, 3, 4, 5};
+  Outcomes outcomes{row_major(scores.data(), 6, 1), class_indices(truth.data())};
+  outcomes.groups = groups.data();
+  const GroupVariance over = roc_curve(outcomes).over_groups.value();
+  CHECK(near(over.variance, 2.0 / 81) && near(over.groups, 3.0));
+  groups[2] = -1;
+  CHECK_THROWS(InputError, "row 2", roc_curve(outcomes));
 }
 
 TEST(confusion_by_hand) {

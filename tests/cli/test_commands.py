@@ -247,22 +247,24 @@ def test_evaluate_with_a_zero_prior(run):
     assert json.loads(run(*EVALUATE, "--json").out)["auc_by_class"][0]["auc"] == 0.5
 
 
-def test_interval_of_no_width_is_not_shown(run):
+def test_separated_classes_have_an_interval(run):
     write(as_csv(far=100.0 * CODES + np.arange(60) % 2))
     run(*FIT)
     out, err = run(*EVALUATE)
-    assert (out.count("undefined"), out.count("1.0000 to 1.0000"), err.count("\n")) == (3, 0, 1)
-    assert "class 'ash', 'elm', 'oak' has no interval" in err
-    out, err = run(*EVALUATE, "--json", "--pos-label", "elm")
-    assert json.loads(out)["auc_interval"] == [1.0, 1.0]
-    assert "class 'elm' has no interval" in err
+    assert (out.count("undefined"), out.count("1.0000 to 1.0000"), err) == (0, 0, "")
+    assert json.loads(run(*EVALUATE, "--json", "--pos-label", "elm").out)["auc_interval_wald"] == [
+        1,
+        1,
+    ]
 
 
-def test_weights_that_are_not_counts_get_one_warning(run):
-    write(as_csv(Y[np.arange(60) * 7 % 60], w=np.linspace(0.5, 1.5, 60)))
-    run(*FIT, "--ignore", "w")
+def test_only_whole_weights_that_balance_the_classes_get_a_warning(run):
+    rare = np.arange(60) < 10
+    write(as_csv(np.where(rare, "ash", "elm"), w=1 + 4 * rare, v=np.linspace(0.5, 1.5, 60)))
+    run(*FIT, "--ignore", "w", "v")
+    assert not run(*EVALUATE, "--weight", "v").err
     [warning] = run(*EVALUATE, "--weight", "w").err.splitlines()
-    assert "counts rows by --weight" in warning
+    assert "--weight seems to balance" in warning
 
 
 def test_light_weights_under_ddof_1_get_a_warning(run):

@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pandas as pd
+import pytest
 
 import discriminant as da
 from cli_support import CLEAN, EVALUATE, FIT, NAMES, X, Y, as_csv, with_row, write
@@ -29,6 +30,7 @@ def test_json_with_weights_and_a_dropped_column(run):
     close(found["structure"][:3], expected.structure)
     close(found["centroids"], expected.centroids)
     close(found["wilks"]["p_value"], expected.wilks.p_value)
+    close(found["wilks"]["chi_squared_p_value"], expected.wilks_chi_squared.p_value)
     close([found["box_m"][key] for key in expected.box_m._fields], expected.box_m)
 
 
@@ -50,7 +52,22 @@ def test_evaluate_gives_the_rates_with_their_intervals(run):
     for rate in ("kappa", "mcc", "balanced_accuracy", "npv", "f1"):
         close(found[rate], getattr(counts, rate))
     close(found["intervals"]["recall"], counts.interval("recall"))
-    logit = da.roc(Y == "elm", model.predict_log_proba(X)[:, 1]).auc_interval(method="logit")
-    close(found["auc_interval_logit"], logit)
+    curve = da.roc(Y == "elm", model.predict_log_proba(X)[:, 1])
+    close(found["auc_interval_logit"], curve.auc_interval(method="logit"))
     text = run(*EVALUATE, "--pos-label", "elm").out
-    assert all(f"{low:.4f} to {high:.4f}" in text for low, high in (logit, counts.interval("npv")))
+    assert all(
+        f"{low:.4f} to {high:.4f}" in text
+        for low, high in (curve.auc_interval(), counts.interval("npv"))
+    )
+
+
+@pytest.mark.parametrize("grouped", [False, True])
+def test_validate_gives_the_intervals_of_a_validation(run, grouped):
+    y, groups = np.where(Y == "elm", "elm", "ash"), np.arange(len(Y)) // 6
+    write(as_csv(y, site=groups))
+    option = "--group" if grouped else "--ignore"
+    found = json.loads(run("validate", "d.csv", "--label", "tree", option, "site", "--json").out)
+    result = da.cross_validate(da.LDA(), X, y, groups=groups if grouped else None)
+    close(found["auc_interval"], result.roc().auc_interval())
+    for rate in ("accuracy", "npv"):
+        close(found["intervals"][rate], result.confusion("elm").interval(rate))

@@ -67,5 +67,5 @@ def test_it_prints_as_a_table():
         ["ill", "6", "2"],
         ["well", "3", "9"],
     ]
-    assert ["precision", "0.6667", "0.3542", "to", "0.8794"] in lines
+    assert ["precision", "0.6667", "0.3293", "to", "0.9104"] in lines
     assert "of 500 classes" in repr(da.confusion(range(500), range(500)))

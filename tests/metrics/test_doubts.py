@@ -14,29 +14,34 @@ FIRST, SECOND = np.random.default_rng(0).normal(size=(2, 50)) + y
 
 
 @pytest.mark.parametrize("scores", [y, -y, 0 * y])
-def test_an_interval_of_no_width(scores):
+def test_an_area_without_a_variance_has_a_width(scores):
     curve = da.roc(y, scores)
-    with pytest.warns(UserWarning, match=r"no width.*10 \+ 40 rows"):
-        assert curve.auc_interval() == (curve.auc, curve.auc)
-    with pytest.warns(UserWarning, match="variance is 0"):
-        assert curve.auc_variance == 0
-    assert "(DeLong)  none" in repr(curve)
+    assert curve.auc_variance == 0
+    assert curve.auc_interval(method="wald") == (curve.auc, curve.auc)
+    assert curve.auc_interval(method="logit") == curve.auc_interval()
+    assert np.ptp(curve.auc_interval()) > 0.25
 
 
 def test_a_p_value_without_a_spread():
-    with pytest.warns(UserWarning, match="p-value of 0"):
-        da.roc(y, y).compare(da.roc(y, 0 * y))
+    close(da.roc(y, y).compare(da.roc(y, 0 * y)).z, 0.5 / np.sqrt(0.4 / 10**2))
     assert da.roc(y, FIRST).compare(da.roc(y, 2 * FIRST)).p_value == 1
 
 
-@pytest.mark.parametrize(
-    ("weights", "words"), [(np.where(y, 2.5, 0.625), "0.625 in row 0"), (1 + 3 * y, "balance")]
-)
-def test_weights_that_are_not_counts(weights, words):
+@pytest.mark.parametrize("scale", [1, 1e-200, 100.1])
+def test_fractional_weights_that_balance_the_classes_change_nothing(scale):
+    weights = scale * np.where(y, 2.5, 0.625)
     first, second = (da.roc(y, scores, sample_weight=weights) for scores in (FIRST, SECOND))
-    close(first.auc, da.roc_auc(y, FIRST))
+    plain = da.roc(y, FIRST)
+    close(first.auc_interval(), plain.auc_interval())
+    close(first.compare(second), plain.compare(da.roc(y, SECOND)))
+    for rate in ("recall", "fpr"):
+        close(first.confusion_at(0.5).interval(rate), plain.confusion_at(0.5).interval(rate))
+
+
+def test_whole_weights_that_balance_the_classes_get_a_warning():
+    first, second = (da.roc(y, scores, sample_weight=1 + 3 * y) for scores in (FIRST, SECOND))
     for call in (first.auc_interval, lambda: first.compare(second)):
-        with pytest.warns(UserWarning, match=words):
+        with pytest.warns(UserWarning, match="balance.*scale them to sum to 1"):
             call()
 
 

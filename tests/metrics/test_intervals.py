@@ -52,7 +52,65 @@ def test_a_zero_denominator_gives_nan():
     assert np.isnan(da.confusion([1, 1], [1, 1]).kappa)
 
 
-@pytest.mark.parametrize("called", [FIRST > 1, Y > 0, Y == 0])
+def test_a_likelihood_ratio_over_zero_is_infinite():
+    assert da.confusion([0, 0, 1, 1], [0, 0, 0, 1]).positive_likelihood_ratio == np.inf
+    assert da.confusion([0, 0, 1, 1], [1, 1, 0, 1]).negative_likelihood_ratio == np.inf
+
+
+def wilson(p, rows, z=Z):
+    centre, reach = p + z**2 / (2 * rows), z * np.sqrt(p * (1 - p) / rows + (z / rows / 2) ** 2)
+    return np.array([centre - reach, centre + reach]) / (1 + z**2 / rows)
+
+
+def kish(weights):
+    return weights.sum() ** 2 / (weights**2).sum()
+
+
+@pytest.mark.parametrize("hits", [1, 3, 9])
+def test_with_few_hits_the_lower_limit_bounds_the_exact_tail(hits):
+    counts = da.confusion(np.ones(40, int), (np.arange(40) < hits) * 1)
+    exact = stats.beta.ppf(0.08, hits, 41 - hits)
+    low, high = wilson(hits / 40, 40)
+    close(counts.interval("recall", 0.9), [min(exact, low), high])
+    close(counts.interval("error_rate", 0.9), [1 - high, 1 - min(exact, low)])
+
+
+def test_fractional_weights_count_as_kishs_rows():
+    weights, called = np.linspace(2, 3, 60) * (1 + 4 * Y), np.arange(60) % 2
+    counts = da.confusion(Y, called * 1, sample_weight=weights)
+    counts = pickle.loads(pickle.dumps(counts))
+    rows = np.array([kish(weights[k == Y]) for k in (0, 1)])
+    close(counts.interval("recall", 0.9), wilson(counts.recall, rows[1]))
+    close(counts.interval("fpr", 0.9), wilson(counts.fpr, rows[0]))
+    assert np.ptp(counts.interval("accuracy", 0.9)) > 0.999 * np.ptp(
+        wilson(counts.accuracy, kish(weights))
+    )
+    alarms, hits = rows * [counts.fpr, counts.recall]
+    shift = special.logit(counts.precision) - np.log(hits / alarms)
+    ends = wilson(hits / (hits + alarms), hits + alarms)
+    close(counts.interval("precision", 0.9), special.expit(special.logit(ends) + shift))
+
+
+def test_equal_fractional_weights_change_no_interval():
+    truth, called = np.arange(90) % 3, np.arange(90) // 2 % 3
+    plain, light = (da.confusion(truth, called, pos_label=1, sample_weight=w) for w in (None, 0.5))
+    for rate in ("accuracy", "precision", "recall", "specificity", "npv"):
+        close(light.interval(rate), plain.interval(rate))
+
+
+def test_a_matrix_of_fractions_without_its_rows_gets_a_warning():
+    with pytest.warns(UserWarning, match="build it from the rows again"):
+        da.Confusion(np.arange(2), np.eye(2) * 2.5).interval("accuracy")
+
+
+def test_the_best_of_all_thresholds_has_wider_intervals():
+    curve = da.roc(Y.repeat(2), SECOND.repeat(2))
+    threshold, counts = curve.best()
+    close(counts.interval("accuracy", 0.9), wilson(counts.accuracy, 120 / 1.6))
+    close(curve.confusion_at(threshold).interval("accuracy", 0.9), wilson(counts.accuracy, 120))
+
+
+@pytest.mark.parametrize("called", [np.arange(60) % 2, Y > 0, Y == 0])
 def test_intervals_are_wilsons(called):
     c = da.confusion(Y, called * 1)
     for rate, hits, misses in [
@@ -70,16 +128,15 @@ def test_intervals_are_wilsons(called):
     assert "{:.4f} to {:.4f}".format(*c.interval("npv")) in str(c)
 
 
-@pytest.mark.parametrize("heavy", [2.5, 5])
-def test_weights_that_are_not_counts_have_no_printed_interval(heavy):
+def test_whole_weights_that_balance_the_classes_have_no_printed_interval():
     rare = np.arange(60) < 10
-    weights = np.where(rare, heavy, 1)
+    weights = np.where(rare, 5, 1)
     for counts in (
         da.confusion(rare, np.arange(60) < 8, sample_weight=weights),
         da.roc(rare, -np.arange(60), sample_weight=weights).confusion_at(-7.5),
     ):
         assert " to " not in str(counts)
-        with pytest.warns(UserWarning, match="intervals count rows"):
+        with pytest.warns(UserWarning, match="count as repeated rows"):
             counts.interval("recall")
 
 
@@ -104,6 +161,7 @@ def test_labels_set_the_order():
         (lambda: da.confusion(Y, Y).interval("f1"), "rate must be 'accuracy'"),
         (lambda: da.confusion(Y, Y).interval("npv", 95), "level must be"),
         (lambda: da.roc(Y, FIRST).auc_interval(method="exact"), "method must be"),
+        (lambda: da.roc(Y, FIRST).compare(da.roc(Y, SECOND), method="logit"), "method must be"),
         (lambda: da.roc(Y, FIRST).compare(da.roc(Y[1:], FIRST[1:])), "paired=False"),
     ],
 )
@@ -119,35 +177,40 @@ def test_the_logit_interval():
         curve.auc_interval(0.9, method="logit"),
         special.expit(special.logit(curve.auc) + np.array([-reach, reach])),
     )
-    assert "{:.4f} to {:.4f}".format(*curve.auc_interval(method="logit")) in str(curve)
     assert np.isnan(da.roc([0, 0, 1], [1, 2, 3]).auc_interval(method="logit")).all()
 
 
-@pytest.mark.parametrize("slope", [1, 0, -1])
-def test_without_a_variance_it_is_newcombes_score_interval(slope):
-    curve = da.roc([0] * 4 + [1] * 8, slope * np.arange(12))
-    t = np.array(curve.auc_interval(0.9, method="logit"))
-    variance = t * (1 - t) * (1 + 5 * (1 - t) / (2 - t) + 5 * t / (1 + t)) / 32
-    close(np.abs(t - curve.auc), Z * np.sqrt(variance))
-    assert t[1] - t[0] > 0.2
+def test_the_score_interval_and_test():
+    first, second, smaller = da.roc(Y, FIRST), da.roc(Y, SECOND), np.bincount(Y).min()
+    area, variance = first.auc, first.auc_variance
+    rows = smaller * (smaller * area * (1 - area) + 1) / (smaller**2 * variance + 1)
+    close(first.auc_interval(0.9), wilson(area, rows))
+    assert "{:.4f} to {:.4f}".format(*first.auc_interval()) in str(first)
+    gap, term, apart = area - second.auc, 0.4 / smaller**2, variance + second.auc_variance
+    close(first.compare(second, paired=False).z, gap / np.sqrt(apart + term))
+    paired = (gap / first.compare(second, method="wald").z) ** 2
+    term *= min(1, (paired + term) / (apart + term))
+    close(first.compare(second).z, gap / np.sqrt(paired + term))
+
+
+def test_scores_that_nearly_agree_keep_the_power_of_their_pairing():
+    old, new = da.roc(Y, SECOND), da.roc(Y, SECOND + 0.3 * Y)
+    assert new.compare(old).z > 0.8 * new.compare(old, method="wald").z > 2
 
 
 def test_the_unpaired_test_and_the_interval_of_a_difference():
     first, second = da.roc(Y, FIRST), da.roc(Y[:40], SECOND[:40])
     gap, deviation = first.auc - second.auc, (first.auc_variance + second.auc_variance) ** 0.5
-    test = pickle.loads(pickle.dumps(first.compare(second, paired=False)))
+    test = pickle.loads(pickle.dumps(first.compare(second, paired=False, method="wald")))
     close(test, [gap, gap / deviation, 2 * stats.norm.sf(abs(gap) / deviation)])
     close(test.interval(0.9), [gap - Z * deviation, gap + Z * deviation])
     close(type(test)(*test).interval(), test.interval())
     assert "{:.4f} to {:.4f}".format(*test.interval()) in str(test)
 
 
-def test_equal_areas_still_have_an_interval_unless_the_ranks_are_equal():
+def test_equal_areas_still_have_an_interval():
     y = [0, 0, 0, 1, 1, 1]
     first, second = da.roc(y, [0, 1, 3, 2, 4, 5]), da.roc(y, [3, 1, 0, 5, 4, 2])
-    low, high = first.compare(second).interval()
-    assert low == -high < -0.1
-    with pytest.warns(UserWarning, match="no width"):
-        first.compare(first).interval()
-    with pytest.warns(UserWarning, match="variance is 0"):
-        first.compare(da.roc(y, y), paired=False)
+    for other in (second, first):
+        low, high = first.compare(other).interval()
+        assert low == -high < -0.1

@@ -23,7 +23,7 @@ def curve_from_posteriors(name, kind):
 def test_proc(name, kind):
     curve, want = curve_from_posteriors(name, kind), R_VALUES[name]["roc"][kind]
     close([curve.auc, curve.auc_variance], [want["auc"], want["delong_var"]])
-    close(curve.auc_interval(), want["delong_ci95"])
+    close(curve.auc_interval(method="wald"), want["delong_ci95"])
     assert want["partial_auc"]
     for part in want["partial_auc"]:
         low, high = part["range"]
@@ -38,7 +38,7 @@ def test_proc(name, kind):
 def test_procs_paired_test(name):
     lda, qda = (curve_from_posteriors(name, kind) for kind in ("lda", "qda"))
     want = R_VALUES[name]["roc"]["paired"]
-    close(lda.compare(qda), [lda.auc - qda.auc, want["z"], want["p"]])
+    close(lda.compare(qda, method="wald"), [lda.auc - qda.auc, want["z"], want["p"]])
     assert lda.compare(lda) == (0, 0, 1)
 
 
@@ -58,11 +58,11 @@ def test_delong_by_definition_with_ties_infinities_and_weights():
 
     close(a.auc_variance, variance(wins(ranks[0])))
     gap = wins(ranks[0]) - wins(ranks[1])
-    close(a.compare(b).z, gap.mean() / np.sqrt(variance(gap)))
+    close(a.compare(b, method="wald").z, gap.mean() / np.sqrt(variance(gap)))
 
 
 def test_the_interval_is_clipped_and_needs_two_rows_a_class():
-    assert da.roc([0, 0, 0, 1, 1, 1], [1, 2, 4, 3, 5, 6]).auc_interval(0.99)[1] == 1
+    assert da.roc([0, 0, 0, 1, 1, 1], [1, 2, 4, 3, 5, 6]).auc_interval(0.99, method="wald")[1] == 1
     assert np.isnan(da.roc([0, 0, 1], [1, 2, 3]).auc_interval()).all()
     with pytest.raises(ValueError, match="level"):
         da.roc([0, 1], [0, 1]).auc_interval(95)

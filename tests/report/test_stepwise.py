@@ -30,14 +30,15 @@ def by_determinants(X, y, enter, remove, most):
     chosen, steps, before = [], [], -1
     while len(steps) > before:
         before = len(steps)
-        gains = {j: f(chosen, j) for j in range(X.shape[1]) if j not in chosen}
-        if gains and len(chosen) < most and gains[j := max(gains, key=gains.get)] >= enter:
-            chosen.append(j)
-            steps.append((j, True, wilks(chosen), gains[j]))
         losses = {j: f([i for i in chosen if i != j], j) for j in chosen}
         if losses and losses[j := min(losses, key=losses.get)] < remove:
             chosen.remove(j)
             steps.append((j, False, wilks(chosen), losses[j]))
+            continue
+        gains = {j: f(chosen, j) for j in range(X.shape[1]) if j not in chosen}
+        if gains and len(chosen) < most and gains[j := max(gains, key=gains.get)] >= enter:
+            chosen.append(j)
+            steps.append((j, True, wilks(chosen), gains[j]))
     return steps
 
 
@@ -74,6 +75,49 @@ def test_a_collinear_feature_never_enters(dtype):
     assert da.LDA().fit(chosen.astype(float), Y).rank_ == 8
 
 
+def test_fractional_weights_that_balance_the_classes_change_nothing():
+    close(da.Stepwise().fit(X, Y, 1 / np.bincount(Y)[Y]).steps_, da.Stepwise().fit(X, Y).steps_)
+
+
+@pytest.mark.filterwarnings("ignore:No feature qualifies")
+@pytest.mark.parametrize(("rows", "classes"), [(20, 2), (60, 2), (60, 4)])
+def test_noise_does_not_fill_a_wide_selection(rows, classes):
+    rng, y = np.random.default_rng(0), np.arange(rows) % classes
+    counts = [
+        da.Stepwise().fit(rng.normal(size=(rows, 2000)), y).get_support().sum() for _ in range(20)
+    ]
+    assert min(counts) == 1
+    assert np.mean(counts) < 2
+
+
+@pytest.mark.filterwarnings("ignore::discriminant.SingularCovarianceWarning")
+def test_a_perfect_separator_is_kept():
+    noise, two = np.random.default_rng(0).normal(size=(len(Y), 3)), Y % 2
+
+    def chosen(columns, y):
+        return da.Stepwise().fit(columns, y).get_support(indices=True).tolist()
+
+    assert da.Stepwise().fit(np.c_[noise, two, two], two).steps_ == [(3, True, 0, np.inf)]
+    assert chosen(np.c_[noise[:, 0] + two, noise[:, 0]], two) == [0, 1]
+    # The first column settles class 0, which leaves nothing to the second and the third.
+    columns = np.c_[Y == 0, 3.0 * (Y == 0), noise[:, 0] + 3 * (Y == 0), noise[:, 1] + 3 * (Y == 2)]
+    assert chosen(columns, Y) == [0, 3]
+    assert (
+        make_pipeline(da.Stepwise(), da.LDA())
+        .fit(np.c_[noise, two], two)
+        .score(np.c_[noise, two], two)
+        == 1
+    )
+
+
+def test_if_nothing_qualifies_the_best_feature_stays():
+    with pytest.warns(UserWarning, match="No feature qualifies"):
+        (step,) = make_pipeline(da.Stepwise(enter=1e6), da.LDA()).fit(X, Y)[0].steps_
+    assert step == da.Stepwise().fit(X, Y).steps_[0]
+    with pytest.warns(UserWarning, match="No feature qualifies"):
+        assert da.Stepwise().fit_transform(0 * X, Y).shape == (len(Y), 1)
+
+
 def test_the_first_of_two_equal_features_enters():
     for scale in (0.3, 7, 1e9):
         assert not da.Stepwise().fit(np.c_[X, X * scale], Y).get_support()[8:].any()
@@ -99,20 +143,19 @@ def test_wide_data_need_no_square_matrix():
     [
         (
             clouds([15, 15], 2000, gap=0),
-            {},
+            {"enter": 3.84},
             da.SmallSampleWarning,
             "only fit noise; set max_features",
         ),
-        (clouds([5, 5], 2000, gap=0), {}, da.SmallSampleWarning, "only fit noise"),
+        (clouds([5, 5], 2000, gap=0), {"enter": 3.84}, da.SmallSampleWarning, "only fit noise"),
         (
             (np.c_[Y[:30], np.random.default_rng(0).normal(size=(30, 900))], Y[:30]),
-            {"max_features": 16},
+            {"enter": 3.84, "max_features": 16},
             da.SingularCovarianceWarning,
-            "Did not select column 0,",
+            "Selected column 0,",
         ),
-        ((np.c_[X, Y], Y), {}, da.SingularCovarianceWarning, "Did not select column 8"),
-        ((X, Y), {"enter": 1e6}, UserWarning, "none is selected; lower it"),
-        ((X, Y, np.full(len(Y), 1.5)), {}, UserWarning, "F values count rows"),
+        ((np.c_[X, Y], Y), {}, da.SingularCovarianceWarning, "Selected column 8"),
+        ((X, Y), {"enter": 1e6}, UserWarning, "only the best one is selected.*Lower enter"),
     ],
 )
 def test_a_misleading_selection_gets_a_warning(given, options, category, message):

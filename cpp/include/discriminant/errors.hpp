@@ -49,7 +49,6 @@ struct Warning {
     outliers,       ///< a robust fit left out many rows
     folds,          ///< the folds limit what can be learned or tested
     weight,         ///< a result treats weights as frequencies, and they are not
-    certainty,      ///< an estimated variance is 0, which overstates certainty
     option,         ///< an option had no effect, or selected nothing
   };
 

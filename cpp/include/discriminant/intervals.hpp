@@ -1,16 +1,15 @@
 #pragma once
 
-// The rates of a confusion matrix, confidence intervals for rates and for the area under a ROC
-// curve (AUC), and warnings for the cases in which those intervals would mislead.
+// The rates of a confusion matrix, and confidence intervals for them and for a difference of areas
+// under ROC curves (AUC). docs/mathematics.md has the formulas.
 
 #include <cstddef>
 #include <optional>
 
 #include "discriminant/abi.hpp"
+#include "discriminant/confusion.hpp"
 #include "discriminant/errors.hpp"
 #include "discriminant/roc.hpp"
-#include "discriminant/statistics.hpp"
-#include "discriminant/table.hpp"
 
 #pragma GCC visibility push(default)
 namespace discriminant {
@@ -28,11 +27,13 @@ struct Proportion {
 
   // Both are NaN if there are no rows.
   [[nodiscard]] double value() const;
+  /// For independent rows. With fewer than ten hits or misses, it is extended where an exact
+  /// binomial tail shows that it is too short.
   [[nodiscard]] Interval wilson_interval(double level = 0.95) const;
 };
 
 // These read a confusion matrix, row-major with the true classes in rows. A rate whose denominator
-// is 0 is NaN.
+// is 0 is NaN, except that a likelihood ratio with a positive numerator is infinite.
 
 struct OverallRates {
   Proportion accuracy;
@@ -57,36 +58,27 @@ struct BinaryRates {
 /// counts as negative.
 BinaryRates binary_rates(const double* matrix, std::size_t classes, std::size_t positive);
 
-/// A Wald interval for the AUC on the logit scale, from DeLong's variance. If that variance is 0,
-/// it is Newcombe's score interval instead.
-Interval logit_interval(const RocCurve& curve, double level = 0.95);
+/// The rates that are proportions.
+enum class Measure { accuracy, error_rate, precision, recall, specificity, fpr, npv };
 
-/// DeLong's test of equal AUCs, for two curves from independent samples.
-AucComparison compare_unpaired(const RocCurve& a, const RocCurve& b);
+/// Wilson's interval for a rate, at the effective number of rows that `sampling` gives. It is NaN
+/// if the rate is, and 0 to 1 if all the rows of the denominator lie in one group.
+Interval rate_interval(const double* matrix, std::size_t classes, std::size_t positive,
+                       Measure measure, const Sampling& sampling = {}, double level = 0.95);
 
-/// The Wald interval for the difference between the two AUCs, clipped to [-1, 1].
+/// The test of equal AUCs for two curves from independent samples.
+AucComparison compare_unpaired(const RocCurve& a, const RocCurve& b,
+                               AucMethod method = AucMethod::score);
+
+/// The interval of the difference that matches the test, clipped to [-1, 1].
 Interval difference_interval(const AucComparison& test, double level = 0.95);
 
-/// Whether the weights can be frequencies. They cannot if one is not a whole number or, when
-/// `classes` is given, if they look like weights chosen to balance the classes.
-bool are_counts(const Table& weights, const ClassReader& classes = {});
+// A warning if the intervals count weights as frequencies, although they do not seem to be: whole
+// weights that balance the classes, or fractional ones whose `weight_norms` are not known.
 
-/// The warning that some results, which `figures` names (such as "intervals"), treated the weights
-/// as frequencies although they are not.
-Warning not_counts_warning(const char* figures);
-
-/// A warning if DeLong's variance would treat weights as frequencies although they are not.
-std::optional<Warning> weight_warning(const Outcomes& outcomes);
-
-/// A warning if DeLong's variance is 0, so that `auc_interval` has zero width. Otherwise the result
-/// of `weight_warning`.
-std::optional<Warning> variance_warning(const Outcomes& outcomes, const RocCurve& curve);
-
-/// A warning if the p-value is 0 only because the estimated variance of the difference is 0.
-std::optional<Warning> p_value_warning(const AucComparison& test);
-
-/// A warning if `difference_interval` has zero width.
-std::optional<Warning> interval_warning(const AucComparison& test);
+std::optional<Warning> weight_warning(const double* matrix, std::size_t classes,
+                                      const Sampling& sampling);
+std::optional<Warning> weight_warning(const RocCurve& curve);
 
 }  // namespace DISCRIMINANT_ABI
 }  // namespace discriminant

@@ -3,9 +3,10 @@
 // The tables of a classical discriminant analysis, and stepwise selection by Wilks' lambda.
 // docs/mathematics.md defines them.
 //
-// Both treat the weights as frequencies. They warn if a class's total weight is not a whole number,
-// or if the caller passes false for `weights_are_counts`; `are_counts` can decide that from the
-// rows. Every class must have positive weight.
+// Whole weights are frequencies. If some weight is not whole, each class counts as Kish's
+// (sum of weights)^2 / (sum of squared weights) rows, with its weighted mean and covariance. Every
+// class must have positive weight. Statistics with estimated missing values, or without the
+// outliers of a robust fit, are refused with `InputError`.
 
 #include <cstddef>
 #include <optional>
@@ -20,7 +21,7 @@
 namespace discriminant {
 inline namespace DISCRIMINANT_ABI {
 
-/// A statistic, and its approximate chi-squared test.
+/// A statistic, and its large-sample chi-squared test, whose p-value is too small with few rows.
 struct ChiSquaredTest {
   double statistic;
   double chi_squared;
@@ -28,12 +29,26 @@ struct ChiSquaredTest {
   double p_value;
 };
 
+/// Rao's F for Wilks' lambda. Its numerator has the degrees of freedom of the chi-squared test.
+struct RaoTest {
+  double f;
+  double denominator_df;
+  double p_value;
+};
+
 struct Summary {
+  /// The number of rows that each class counts as.
+  std::vector<double> class_sizes;
+  /// The denominator's degrees of freedom in `f`.
+  double within_df = 0;
+
   // For each discriminant axis.
   std::vector<double> eigenvalues;
   std::vector<double> canonical_correlations;
-  /// Wilks' lambda, and Bartlett's test that this axis and all later ones separate nothing.
+  /// Wilks' lambda of this axis and all later ones, with Bartlett's test as SPSS prints it.
   std::vector<ChiSquaredTest> wilks;
+  /// The test to report: that this axis and all later ones separate nothing.
+  std::vector<RaoTest> rao;
 
   // Each feature's one-way analysis of variance, or NaN if it is constant.
   std::vector<double> f;
@@ -44,9 +59,11 @@ struct Summary {
   std::vector<double> structure;
   std::vector<double> centroids;
 
-  /// Box's M test of equal class covariances.
+  /// Box's M for equal class covariances, with his chi-squared approximation.
   std::optional<ChiSquaredTest> box;
-  /// Why Box's test is absent, or why its p-value is unreliable.
+  /// The p-value to report, from a scaled chi-squared with M's exact mean and variance.
+  double box_p_value = 1;
+  /// Why Box's test is absent.
   std::vector<Warning> box_notes;
 
   /// The columns that are constant or collinear.
@@ -55,12 +72,12 @@ struct Summary {
 };
 
 /// Throws `SingularError` if the pooled covariance is singular even without its redundant columns.
-Summary summarize(const Statistics& statistics, bool weights_are_counts = true,
-                  const Execution& execution = {});
+Summary summarize(const Statistics& statistics, const Execution& execution = {});
 
 struct StepLimits {
-  /// F-to-enter: the smallest partial F with which a feature is added.
-  double enter = 3.84;
+  /// F-to-enter: the smallest partial F with which a feature is added. If unset, a feature needs an
+  /// F of 3.84 and a p-value of at most 0.5 divided by the number of candidates.
+  std::optional<double> enter = std::nullopt;
   /// F-to-remove: a feature whose partial F falls below this is removed. It cannot exceed `enter`.
   double remove = 2.71;
   std::size_t max_features = static_cast<std::size_t>(-1);
@@ -69,7 +86,8 @@ struct StepLimits {
 /// Throws `InputError` unless 0 <= remove <= enter.
 void check_step_limits(const StepLimits& limits);
 
-/// A feature entered or left with this partial F. `wilks` is the lambda after the step.
+/// A feature entered or left with this partial F. `wilks` is the lambda after the step. A
+/// perfect separator enters with an infinite F, and lambda is 0 from then on.
 struct Step {
   std::size_t feature;
   bool entered;
@@ -82,9 +100,10 @@ struct Selection {
   std::vector<Warning> warnings;
 };
 
-/// Stepwise selection by Wilks' lambda. A tie goes to the feature with the lowest index.
+/// Stepwise selection by Wilks' lambda. A feature enters only while none is due for removal, and a
+/// tie goes to the lowest index. If no feature qualifies, the best one enters, with a warning.
 Selection select_stepwise(const Statistics& statistics, const StepLimits& limits = {},
-                          bool weights_are_counts = true, const Execution& execution = {});
+                          const Execution& execution = {});
 
 }  // namespace DISCRIMINANT_ABI
 }  // namespace discriminant

@@ -2,11 +2,14 @@
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
+#include <limits>
 #include <optional>
 #include <utility>
 #include <vector>
 
 #include "discriminant/abi.hpp"
+#include "discriminant/confusion.hpp"
 #include "discriminant/execution.hpp"
 #include "discriminant/statistics.hpp"
 #include "discriminant/table.hpp"
@@ -21,11 +24,20 @@ struct Outcomes {
   Table scores;
   /// Gives 1 for a positive row and 0 for a negative one.
   ClassReader classes;
-  /// Frequency weights, as one column. A row of weight 0 is not read.
+  /// One column. A row of weight 0 is not read.
   std::optional<Table> weights = std::nullopt;
   /// A row is predicted positive if its score is above the threshold or, when this is set, if its
   /// score is at or below it.
   bool reversed = false;
+  /// As in `Predictions` and `Sampling`. They affect only intervals and tests.
+  const std::int32_t* groups = nullptr;
+  bool cross_validated = false;
+};
+
+/// The variance of an estimate when whole groups are sampled, and the effective number of groups.
+struct GroupVariance {
+  double variance;
+  double groups;
 };
 
 /// The origin, then one point per distinct score. The last point predicts every row positive.
@@ -39,6 +51,10 @@ struct RocCurve {
   std::vector<double> scores;
   bool reversed = false;
   double auc = 0;
+  /// Class 0 is the negative one. Its `groups` depend on a threshold, and are left empty.
+  Sampling sampling = {};
+  /// Of the area, if the rows have groups.
+  std::optional<GroupVariance> over_groups = std::nullopt;
 };
 
 // These throw `InputError` for a NaN score, a bad weight, or a class without weight.
@@ -56,16 +72,24 @@ enum class Averaging { one_vs_rest, one_vs_one };
 double multiclass_auc(const Outcomes& outcomes, Averaging averaging,
                       const Execution& execution = {});
 
-/// DeLong's variance of the area. NaN unless both classes have a weight above 1.
+// Intervals and tests allow for the rows' `Sampling`; docs/mathematics.md has the formulas. They
+// are NaN if a class has only one row, or lies in only one group.
+
+/// DeLong's variance of the area, with the allowances for groups and for cross-validation.
 double auc_variance(const RocCurve& curve);
 
-/// DeLong's variance of the difference between the areas of two curves from the same rows.
+/// The same for the difference between the areas of two curves from the same rows.
 double auc_difference_variance(const Outcomes& a, const RocCurve& curve_a, const Outcomes& b,
                                const RocCurve& curve_b, const Execution& execution = {});
 
-/// The Wald interval for the AUC from DeLong's variance, clipped to [0, 1]. NaN if the variance is
-/// NaN.
-std::pair<double, double> auc_interval(const RocCurve& curve, double level = 0.95);
+enum class AucMethod {
+  score,  ///< keeps its level with few rows and with a high area
+  wald,   ///< symmetric, as in pROC
+  logit,  ///< Wald's on the logit scale, for one area only
+};
+
+std::pair<double, double> auc_interval(const RocCurve& curve, double level = 0.95,
+                                       AucMethod method = AucMethod::score);
 
 struct AucComparison {
   /// The first AUC minus the second.
@@ -73,13 +97,16 @@ struct AucComparison {
   double z;
   /// Two-sided.
   double p_value;
-  /// DeLong's variance of the difference.
+  /// Of the difference, as the test uses it.
   double variance;
+  /// Those of the t distribution that `z` is referred to. They are finite only with groups.
+  double degrees_of_freedom = std::numeric_limits<double>::infinity();
 };
 
-/// DeLong's paired test of two curves from the same rows.
+/// The paired test of two curves from the same rows. `AucMethod::wald` is DeLong's.
 AucComparison compare_aucs(const Outcomes& a, const RocCurve& curve_a, const Outcomes& b,
-                           const RocCurve& curve_b, const Execution& execution = {});
+                           const RocCurve& curve_b, const Execution& execution = {},
+                           AucMethod method = AucMethod::score);
 
 enum class Rate { sensitivity, specificity };
 
@@ -102,6 +129,11 @@ std::size_t constrained_point(const RocCurve& curve, Rate rate, double least);
 /// negative and a true positive. The prevalence defaults to the curve's own.
 std::size_t cheapest_point(const RocCurve& curve, const std::array<double, 4>& costs,
                            std::optional<double> prevalence = std::nullopt);
+
+/// The sampling of the confusion matrix at a point, in which the positive class has the index
+/// `positive`, 0 or 1. Set its `optimized` if the point was chosen as the best one.
+Sampling sampling_at(const Outcomes& outcomes, const RocCurve& curve, std::size_t point,
+                     std::size_t positive = 1, const Execution& execution = {});
 
 }  // namespace DISCRIMINANT_ABI
 }  // namespace discriminant

@@ -372,6 +372,12 @@ void add_statistics_sections(FieldWriter& out, const Statistics& statistics) {
       to.real(moments.clocks.empty() ? 0 : moments.clocks[k].absence);
     }
   });
+  const Provenance& from = moments.provenance;
+  if (moments.has_whole_weights() && !from.imputed && !from.trimmed) return;
+  add_section(out, tags::provenance, [&](FieldWriter& to) {
+    for (const bool flag : {!moments.has_whole_weights(), from.imputed, from.trimmed, from.unsized})
+      to.flag(flag);
+  });
 }
 
 void take_statistics_sections(Sections& sections, Statistics& statistics) {
@@ -386,7 +392,10 @@ void take_statistics_sections(Sections& sections, Statistics& statistics) {
     if (moments.weights[k] > 0)
       moments.kish_sizes[k] = proportions ? unknown_size : std::max(moments.weights[k], 1.0);
   }
+  Provenance& provenance = moments.provenance;
+  provenance.fractional = provenance.unsized = proportions || !moments.has_whole_weights();
   sections.take(tags::class_sizes, [&](FieldReader& in) {
+    provenance = {};
     moments.clocks.resize(moments.classes);
     for (std::size_t k = 0; k < moments.classes; ++k) {
       const double size = moments.kish_sizes[k] = in.real();
@@ -395,6 +404,9 @@ void take_statistics_sections(Sections& sections, Statistics& statistics) {
                   "the size of a class");
       check_field(std::isfinite(absence) && absence >= 0, "the absence of a class");
     }
+  });
+  sections.take(tags::provenance, [&](FieldReader& in) {
+    provenance = {in.flag(), in.flag(), in.flag(), in.flag()};
   });
 }
 

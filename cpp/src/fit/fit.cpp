@@ -125,6 +125,7 @@ Gathered gather_robustly(const Batch& batch, std::size_t classes, const Options&
   for (std::size_t i = 0; i < weights.size(); ++i) {
     if (weights[i] != weight_of(batch.weights, i)) result.outliers.push_back(i);
   }
+  result.statistics.moments().provenance.trimmed = !result.outliers.empty();
   if (auto warning = outlier_warning(counts)) result.warnings.push_back(std::move(*warning));
   return result;
 }

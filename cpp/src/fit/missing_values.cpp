@@ -321,6 +321,7 @@ ExpectedStatistics gather_expected(SortedRows& rows, const EmSettings& settings,
       result.warnings.push_back(*warning);
   }
   uncentre(result.statistics.moments(), observed);
+  result.statistics.moments().provenance.imputed = true;
   if (auto warning = sparse_column_warning(all, observed, structure))
     result.warnings.push_back(*warning);
   result.observed_weights = observed.weights;

@@ -1,5 +1,6 @@
-// Confidence intervals and tests: DeLong's for the AUC, and Wilson's for the rates of a confusion
-// matrix.
+// Confidence intervals and tests for the AUC and for the rates of a confusion matrix. Each interval
+// is Wilson's at an effective number of rows, which allows for weights, groups and shared training
+// rows. tests/levels/simulation.py measures their coverage, and so checks the constants here.
 
 #include "discriminant/intervals.hpp"
 
@@ -12,11 +13,45 @@
 #include "discriminant/roc.hpp"
 #include "gaussian/matrices.hpp"
 #include "metrics/radix_sort.hpp"
+#include "metrics/sampling.hpp"
+#include "support/distributions.hpp"
 #include "support/message.hpp"
 #include "support/table_access.hpp"
 
 namespace discriminant::detail {
 namespace {
+
+/// The degrees of freedom of independent rows, at which the t distribution is the normal one.
+constexpr double normal_df = std::numeric_limits<double>::infinity();
+
+/// Held-out rows are not independent, as each is scored by a model that the others helped to fit.
+/// If the classes do not differ, row i affects row j's score as j affects i's, which doubles the
+/// variance. It grows by less if they do.
+constexpr double cross_validation_effect = 2;
+
+/// The best of all thresholds is biased as the maximum of a Brownian bridge is. The one-sided 5%
+/// point of that is 2.45 standard errors, and (2.45 / 1.96)^2 is about this factor on the variance.
+constexpr double optimization_effect = 1.6;
+
+/// The weight of the imagined unit in `effective_rows`, where the units are groups. A group is a
+/// mean of several rows, and so is seldom as far from the others as one row can be.
+constexpr double imagined_group = 0.05;
+
+/// What each of two compared areas adds to the variance, in imagined units.
+constexpr double imagined_in_difference = 0.2;
+
+/// The factor by which the variance exceeds that of independent rows or groups.
+double design_effect(const Sampling& sampling) {
+  return (sampling.cross_validated ? cross_validation_effect : 1) *
+         (sampling.optimized ? optimization_effect : 1);
+}
+
+/// The number of independent rows at which a proportion `p` would have this variance, which was
+/// estimated from `units` rows or groups. Both p (1 - p) and the variance get the share of one
+/// imagined unit, so that with no variation the result is the number of units, and not 0 / 0.
+double effective_rows(double p, double variance, double units, double imagined) {
+  return ((p * (1 - p)) + (imagined / units)) / (variance + (imagined / units / units));
+}
 
 /// Finds by bisection the point between `inner` and `outer` at which `is_inside` turns false.
 template <class Near>
@@ -28,83 +63,97 @@ double bisect(double inner, double outer, const Near& is_inside) {
   return outer;
 }
 
-/// The two-sided tail probability of the standard normal distribution.
-double two_tails(double z) { return std::erfc(std::abs(z) / std::sqrt(2.0)); }
+/// The two-sided tail probability of Student's t distribution.
+double two_tails(double t, double df) {
+  if (std::isnan(t) || !(df > 0)) return NAN;
+  return std::isinf(df) ? std::erfc(std::abs(t) / std::sqrt(2.0)) : f_tail(t * t, 1, df);
+}
 
-/// The two-sided critical value z of the standard normal distribution, such as 1.96 for 0.95.
+/// The two-sided critical value of Student's t distribution, such as 1.96 for 0.95 and `normal_df`.
 /// Throws `InputError` unless the level is between 0 and 1.
-double normal_critical_value(double level) {
+double critical_value(double level, double df) {
   require(level > 0 && level < 1, Cause::option,
           "level must be between 0 and 1, such as 0.95, not {}", level);
-  constexpr double max_z = 16;  // above the critical value of any level below 1
-  return bisect(0, max_z, [&](double z) { return two_tails(z) > 1 - level; });
+  if (!(df > 0)) return NAN;
+  // The search is on the angle, because t has no upper bound.
+  return std::tan(
+      bisect(0, std::acos(0.0), [&](double a) { return two_tails(std::tan(a), df) > 1 - level; }));
 }
-
-/// The two-sided z test of a difference with this variance.
-AucComparison z_test(double difference, double variance) {
-  const double z = variance == 0 && difference == 0 ? 0 : difference / std::sqrt(variance);
-  return {difference, z, two_tails(z), variance};
-}
-
-/// A standard deviation below this is 0 up to rounding.
-constexpr double zero_deviation = 1e-12;
-
-/// False for NaN.
-bool is_zero_variance(double variance) { return std::sqrt(variance) < zero_deviation; }
 
 double ratio(double part, double whole) { return whole == 0 ? NAN : part / whole; }
 
-/// Newcombe's (2006) score interval: the AUCs t that are within z standard errors of the observed
-/// one. The variance is Hanley and McNeil's at t, with both class sizes in its numerator replaced
-/// by their mean.
-Interval score_interval(const RocCurve& curve, double z) {
-  const double m = curve.true_positives.back();
-  const double n = curve.false_positives.back();
-  const auto is_inside = [&](double t) {
-    const double pairs = (((m + n) / 2) - 1) * (((1 - t) / (2 - t)) + (t / (1 + t)));
-    return std::abs(t - curve.auc) <= z * std::sqrt(t * (1 - t) * (1 + pairs) / m / n);
-  };
-  return {bisect(curve.auc, 0, is_inside), bisect(curve.auc, 1, is_inside)};
+double square(double value) { return value * value; }
+
+// The limits are the roots t of (t - p)^2 = t (1 - t) z^2 / n. The lower root is computed as the
+// product of the roots divided by the upper one, which avoids cancellation and gives exactly 0 at
+// p = 0.
+double wilson_lower_limit(double p, double q, double rows, double z) {
+  const double c = z * z / rows;
+  return p == 0 ? 0 : p * p / (p + (c / 2) + std::sqrt(c * ((p * q) + (c / 4))));
 }
 
-std::optional<std::size_t> first_fraction(const Table& weights) {
-  for (std::size_t i = 0; i < weights.rows; ++i) {
-    if (value_at(weights, i) != std::floor(value_at(weights, i))) return i;
-  }
-  return std::nullopt;
+Interval wilson_limits(double p, double rows, double z) {
+  if (std::isnan(rows * z)) return {NAN, NAN};
+  return {wilson_lower_limit(p, 1 - p, rows, z), 1 - wilson_lower_limit(1 - p, p, rows, z)};
 }
 
-/// Whether the weights look chosen to balance the classes: they are constant within each class,
-/// differ between classes, and bring the classes' total weights within 40% of each other.
-bool balance_classes(const Table& weights, const ClassReader& classes) {
-  struct Class {
-    double weight = 0;
-    double rows = 0;
+/// Wilson's interval, whose coverage at the level of 95% falls to 84% with few hits or misses. With
+/// fewer than ten, it is therefore extended until neither exact tail is above 4%, which makes the
+/// coverage at least 92% for every rate and number of rows.
+Interval proportion_limits(Proportion counts, double level, double df) {
+  constexpr double few = 9.5;
+  const double max_tail = 0.8 * (1 - level);
+  const double z = critical_value(level, df);
+  const double rows = counts.hits + counts.misses;
+  const auto lower = [&](double hits, double misses) {
+    const double limit = wilson_lower_limit(hits / rows, misses / rows, rows, z);
+    // Whether so many hits are likely enough at the rate t. The binomial tail is that of an F.
+    const auto is_plausible = [&](double t) {
+      return f_tail(hits * (1 - t) / ((misses + 1) * t), 2 * (misses + 1), 2 * hits) > max_tail;
+    };
+    const bool extended = std::min(hits, misses) < few && limit > 0 && is_plausible(limit);
+    return extended ? bisect(limit, 0, is_plausible) : limit;
   };
-  std::vector<Class> found;
-  std::array<std::int32_t, 1024> run{};
-  for (std::size_t i = 0; i < weights.rows; ++i) {
-    if (i % run.size() == 0) classes(i, std::min(run.size(), weights.rows - i), run.data());
-    check_class(run[i % run.size()], max_classes, i);
-    const auto k = static_cast<std::size_t>(run[i % run.size()]);
-    found.resize(std::max(found.size(), k + 1));
-    if (found[k].rows++ > 0 && found[k].weight != value_at(weights, i)) return false;
-    found[k].weight = value_at(weights, i);
-  }
-  std::optional<double> first_weight;
-  bool differ = false;
-  double min_total = HUGE_VAL;
-  double max_total = 0;
-  for (const auto& [weight, rows] : found) {
-    if (weight == 0) continue;
-    if (rows == 1) return false;
-    first_weight = first_weight.value_or(weight);
-    differ = differ || weight != first_weight;
-    min_total = std::min(min_total, weight * rows);
-    max_total = std::max(max_total, weight * rows);
-  }
-  return differ && max_total < 1.4 * min_total;
+  return {lower(counts.hits, counts.misses), 1 - lower(counts.misses, counts.hits)};
 }
+
+/// The proportion, as counts out of this many rows.
+Proportion out_of(Proportion counts, double rows) {
+  const double total = counts.hits + counts.misses;
+  return {counts.hits / total * rows, counts.misses / total * rows};
+}
+
+Interval hull(Interval a, Interval b) { return {std::min(a.low, b.low), std::max(a.high, b.high)}; }
+
+/// The variance over groups of an estimate that is a sum of means, one for each of N strata. A
+/// group's residuals in a stratum are divided by sqrt(1 - its share of the stratum), which removes
+/// the bias of few or unequal groups (Bell and McCaffrey). The number of groups is Kish's, in the
+/// stratum with the fewest.
+template <std::size_t N>
+class GroupResiduals {
+ public:
+  struct Sums {
+    double share = 0;
+    double residual = 0;  ///< weighted by the rows' shares of the stratum
+  };
+  std::vector<std::array<Sums, N>> groups;
+
+  [[nodiscard]] GroupVariance variance() const {
+    double squares = 0;
+    std::array<double, N> concentrations{};
+    for (const auto& strata : groups) {
+      double residual = 0;
+      for (std::size_t s = 0; s < N; ++s) {
+        residual += strata[s].residual / std::sqrt(1 - strata[s].share);
+        concentrations[s] += square(strata[s].share);
+      }
+      squares += square(residual);
+    }
+    const double count = 1 / *std::max_element(concentrations.begin(), concentrations.end());
+    constexpr double one_group = 1 + 1e-9;
+    return count > one_group ? GroupVariance{squares, count} : GroupVariance{NAN, 1};
+  }
+};
 
 }  // namespace
 }  // namespace discriminant::detail
@@ -126,13 +175,108 @@ double placement(const RocCurve& curve, std::size_t point, bool positive) {
   return (positive ? 1 - ahead : ahead) - curve.auc;
 }
 
-/// DeLong's variance, from the weighted sums of squared placement values of the negative rows and
-/// of the positive rows.
+double class_weight(const RocCurve& curve, bool positive) {
+  return positive ? curve.true_positives.back() : curve.false_positives.back();
+}
+
+double class_rows(const RocCurve& curve, bool positive) {
+  const double weight = class_weight(curve, positive);
+  const Sampling& sampling = curve.sampling;
+  return sampling.fractional ? square(weight / sampling.weight_norms.at(positive ? 1 : 0)) : weight;
+}
+
+double smaller_class(const RocCurve& curve) {
+  return std::min(class_rows(curve, false), class_rows(curve, true));
+}
+
+/// DeLong's variance for independent rows, from the weighted sums of squared placement values of
+/// the negative rows and of the positive rows.
 double variance_from(const RocCurve& curve, const std::array<double, 2>& squares) {
-  const double negatives = curve.false_positives.back();
-  const double positives = curve.true_positives.back();
-  if (negatives <= 1 || positives <= 1) return std::numeric_limits<double>::quiet_NaN();
-  return (squares[0] / negatives / (negatives - 1)) + (squares[1] / positives / (positives - 1));
+  if (smaller_class(curve) <= 1) return NAN;
+  return (squares[0] / class_weight(curve, false) / (class_rows(curve, false) - 1)) +
+         (squares[1] / class_weight(curve, true) / (class_rows(curve, true) - 1));
+}
+
+double variance_over_rows(const RocCurve& curve) {
+  std::array<double, 2> squares{};
+  for (std::size_t i = 1; i < curve.thresholds.size(); ++i) {
+    const double negative = placement(curve, i, false);
+    const double positive = placement(curve, i, true);
+    squares[0] += (curve.false_positives[i] - curve.false_positives[i - 1]) * negative * negative;
+    squares[1] += (curve.true_positives[i] - curve.true_positives[i - 1]) * positive * positive;
+  }
+  return variance_from(curve, squares);
+}
+
+/// Adds a row's placement value to its group, which gives Obuchowski's variance for clustered rows.
+void add_placement(GroupResiduals<2>& residuals, const Outcomes& outcomes, const RocCurve& curve,
+                   std::size_t row, bool positive, double value) {
+  const double share = weight_of(outcomes.weights, row) / class_weight(curve, positive);
+  auto& sums = entry_of_group(residuals.groups, outcomes.groups, row)[positive ? 1 : 0];
+  sums.share += share;
+  sums.residual += share * value;
+}
+
+/// A variance, and the degrees of freedom of its estimate.
+struct Uncertainty {
+  double variance;
+  double df = normal_df;
+
+  /// Allows for groups, which never make an estimate more certain than independent rows would.
+  /// `imagined` is the number of imagined units that are added to their variance.
+  void widen(const std::optional<GroupVariance>& over, double imagined) {
+    if (!over) return;
+    const double own = over->variance + (imagined * imagined_group / square(over->groups));
+    if (!(own <= variance) && !std::isnan(variance)) variance = own;
+    df = std::min(df, over->groups - 1);
+  }
+};
+
+Uncertainty uncertainty_of(const RocCurve& curve, double imagined) {
+  Uncertainty result{variance_over_rows(curve) + (imagined / square(smaller_class(curve)))};
+  result.widen(curve.over_groups, imagined);
+  result.variance *= design_effect(curve.sampling);
+  return result;
+}
+
+double imagined_units(AucMethod method) {
+  require(method != AucMethod::logit, Cause::option,
+          "a difference has no logit; use the method 'score' or 'wald'");
+  return method == AucMethod::score ? imagined_in_difference : 0;
+}
+
+/// Holding rows out moves each class's mean away from them, so where the features say nothing,
+/// held-out results can be far worse than chance. The fitted model is not, so this shortfall is no
+/// evidence against it, and intervals extend by as much towards the better side.
+double shortfall(const Sampling& sampling, double estimate, double chance) {
+  return sampling.cross_validated ? std::max(chance - estimate, 0.0) : 0;
+}
+
+/// A variance under which the difference between two curves' shortfalls is not significant.
+double shortfall_variance(const RocCurve& a, const RocCurve& b, AucMethod method) {
+  const double bias = shortfall(a.sampling, a.auc, 0.5) - shortfall(b.sampling, b.auc, 0.5);
+  return method == AucMethod::score ? square(bias) / 3 : 0;
+}
+
+AucComparison test_of(const RocCurve& a, const RocCurve& b, Uncertainty uncertainty,
+                      AucMethod method) {
+  const double difference = a.auc - b.auc;
+  const double variance = uncertainty.variance + shortfall_variance(a, b, method);
+  const double df = uncertainty.df;
+  const double z = variance == 0 && difference == 0 ? 0 : difference / std::sqrt(variance);
+  return {difference, z, two_tails(z, df), variance, df};
+}
+
+Interval score_interval(const RocCurve& curve, double level) {
+  const auto limits = [&](double variance, double units, double imagined, double df) {
+    const double rows = effective_rows(curve.auc, variance, units, imagined);
+    return wilson_limits(curve.auc, rows / design_effect(curve.sampling),
+                         critical_value(level, df));
+  };
+  const Interval rows = limits(variance_over_rows(curve), smaller_class(curve), 1, normal_df);
+  if (!curve.over_groups || std::isnan(rows.low)) return rows;
+  const auto [variance, groups] = *curve.over_groups;
+  return hull(limits(variance, groups, imagined_group, groups - 1), rows);
 }
 
 constexpr std::size_t run_rows = 2048;
@@ -215,57 +359,261 @@ void check_paired(const Outcomes& a, const Outcomes& b) {
   }
 }
 
-}  // namespace
-
-double auc_variance(const RocCurve& curve) {
-  std::array<double, 2> squares{};
-  for (std::size_t i = 1; i < curve.thresholds.size(); ++i) {
-    const double negative = placement(curve, i, false);
-    const double positive = placement(curve, i, true);
-    squares[0] += (curve.false_positives[i] - curve.false_positives[i - 1]) * negative * negative;
-    squares[1] += (curve.true_positives[i] - curve.true_positives[i - 1]) * positive * positive;
-  }
-  return variance_from(curve, squares);
-}
-
-double auc_difference_variance(const Outcomes& a, const RocCurve& curve_a, const Outcomes& b,
-                               const RocCurve& curve_b, const Execution& execution) {
+Uncertainty paired_uncertainty(const Outcomes& a, const RocCurve& curve_a, const Outcomes& b,
+                               const RocCurve& curve_b, double imagined,
+                               const Execution& execution) {
   check_paired(a, b);
   Placements placements(execution);
   placements.for_each(
       a, curve_a,
       [](std::size_t /*row*/, bool /*positive*/, double own, double& saved) { saved = own; });
   std::array<double, 2> squares{};
+  // The two curves may have different groups, and the larger variance counts.
+  GroupResiduals<2> by_a;
+  GroupResiduals<2> by_b;
   placements.for_each(b, curve_b, [&](std::size_t row, bool positive, double own, double saved) {
     squares[positive ? 1 : 0] += weight_of(b.weights, row) * (saved - own) * (saved - own);
+    if (a.groups != nullptr) add_placement(by_a, a, curve_a, row, positive, saved - own);
+    if (b.groups != nullptr) add_placement(by_b, b, curve_b, row, positive, saved - own);
   });
-  return variance_from(curve_a, squares);
+  // An imagined row could be ranked differently by the two scores only as far as they disagree on
+  // the others. That is the variance of the difference over the one of uncorrelated scores.
+  const double variance = variance_from(curve_a, squares);
+  const double unit = 1 / square(smaller_class(curve_a));
+  double both = 2 * imagined;
+  if (both > 0) {
+    const double apart = variance_over_rows(curve_a) + variance_over_rows(curve_b);
+    both *= std::min((variance + (both * unit)) / (apart + (both * unit)), 1.0);
+  }
+  Uncertainty result{variance + (both * unit)};
+  if (a.groups != nullptr) result.widen(by_a.variance(), both);
+  if (b.groups != nullptr) result.widen(by_b.variance(), both);
+  result.variance *= std::max(design_effect(curve_a.sampling), design_effect(curve_b.sampling));
+  return result;
 }
 
-std::pair<double, double> auc_interval(const RocCurve& curve, double level) {
-  const double margin = normal_critical_value(level) * std::sqrt(auc_variance(curve));
-  return {std::clamp(curve.auc - margin, 0.0, 1.0), std::clamp(curve.auc + margin, 0.0, 1.0)};
+// The intervals of a confusion matrix's rates.
+
+/// One rate of a confusion matrix, as the cells that are its hits and its misses.
+struct RateCells {
+  Sampling::Cell hits;
+  Sampling::Cell misses;
+};
+
+/// In the order of `Measure`.
+constexpr std::array<RateCells, 7> rate_cells{{{Sampling::right, Sampling::wrong},
+                                               {Sampling::wrong, Sampling::right},
+                                               {Sampling::tp, Sampling::fp},
+                                               {Sampling::tp, Sampling::fn},
+                                               {Sampling::tn, Sampling::fp},
+                                               {Sampling::fp, Sampling::tn},
+                                               {Sampling::tn, Sampling::fn}}};
+
+/// The hits and misses of a rate among the rows of each true class.
+std::vector<Proportion> by_true_class(const double* matrix, std::size_t classes,
+                                      std::size_t positive, RateCells rate) {
+  std::vector<Proportion> result;
+  for (std::size_t truth = 0; truth < classes; ++truth) {
+    CellWeights cells{};
+    for (std::size_t k = 0; k < classes; ++k)
+      add_to_cells(cells, truth, k, positive, matrix[(truth * classes) + k]);
+    result.push_back({cells[rate.hits], cells[rate.misses]});
+  }
+  return result;
+}
+
+/// The effective rows of a rate whose denominator is whole classes, when class k counts as its Kish
+/// size. It is the Kish size of them all, or less where the heavy classes vary the most.
+double stratified_rows(const std::vector<Proportion>& classes, const std::vector<double>& norms,
+                       Proportion all) {
+  const double total = all.hits + all.misses;
+  double concentration = 0;
+  double variance = 0;
+  for (std::size_t k = 0; k < classes.size(); ++k) {
+    const double rate = classes[k].value();
+    if (std::isnan(rate)) continue;
+    concentration += square(norms[k] / total);
+    variance += square(norms[k] / total) * rate * (1 - rate);
+  }
+  const double overall = all.value() * (1 - all.value());
+  return 1 / std::max(concentration, overall > 0 ? variance / overall : 0);
+}
+
+std::vector<double> class_totals(const double* matrix, std::size_t classes) {
+  std::vector<double> totals(classes);
+  for (std::size_t i = 0; i < classes * classes; ++i) totals[i / classes] += matrix[i];
+  return totals;
+}
+
+/// The rate if the predictions were independent of the truth, with the same totals.
+double chance_rate(const double* matrix, std::size_t classes, std::size_t positive,
+                   RateCells rate) {
+  const auto transposed = MatrixXd::Map(matrix, index(classes), index(classes));
+  const VectorXd truth = transposed.colwise().sum() / transposed.sum();
+  const VectorXd predicted = transposed.rowwise().sum();
+  CellWeights cells{};
+  for (std::size_t t = 0; t < classes; ++t) {
+    for (std::size_t k = 0; k < classes; ++k)
+      add_to_cells(cells, t, k, positive, truth[index(t)] * predicted[index(k)]);
+  }
+  return Proportion{cells[rate.hits], cells[rate.misses]}.value();
+}
+
+/// The weight that counts as one row, for the positive class or for the others together.
+double weight_per_row(const std::vector<double>& totals, const std::vector<double>& norms,
+                      std::size_t positive, bool of_positive) {
+  double total = 0;
+  double norm = 0;
+  for (std::size_t k = 0; k < totals.size(); ++k) {
+    if ((k == positive) != of_positive) continue;
+    total += totals[k];
+    norm = std::hypot(norm, norms[k]);
+  }
+  return norm * (norm / total);
+}
+
+/// The interval of a predictive value, whose hits and misses come from different true classes and
+/// so have different weights. It is that of the effective counts, with the odds scaled back.
+Interval predictive_limits(Proportion all, double hit_weight, double miss_weight, double effect,
+                           double level) {
+  // A class without rows has no weight of its own.
+  if (std::isnan(hit_weight)) hit_weight = miss_weight;
+  if (std::isnan(miss_weight)) miss_weight = hit_weight;
+  const auto [low, high] = proportion_limits(
+      {all.hits / hit_weight / effect, all.misses / miss_weight / effect}, level, normal_df);
+  const auto weighted = [&](double p) {
+    return Proportion{p * hit_weight, (1 - p) * miss_weight}.value();
+  };
+  return {weighted(low), weighted(high)};
+}
+
+/// Korn and Graubard's interval for clustered rows.
+Interval limits_over_groups(const Sampling& sampling, RateCells rate, Proportion all,
+                            double level) {
+  const double total = all.hits + all.misses;
+  GroupResiduals<1> residuals;
+  for (const CellWeights& cells : sampling.groups) {
+    const double share = (cells[rate.hits] + cells[rate.misses]) / total;
+    residuals.groups.push_back({{{share, (cells[rate.hits] / total) - (share * all.value())}}});
+  }
+  const auto [variance, groups] = residuals.variance();
+  if (std::isnan(variance)) return {0, 1};
+  const double rows = effective_rows(all.value(), variance, groups, imagined_group);
+  return proportion_limits(out_of(all, rows / design_effect(sampling)), level, groups - 1);
+}
+
+std::optional<Warning> whole_weight_warning(const std::vector<double>& totals,
+                                            const Sampling& sampling) {
+  if (sampling.fractional || sampling.weight_norms.size() != totals.size()) return std::nullopt;
+  std::vector<double> kish_sizes;
+  for (std::size_t k = 0; k < totals.size(); ++k)
+    kish_sizes.push_back(square(totals[k] / sampling.weight_norms[k]));
+  return balance_warning(totals, kish_sizes);
+}
+
+}  // namespace
+
+double auc_variance(const RocCurve& curve) { return uncertainty_of(curve, 0).variance; }
+
+double auc_difference_variance(const Outcomes& a, const RocCurve& curve_a, const Outcomes& b,
+                               const RocCurve& curve_b, const Execution& execution) {
+  return paired_uncertainty(a, curve_a, b, curve_b, 0, execution).variance;
+}
+
+std::pair<double, double> auc_interval(const RocCurve& curve, double level, AucMethod method) {
+  const double area = curve.auc;
+  if (method != AucMethod::score) {
+    const auto [variance, df] = uncertainty_of(curve, 0);
+    const double margin = critical_value(level, df) * std::sqrt(variance);
+    if (method == AucMethod::wald)
+      return {std::clamp(area - margin, 0.0, 1.0), std::clamp(area + margin, 0.0, 1.0)};
+    // Without a variance the logit has no standard error, and the score interval takes its place.
+    constexpr double rounding = 1e-24;
+    if (variance > rounding) {
+      const double factor = std::exp(margin / (area * (1 - area)));
+      return {area / (area + ((1 - area) * factor)), area / (area + ((1 - area) / factor))};
+    }
+  }
+  const auto [low, high] = score_interval(curve, level);
+  return {low, std::min(high + shortfall(curve.sampling, area, 0.5), 1.0)};
 }
 
 AucComparison compare_aucs(const Outcomes& a, const RocCurve& curve_a, const Outcomes& b,
-                           const RocCurve& curve_b, const Execution& execution) {
-  const double variance = auc_difference_variance(a, curve_a, b, curve_b, execution);
-  return z_test(curve_a.auc - curve_b.auc, variance);
+                           const RocCurve& curve_b, const Execution& execution, AucMethod method) {
+  return test_of(curve_a, curve_b,
+                 paired_uncertainty(a, curve_a, b, curve_b, imagined_units(method), execution),
+                 method);
+}
+
+AucComparison compare_unpaired(const RocCurve& a, const RocCurve& b, AucMethod method) {
+  const Uncertainty first = uncertainty_of(a, imagined_units(method));
+  const Uncertainty second = uncertainty_of(b, imagined_units(method));
+  return test_of(a, b, {first.variance + second.variance, std::min(first.df, second.df)}, method);
+}
+
+Interval difference_interval(const AucComparison& test, double level) {
+  const double margin = critical_value(level, test.degrees_of_freedom) * std::sqrt(test.variance);
+  return {std::clamp(test.difference - margin, -1.0, 1.0),
+          std::clamp(test.difference + margin, -1.0, 1.0)};
+}
+
+Sampling sampling_at(const Outcomes& outcomes, const RocCurve& curve, std::size_t point,
+                     std::size_t positive, const Execution& execution) {
+  require(point <= curve.scores.size(), Cause::argument, "the curve has no point {}", point);
+  Sampling sampling = curve.sampling;
+  if (positive == 0) std::reverse(sampling.weight_norms.begin(), sampling.weight_norms.end());
+  if (outcomes.groups == nullptr) return sampling;
+  const auto predicted = [&](std::size_t first, std::size_t count, std::int32_t* out) {
+    for (std::size_t i = 0; i < count; ++i) {
+      const double score = value_at(outcomes.scores, first + i);
+      const bool called = point > 0 && (curve.reversed ? score <= curve.scores[point - 1]
+                                                       : score >= curve.scores[point - 1]);
+      out[i] = called ? 1 : 0;
+    }
+  };
+  const Predictions predictions{outcomes.scores.rows, outcomes.classes, predicted, outcomes.weights,
+                                outcomes.groups};
+  sampling.groups = sampling_of(predictions, 2, 1, execution).groups;
+  return sampling;
 }
 
 double Proportion::value() const { return ratio(hits, hits + misses); }
 
-// The limits are the roots t of (t - p)^2 = t (1 - t) z^2 / n. The lower root is computed as the
-// product of the roots divided by the upper one, which avoids cancellation and gives exactly 0 at p
-// = 0.
 Interval Proportion::wilson_interval(double level) const {
-  const double z = normal_critical_value(level);
-  const double rows = hits + misses;
-  const double c = z * z / rows;
-  const auto lower = [&](double p, double q) {
-    return p == 0 ? 0 : p * p / (p + (c / 2) + std::sqrt(c * ((p * q) + (c / 4))));
-  };
-  return {lower(hits / rows, misses / rows), 1 - lower(misses / rows, hits / rows)};
+  return proportion_limits(*this, level, normal_df);
+}
+
+Interval rate_interval(const double* matrix, std::size_t classes, std::size_t positive,
+                       Measure measure, const Sampling& sampling, double level) {
+  const std::vector<double>& norms = sampling.weight_norms;
+  require(norms.empty() || norms.size() == classes, Cause::shape,
+          "the sampling has {} classes, but the matrix has {}", norms.size(), classes);
+  const RateCells rate = rate_cells.at(static_cast<std::size_t>(measure));
+  const std::vector<Proportion> by_class = by_true_class(matrix, classes, positive, rate);
+  Proportion all{0, 0};
+  for (const Proportion& own : by_class) all = {all.hits + own.hits, all.misses + own.misses};
+  if (std::isnan(all.value())) return all.wilson_interval(level);
+
+  const double effect = design_effect(sampling);
+  Interval limits{};
+  if (!sampling.fractional || norms.empty()) {
+    limits = Proportion{all.hits / effect, all.misses / effect}.wilson_interval(level);
+  } else if (measure == Measure::precision || measure == Measure::npv) {
+    const std::vector<double> totals = class_totals(matrix, classes);
+    const bool hits_are_positive = measure == Measure::precision;
+    limits = predictive_limits(all, weight_per_row(totals, norms, positive, hits_are_positive),
+                               weight_per_row(totals, norms, positive, !hits_are_positive), effect,
+                               level);
+  } else {
+    limits = out_of(all, stratified_rows(by_class, norms, all) / effect).wilson_interval(level);
+  }
+  if (!sampling.groups.empty())
+    limits = hull(limits, limits_over_groups(sampling, rate, all, level));
+  if (!sampling.cross_validated) return limits;
+  const double chance = chance_rate(matrix, classes, positive, rate);
+  if (measure == Measure::error_rate || measure == Measure::fpr)
+    return {std::max(limits.low - shortfall(sampling, -all.value(), -chance), 0.0), limits.high};
+  return {limits.low, std::min(limits.high + shortfall(sampling, all.value(), chance), 1.0)};
 }
 
 // Let t and p be the vectors of true and predicted class totals, and n the total weight. Kappa and
@@ -314,77 +662,65 @@ BinaryRates binary_rates(const double* matrix, std::size_t classes, std::size_t 
           {fp, tn},
           {tn, fn},
           ratio(tp, tp + ((fp + fn) / 2)),
-          ratio(ratio(tp, tp + fn), ratio(fp, fp + tn)),
-          ratio(ratio(fn, tp + fn), ratio(tn, fp + tn))};
+          ratio(tp, tp + fn) / ratio(fp, fp + tn),
+          ratio(fn, tp + fn) / ratio(tn, fp + tn)};
 }
 
-Interval logit_interval(const RocCurve& curve, double level) {
-  const double z = normal_critical_value(level);
-  const double deviation = std::sqrt(auc_variance(curve));
-  const double area = curve.auc;
-  if (deviation < zero_deviation) return score_interval(curve, z);
-  const double factor = std::exp(z * deviation / (area * (1 - area)));
-  return {area / (area + ((1 - area) * factor)), area / (area + ((1 - area) / factor))};
-}
-
-AucComparison compare_unpaired(const RocCurve& a, const RocCurve& b) {
-  return z_test(a.auc - b.auc, auc_variance(a) + auc_variance(b));
-}
-
-Interval difference_interval(const AucComparison& test, double level) {
-  const double margin = normal_critical_value(level) * std::sqrt(test.variance);
-  return {std::clamp(test.difference - margin, -1.0, 1.0),
-          std::clamp(test.difference + margin, -1.0, 1.0)};
-}
-
-bool are_counts(const Table& weights, const ClassReader& classes) {
-  return !first_fraction(weights) && !(classes && balance_classes(weights, classes));
-}
-
-Warning not_counts_warning(const char* figures) {
-  return warning_of(Warning::Cause::weight,
-                    "the {} count rows by sample_weight, which holds fractions or seems to balance "
-                    "the classes; leave out weights that are not counts, or disregard the {}",
-                    figures, figures);
-}
-
-std::optional<Warning> weight_warning(const Outcomes& outcomes) {
-  if (!outcomes.weights) return std::nullopt;
-  if (const auto row = first_fraction(*outcomes.weights)) {
-    return warning_of(Warning::Cause::weight,
-                      "DeLong's variance counts rows by sample_weight, which is {} in {}; leave "
-                      "out weights that are not counts, or resample the rows",
-                      value_at(*outcomes.weights, *row), row_named(*row));
-  }
-  if (!balance_classes(*outcomes.weights, outcomes.classes)) return std::nullopt;
-  return warning_of(Warning::Cause::weight,
-                    "DeLong's variance counts rows by sample_weight, which seems to balance the "
-                    "classes; leave it out, as it does not change the area");
-}
-
-std::optional<Warning> variance_warning(const Outcomes& outcomes, const RocCurve& curve) {
-  if (!is_zero_variance(auc_variance(curve))) return weight_warning(outcomes);
-  return warning_of(Warning::Cause::certainty,
-                    "DeLong's variance is 0, as the scores separate the classes or are all tied. "
-                    "An interval of no width does not make the area certain; report it with its {} "
-                    "+ {} rows and the interval of method='logit', or add rows",
-                    curve.true_positives.back(), curve.false_positives.back());
-}
-
-std::optional<Warning> p_value_warning(const AucComparison& test) {
-  if (!is_zero_variance(test.variance) || std::abs(test.difference) <= zero_deviation)
+std::optional<Warning> weight_warning(const double* matrix, std::size_t classes,
+                                      const Sampling& sampling) {
+  if (!sampling.weight_norms.empty())
+    return whole_weight_warning(class_totals(matrix, classes), sampling);
+  if (!sampling.fractional && std::all_of(matrix, matrix + (classes * classes), is_whole))
     return std::nullopt;
-  return warning_of(Warning::Cause::certainty,
-                    "DeLong's variance of the difference is 0, so the p-value of 0 means nothing; "
-                    "report the two areas without a test, or add rows");
+  return warning_of(
+      Warning::Cause::weight,
+      "the intervals count this matrix's weights as rows, since the rows' own weights "
+      "are not known; build it from the rows again, with sample_weight");
 }
 
-std::optional<Warning> interval_warning(const AucComparison& test) {
-  if (!is_zero_variance(test.variance)) return std::nullopt;
-  return warning_of(Warning::Cause::certainty,
-                    "DeLong's variance of the difference is 0, and an interval of no width does "
-                    "not make it certain; report the two areas with their own intervals");
+std::optional<Warning> weight_warning(const RocCurve& curve) {
+  return whole_weight_warning({class_weight(curve, false), class_weight(curve, true)},
+                              curve.sampling);
 }
 
 }  // namespace DISCRIMINANT_ABI
+
+void detail::add_sampling(RocCurve& curve, const Outcomes& outcomes, const Execution& execution) {
+  const Predictions rows{outcomes.scores.rows, outcomes.classes, outcomes.classes,
+                         outcomes.weights};
+  curve.sampling = sampling_of(rows, 2, 1, execution);
+  curve.sampling.cross_validated = outcomes.cross_validated;
+  if (outcomes.groups == nullptr) return;
+  GroupResiduals<2> residuals;
+  Placements(execution).for_each(
+      outcomes, curve, [&](std::size_t row, bool positive, double value, double /*saved*/) {
+        add_placement(residuals, outcomes, curve, row, positive, value);
+      });
+  curve.over_groups = residuals.variance();
+}
+
+// Such weights are constant within each class, so that its total is a whole multiple of its Kish
+// size. They differ between the classes by a tenth or more, and bring the totals within 40% of each
+// other.
+std::optional<Warning> detail::balance_warning(const std::vector<double>& totals,
+                                               const std::vector<double>& kish_sizes) {
+  const auto is_nearly_whole = [](double x) { return std::abs(x - std::round(x)) < 1e-9 * x; };
+  Interval weights{HUGE_VAL, 0};
+  Interval sums{HUGE_VAL, 0};
+  for (std::size_t k = 0; k < totals.size(); ++k) {
+    if (totals[k] == 0) continue;
+    const double rows = kish_sizes[k];
+    if (rows < 1.5 || !is_nearly_whole(rows) || !is_nearly_whole(totals[k] / rows))
+      return std::nullopt;
+    const double weight = std::round(totals[k] / rows);
+    weights = hull(weights, {weight, weight});
+    sums = hull(sums, {totals[k], totals[k]});
+  }
+  if (weights.high < 1.1 * weights.low || sums.high >= 1.4 * sums.low) return std::nullopt;
+  return warning_of(Warning::Cause::weight,
+                    "sample_weight seems to balance the classes, but whole weights count as "
+                    "repeated rows in intervals and tests; if they are not frequencies, scale them "
+                    "to sum to 1");
+}
+
 }  // namespace discriminant

@@ -12,6 +12,7 @@
 
 #include "discriminant/roc.hpp"
 #include "metrics/radix_sort.hpp"
+#include "metrics/sampling.hpp"
 #include "support/message.hpp"
 #include "support/table_access.hpp"
 
@@ -296,6 +297,7 @@ RocCurve roc_curve(const Outcomes& outcomes, const Execution& execution) {
     curve.thresholds[i] = between(lower, upper);
   }
   curve.thresholds.back() *= -1;
+  add_sampling(curve, outcomes, execution);
   return curve;
 }
 

@@ -52,6 +52,7 @@ const double* RowAccumulator::add(Moments& moments, const double* row, std::size
   if (weight != 1) {
     block.weights = &weight;
     block.root_weights = &root_weight;
+    if (!is_whole(weight)) moments.provenance.fractional = true;
   }
   block.earlier_weight = moments.weights[k];
   block.mean = &moments.means[k * stride];

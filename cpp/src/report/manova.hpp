@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "discriminant/errors.hpp"
 #include "gaussian/covariance.hpp"
 #include "statistics/moments.hpp"
@@ -9,12 +11,22 @@ namespace discriminant::detail {
 /// The within-class and between-class variation of a one-way MANOVA, which the report and stepwise
 /// selection share. There are n rows and K classes, each of positive weight. W and B are the
 /// within-class and between-class scatter matrices.
-struct Manova {
-  /// Throws `InputError` unless there are at least two classes, more rows than classes, and full
-  /// (not diagonal) scatter matrices.
-  explicit Manova(const Statistics& statistics);
+class Manova {
+  /// With fractional weights, a copy of the statistics in which each class has its Kish size.
+  std::optional<Statistics> resized_;
 
-  double within_df;     ///< n - K
+ public:
+  /// Borrows the statistics. Throws `InputError` unless they are of observed rows in at least two
+  /// classes, with more rows than classes, and have full (not diagonal) scatter matrices.
+  explicit Manova(const Statistics& given);
+  Manova(const Manova&) = delete;
+  Manova& operator=(const Manova&) = delete;
+
+  /// Those whose weights count rows.
+  const Statistics& statistics;
+  /// Set if whole weights do not seem to be frequencies.
+  std::optional<Warning> weight_warning;
+  double within_df;     ///< n - K, or fewer for a pooled scatter of fractional weights
   double between_df;    ///< K - 1
   Covariance within;    ///< S = W / (n - K)
   VectorXd deviations;  ///< the square roots of the diagonal of S
@@ -23,10 +35,5 @@ struct Manova {
   /// sqrt(n_k / (n - K)). With G = `means` * diag(`root_weights`), G G' = B / (n - K).
   VectorXd root_weights;
 };
-
-/// If the weights cannot be frequencies, appends a warning that the results named by `figures`
-/// treated them as such.
-void warn_unless_counts(const Statistics& statistics, bool weights_are_counts, const char* figures,
-                        std::vector<Warning>& warnings);
 
 }  // namespace discriminant::detail

@@ -11,10 +11,18 @@
 #include "discriminant/report.hpp"
 #include "report/manova.hpp"
 #include "solve/solve.hpp"
+#include "support/distributions.hpp"
 #include "support/message.hpp"
 
 namespace discriminant::detail {
 namespace {
+
+/// The classical F-to-enter: the 5% point of F for two classes and many rows.
+constexpr double usual_f_to_enter = 3.84;
+
+/// By default, so many of the candidates are expected to pass F-to-enter by chance, at most. A run
+/// of such entries then soon ends, however many candidates there are.
+constexpr double chance_entries = 0.5;
 
 /// The sweep operator on the pooled correlation matrix, which tracks what each feature adds to a
 /// chosen set. It stores only the diagonal and the chosen columns, so wide data need no square
@@ -40,6 +48,9 @@ class Sweep {
 
   /// Adds a feature that is not collinear, or removes a chosen one.
   void toggle(Index j);
+  /// Accounts for a feature that `separates`, which cannot be swept as its pivot is 0. The contrast
+  /// of the classes that it separates is settled, so no feature gains from that any more.
+  void settle(Index j);
 
  private:
   /// The variance of the rounding error in feature j's residual: its own, plus that which
@@ -145,7 +156,15 @@ void Sweep::toggle(Index j) {
   chosen_.push_back(j);
 }
 
-/// Alternately adds the best feature and removes the worst, until neither passes its F limit.
+void Sweep::settle(Index j) {
+  const VectorXd contrast = between_.col(j).stableNormalized();
+  for (auto row : between_.colwise()) row -= contrast * contrast.dot(row);
+  between_.col(j).setZero();
+  wilks_ = 0;
+}
+
+/// Removes the worst feature if it fails F-to-remove, and otherwise adds the best one if it passes
+/// F-to-enter, until neither happens.
 class StepSearch {
  public:
   StepSearch(const Statistics& statistics, StepLimits limits, const Execution& execution)
@@ -157,16 +176,17 @@ class StepSearch {
     std::set<std::vector<Index>> visited;
     for (;;) {
       runner_.checkpoint();
-      const bool entered = enter();
       if (!remove()) {
-        if (entered) continue;
+        if (enter()) continue;
         break;
       }
       std::vector<Index> chosen = sweep_.chosen();
       std::sort(chosen.begin(), chosen.end());
       if (!visited.insert(std::move(chosen)).second) break;
     }
-    return {std::move(steps_), warnings()};
+    std::vector<Warning> found = warnings();
+    if (steps_.empty()) found.push_back(enter_regardless());
+    return {std::move(steps_), std::move(found)};
   }
 
  private:
@@ -177,36 +197,87 @@ class StepSearch {
   [[nodiscard]] double count() const { return static_cast<double>(sweep_.chosen().size()); }
   [[nodiscard]] Index features() const { return manova_.deviations.size(); }
   [[nodiscard]] double partial_f(double gain, double others) const {
-    return gain * (manova_.within_df - others) / manova_.between_df;
+    return gain * (manova_.within_df - others) / between_df();
   }
+  /// The contrasts of the classes that no perfect separator has settled.
+  [[nodiscard]] double between_df() const {
+    return manova_.between_df - static_cast<double>(separators_.size());
+  }
+  [[nodiscard]] std::size_t selected() const { return sweep_.chosen().size() + separators_.size(); }
+  [[nodiscard]] bool is_saturated() const { return 2 * count() > manova_.within_df; }
 
   void take(Index j, double f) {
     sweep_.toggle(j);
     steps_.push_back({size(j), sweep_.is_chosen(j), sweep_.wilks(), f});
   }
 
-  bool enter() {
-    if (sweep_.chosen().size() >= limits_.max_features || count() + 1 > manova_.within_df)
-      return false;
-    Index best = -1;
-    double max_gain = -1;
+  /// The feature with the highest gain, or -1, among the `candidates` that are neither chosen nor
+  /// collinear.
+  struct Best {
+    Index feature = -1;
+    double gain = -1;
+    double candidates = 0;
+  };
+
+  [[nodiscard]] Best best_candidate() const {
+    Best best;
     for (Index j = 0; j < features(); ++j) {
-      const double gain = sweep_.gain(j);
-      if (sweep_.is_chosen(j) || !(gain > max_gain * margin) || sweep_.is_collinear(j)) continue;
-      best = j;
-      max_gain = gain;
+      if (sweep_.is_chosen(j) || sweep_.is_collinear(j)) continue;
+      ++best.candidates;
+      if (const double gain = sweep_.gain(j); gain > best.gain * margin)
+        best = {j, gain, best.candidates};
     }
-    const double f = partial_f(max_gain, count());
-    if (best < 0 || f < limits_.enter) return false;
-    take(best, f);
+    return best;
+  }
+
+  bool enter_separator() {
+    for (Index j = 0; j < features(); ++j) {
+      // With over half the degrees of freedom used, any column can look like a perfect separator,
+      // so only those that are constant within classes count.
+      if (is_saturated() && manova_.deviations[j] > manova_.noise[j]) continue;
+      if (sweep_.is_chosen(j) || !sweep_.separates(j)) continue;
+      sweep_.settle(j);
+      separators_.push_back(size(j));
+      needed_ = sweep_.chosen().size();
+      steps_.push_back({size(j), true, 0, std::numeric_limits<double>::infinity()});
+      return true;
+    }
+    return false;
+  }
+
+  bool enter() {
+    if (selected() >= limits_.max_features || between_df() < 1) return false;
+    if (enter_separator()) return true;
+    if (count() + 1 > manova_.within_df) return false;
+    const Best best = best_candidate();
+    const double f = partial_f(best.gain, count());
+    if (best.feature < 0 || f < limits_.enter.value_or(usual_f_to_enter)) return false;
+    if (!limits_.enter &&
+        f_tail(f, between_df(), manova_.within_df - count()) * best.candidates > chance_entries)
+      return false;
+    take(best.feature, f);
     return true;
+  }
+
+  /// Selects one feature where none qualifies, since the next step of a pipeline needs a column.
+  Warning enter_regardless() {
+    const Best best = best_candidate();
+    if (best.feature < 0) {
+      steps_.push_back({0, true, 1, 0});  // every column is constant
+    } else {
+      take(best.feature, partial_f(best.gain, 0));
+    }
+    return warning_of(Warning::Cause::option,
+                      "No feature qualifies, so only the best one is selected: {}, with an F of "
+                      "{}. Lower `enter`, if the classes do differ.",
+                      column_named(steps_[0].feature), steps_[0].f);
   }
 
   bool remove() {
     const std::vector<Index>& chosen = sweep_.chosen();
-    const auto worst = std::min_element(chosen.begin(), chosen.end(), [&](Index a, Index b) {
-      return sweep_.gain(a) * margin < sweep_.gain(b);
-    });
+    const auto worst = std::min_element(
+        chosen.begin() + index(needed_), chosen.end(),
+        [&](Index a, Index b) { return sweep_.gain(a) * margin < sweep_.gain(b); });
     if (worst == chosen.end()) return false;
     const double f = partial_f(sweep_.gain(*worst), count() - 1);
     if (f * margin >= limits_.remove) return false;
@@ -216,30 +287,23 @@ class StepSearch {
 
   [[nodiscard]] std::vector<Warning> warnings() const {
     std::vector<Warning> found;
-    const std::size_t chosen = sweep_.chosen().size();
-    const bool saturated = 2 * count() > manova_.within_df;
+    const std::size_t chosen = selected();
     const bool wide = static_cast<double>(features()) > manova_.within_df;
-    if (saturated && (wide || chosen >= 10) && chosen < limits_.max_features) {
+    if (is_saturated() && (wide || chosen >= 10) && chosen < limits_.max_features) {
       const char* const text =
           "Selected {} features with {} degrees of freedom, so most of them only fit noise; set "
           "`max_features`, or raise `enter`.";
       found.push_back(warning_of(Warning::Cause::small_sample, text, chosen, manova_.within_df));
     }
-    std::vector<std::size_t> separating;
-    for (Index j = 0; j < features(); ++j) {
-      // With over half the degrees of freedom used, any column can look like a perfect separator,
-      // so only those that are constant within classes are reported.
-      if (saturated && manova_.deviations[j] > manova_.noise[j]) continue;
-      if (!sweep_.is_chosen(j) && sweep_.separates(j)) separating.push_back(size(j));
-    }
-    if (!separating.empty()) {
+    if (!separators_.empty()) {
       found.push_back(
           warning_of(Warning::Cause::singular_covariance,
-                     "Did not select {}, which separates the classes but within them is constant "
-                     "or determined by the selected columns, and so has no F. If it only restates "
-                     "the label, leave it out; if not, classify by it.",
-                     list_of(Subject::column, separating)));
+                     "Selected {}, which separates classes perfectly: within them it is constant "
+                     "or determined by the other selected columns. If it only restates the label, "
+                     "leave it out.",
+                     list_of(Subject::column, separators_)));
     }
+    if (manova_.weight_warning) found.push_back(*manova_.weight_warning);
     return found;
   }
 
@@ -248,6 +312,9 @@ class StepSearch {
   TaskRunner runner_;
   Sweep sweep_;
   std::vector<Step> steps_;
+  std::vector<std::size_t> separators_;
+  /// So many of the first chosen features stay, because a separator may be perfect only with them.
+  std::size_t needed_ = 0;
 };
 
 }  // namespace
@@ -259,29 +326,21 @@ inline namespace DISCRIMINANT_ABI {
 using namespace detail;
 
 void check_step_limits(const StepLimits& limits) {
-  require(limits.enter >= 0, Cause::option, "`enter` must be a number from 0, not {}",
-          limits.enter);
+  const double enter = limits.enter.value_or(usual_f_to_enter);
+  require(enter >= 0, Cause::option, "`enter` must be a number from 0, not {}", enter);
   require(limits.remove >= 0, Cause::option, "`remove` must be a number from 0, not {}",
           limits.remove);
   require(
-      limits.remove <= limits.enter, Cause::option,
+      limits.remove <= enter, Cause::option,
       "`remove` is {}, which is above enter ({}), so a feature could be added and removed for "
       "ever; lower it to at most that. Both are F values, such as 3.84 and 2.71, and not p-values",
-      limits.remove, limits.enter);
+      limits.remove, enter);
 }
 
 Selection select_stepwise(const Statistics& statistics, const StepLimits& limits,
-                          bool weights_are_counts, const Execution& execution) {
+                          const Execution& execution) {
   check_step_limits(limits);
-  Selection selection = StepSearch(statistics, limits, execution).run();
-  warn_unless_counts(statistics, weights_are_counts, "F values", selection.warnings);
-  if (selection.steps.empty()) {
-    const char* const text =
-        "no feature has an F of `enter` ({}) or more, so none is selected; lower it, if the "
-        "classes do differ";
-    selection.warnings.push_back(warning_of(Warning::Cause::option, text, limits.enter));
-  }
-  return selection;
+  return StepSearch(statistics, limits, execution).run();
 }
 
 }  // namespace DISCRIMINANT_ABI

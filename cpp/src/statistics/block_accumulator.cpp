@@ -38,6 +38,8 @@ Block make_block(Moments& moments, const ClassRows& group, double* root_weights)
     for (const double* w = group.weights; w != end; ++w)
       squares += (*w / heaviest) * (*w / heaviest);
     kish_size = (block.weight / heaviest) * (block.weight / heaviest) / squares;
+    bool& fractional = moments.provenance.fractional;
+    fractional = fractional || !std::all_of(group.weights, end, is_whole);
   }
   block.earlier_weight = moments.weights[k];
   block.mean = &moments.means[k * moments.stride];

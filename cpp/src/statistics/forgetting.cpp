@@ -126,6 +126,7 @@ Statistics with_class_scatters(const Statistics& statistics) {
   }
   split.weights = std::move(pooled.weights);
   split.kish_sizes = std::move(pooled.kish_sizes);
+  split.provenance = pooled.provenance;
   split.clocks = std::move(pooled.clocks);
   split.means = std::move(pooled.means);
   split.mean_remainders = std::move(pooled.mean_remainders);

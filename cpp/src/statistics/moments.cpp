@@ -11,6 +11,7 @@
 #include "support/kernel_dispatch.hpp"
 #include "support/message.hpp"
 #include "support/parallel.hpp"
+#include "support/table_access.hpp"
 
 namespace discriminant::detail {
 namespace {
@@ -114,6 +115,10 @@ double Moments::total_weight() const {
   return std::accumulate(weights.begin(), weights.end(), 0.0);
 }
 
+bool Moments::has_whole_weights() const {
+  return !provenance.fractional && std::all_of(weights.begin(), weights.end(), is_whole);
+}
+
 std::size_t Moments::seen_classes() const {
   return static_cast<std::size_t>(
       std::count_if(weights.begin(), weights.end(), [](double w) { return w > 0; }));
@@ -185,6 +190,7 @@ void Moments::form_scatters(TaskRunner& runner) {
 void Moments::clear() {
   std::fill(weights.begin(), weights.end(), 0.0);
   std::fill(kish_sizes.begin(), kish_sizes.end(), 0.0);
+  provenance = {};
   for (Buffer* buffer : {&means, &mean_remainders, &scatters, &max_residuals}) {
     std::fill(buffer->begin(), buffer->end(), 0.0);
   }
@@ -235,6 +241,7 @@ void Moments::add(const Moments& other, double forgetting_factor) {
     kish_sizes[k] = kish_size;  // the accumulator counted one row
   }
   accumulator.finish();
+  provenance.merge(other.provenance);
   for (std::size_t j = 0; j < features; ++j) {
     max_residuals[j] = std::max(max_residuals[j], other.max_residuals[j]);
     epsilons[j] = std::max(epsilons[j], other.epsilons[j]);

@@ -22,6 +22,19 @@ struct ClassClock {
   double age = 0;      ///< `span`, with each absence counted up to the half-life only
 };
 
+/// What the classical tests must know of the rows, and cannot see in their moments.
+struct Provenance {
+  bool fractional = false;  ///< some weight was not a whole number
+  bool imputed = false;     ///< missing values were estimated
+  bool trimmed = false;     ///< a robust fit left out rows
+  bool unsized = false;     ///< from an old file with fractional weights, which lacks Kish's sizes
+
+  void merge(const Provenance& other) {
+    *this = {fractional || other.fractional, imputed || other.imputed, trimmed || other.trimmed,
+             unsized || other.unsized};
+  }
+};
+
 /// The storage behind `Statistics`: each class's weight and mean, and the centred scatter matrices.
 /// Rows are `stride` doubles apart.
 ///
@@ -76,6 +89,8 @@ struct Moments {
   /// The sample size of class k. Weights count as frequencies, unless they are so small that
   /// Kish's effective size is larger, as when they sum to 1.
   [[nodiscard]] double rows(std::size_t k) const { return std::max(weights[k], kish_sizes[k]); }
+  /// Whether every row's weight is a whole number, also after any forgetting.
+  [[nodiscard]] bool has_whole_weights() const;
   /// The number of classes with positive weight.
   [[nodiscard]] std::size_t seen_classes() const;
 
@@ -132,6 +147,7 @@ struct Moments {
   /// Each class's effective sample size, (sum of weights)^2 / (sum of squared weights), after Kish
   /// (1965). It does not change when all of a class's weights decay.
   std::vector<double> kish_sizes;
+  Provenance provenance;
   /// One for each class, or empty if the rows were not learned under a half-life.
   std::vector<ClassClock> clocks;
   Buffer means;

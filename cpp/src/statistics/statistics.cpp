@@ -196,6 +196,7 @@ Statistics Statistics::select(const std::vector<std::size_t>& classes) const {
   }
   to.max_residuals = from.max_residuals;
   to.epsilons = from.epsilons;
+  to.provenance = from.provenance;
   return selected;
 }
 

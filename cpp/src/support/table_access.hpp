@@ -2,6 +2,7 @@
 
 // Slices of a `Table`, access to its single values, and checks of rows, classes and weights.
 
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -56,6 +57,8 @@ inline double value_at(const Table& table, std::size_t row, std::size_t j = 0) {
 inline double weight_of(const std::optional<Table>& weights, std::size_t row) {
   return weights ? value_at(*weights, row) : 1;
 }
+
+inline bool is_whole(double weight) { return weight == std::floor(weight); }
 
 /// How many of the rows have a positive weight.
 inline std::size_t count_weighted(const std::optional<Table>& weights, std::size_t rows) {

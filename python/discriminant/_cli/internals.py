@@ -11,9 +11,12 @@ from .._analysis.validation.out_of_fold import OutOfFold, results_of
 from .._core import default_threads, max_classes, posteriors_of, replace_file
 from .._estimators.models import OPTIONS, Estimator
 from .._inputs.arguments import thread_count
+from .._inputs.labels import as_labels
+from .._inputs.scores import binary_outcomes
 from .._inputs.sources import Part, RowSource
 from .._inputs.table import Table
-from .._metrics.confusion import BINARY, OVERALL, PROPORTIONS, Confusion
+from .._metrics.confusion import BINARY, OVERALL, PROPORTIONS, Confusion, Tally
+from .._metrics.roc import ROC
 from .._model.named_model import choose
 from .._model.rejection import outcomes_of, rejected_as
 from .._support.errors import Mention, naming, reworded, warn
@@ -56,10 +59,32 @@ def predicted_positions(model: Estimator, features: Array) -> Array:
     return model._model().apply(choose, positions, features, thread_count(model.n_threads))
 
 
-def relabelled(counts: Confusion, labels: Array, pos_label: Label) -> Confusion:
-    result = Confusion(labels, counts.matrix, pos_label)
-    result._counts_rows = counts._counts_rows
-    return result
+def confusion_of(
+    labels: Array,
+    pos_label: Label,
+    positions: tuple[Array, Array],
+    weights: Array | None,
+    groups: Array | None,
+    cross_validated: bool,
+) -> Confusion:
+    """`confusion`, from each row's true and predicted position in the labels."""
+    truth, predicted = (own.renumber(own.classes) for own in map(as_labels, positions))
+    tally = Tally.of(labels, pos_label, truth, predicted, weights, groups)
+    return tally.labelled(labels, pos_label, cross_validated)
+
+
+def curve_of(
+    is_positive: Array,
+    scores: Array,
+    weights: Array | None,
+    groups: Array | None,
+    cross_validated: bool,
+) -> ROC:
+    """`roc`, for rows that may be those of a validation."""
+    labels = as_labels(is_positive)
+    outcomes, positive = binary_outcomes(labels, scores, None, weights)
+    outcomes = outcomes._replace(groups=groups, cross_validated=cross_validated)
+    return ROC(outcomes, labels.classes, positive)
 
 
 def figures_of(report: Summary) -> Figures:

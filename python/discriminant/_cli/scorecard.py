@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from discriminant import ROC, Confusion, confusion, roc
+from discriminant import ROC, Confusion
 
 from .internals import (
     BINARY,
@@ -20,11 +20,12 @@ from .internals import (
     Array,
     Label,
     aligned,
+    confusion_of,
+    curve_of,
     format_interval,
     import_extra,
     one_line,
     rejected_as,
-    relabelled,
     shown,
     shown_list,
 )
@@ -34,11 +35,15 @@ from .reading.batches import Rows
 from .reading.labels import ClassFinder
 
 _COUNTS = ("tp", "fn", "fp", "tn")
-_AREA_INTERVALS = {"auc_interval": "DeLong", "auc_interval_logit": "logit"}
+_AREA_INTERVALS: dict[str, Any] = {
+    "auc_interval": "score",
+    "auc_interval_wald": "wald",
+    "auc_interval_logit": "logit",
+}
 _PLOT_FORMATS = ("png", "svg", "pdf", "jpg", "jpeg")
 _WEIGHT_WARNING = (
-    "each interval counts rows by --weight, which does not seem to hold counts; "
-    "leave --weight out, or disregard the intervals"
+    "--weight seems to balance the classes, but whole weights count as repeated rows in the "
+    "intervals; if they are not frequencies, scale them to sum to 1"
 )
 
 #: Draws the ROC curves. It takes them by class index, and the classes.
@@ -54,6 +59,8 @@ class Predictions(NamedTuple):
     #: or of the positive one.
     scores: Array
     weights: Array | None
+    groups: Array | None = None
+    cross_validated: bool = False
 
 
 def by_label(
@@ -104,7 +111,7 @@ def present(
     positive = positive_class(classes, options.pos_label)
     matrix, curves = _confusion(predictions, positive), _curves(predictions, len(classes), positive)
     plot(curves, classes)
-    areas, flat = _areas(curves, classes)
+    areas = _areas(curves, classes)
     mean = float(np.mean([area["auc"] for area in areas])) if areas else math.nan
     label = None if positive is None else predictions.labels[positive]
     if predictions.rejected is not None:
@@ -115,7 +122,7 @@ def present(
             *([f"\nrejected  {more['rejected']:.4f}"] if "rejected" in more else []),
             sep="\n",
         )
-        print("", _area_table(areas, mean, flat), sep="\n")
+        print("", _area_table(areas, mean), sep="\n")
         return
     report = {
         "rows": rows.used,
@@ -159,27 +166,25 @@ def _plot_format(name: str) -> str:
 
 def _confusion(predictions: Predictions, positive: int | None) -> Confusion:
     """The confusion matrix, with a row for each of the model's classes even if it has no rows."""
-    every = np.arange(len(predictions.labels))
-    counts = confusion(
-        predictions.truth, predictions.predicted, sample_weight=predictions.weights, labels=every
-    )
-    return relabelled(
-        counts, predictions.labels, None if positive is None else predictions.labels[positive]
-    )
+    labels, truth, predicted, _, _, weights, groups, cross_validated = predictions
+    label = None if positive is None else labels[positive]
+    return confusion_of(labels, label, (truth, predicted), weights, groups, cross_validated)
 
 
 def _curves(predictions: Predictions, classes: int, positive: int | None) -> dict[int, ROC]:
     """The positive class against the rest, or each class in turn if there is none."""
     known: Any = slice(None) if len(predictions.labels) == classes else predictions.truth < classes
     truth, scores = predictions.truth[known], predictions.scores[known]
-    weights = None if predictions.weights is None else predictions.weights[known]
+    weights, groups = (
+        None if own is None else own[known] for own in (predictions.weights, predictions.groups)
+    )
     present = np.bincount(truth, weights, minlength=classes) > 0
     curves = {}
     for k in range(classes) if positive is None else [positive]:
         if present[k] and present.sum() > 1:
             towards = scores[:, k] if positive is None else scores
             towards = -towards if classes == 2 and k == 0 else towards
-            curves[k] = roc(truth == k, towards, sample_weight=weights)
+            curves[k] = curve_of(truth == k, towards, weights, groups, predictions.cross_validated)
     if not curves or (positive is None and len(curves) < classes):
         absent = shown_list(predictions.labels[:classes][~present])
         warn(f"the data have no rows of class {absent}, which therefore has no AUC")
@@ -195,48 +200,27 @@ def _draw(curves: dict[int, ROC], classes: Array, axes: Any) -> None:
         curve.plot(axes, label=classes[k], point="youden" if marked else None)
 
 
-def _areas(curves: dict[int, ROC], classes: Array) -> tuple[list[dict[str, Any]], list[Label]]:
-    """Each curve's area and intervals, and the classes whose DeLong interval has no width.
-
-    The library's warnings are reworded for the command line.
-    """
-    areas, flat = [], []
-    for k, curve in curves.items():
-        with warnings.catch_warnings(record=True) as caught:
-            intervals = curve.auc_interval(), curve.auc_interval(method="logit")
-        areas.append(
+def _areas(curves: dict[int, ROC], classes: Array) -> list[dict[str, Any]]:
+    """Each curve's area and intervals. The library's warning is reworded for the command line."""
+    with warnings.catch_warnings(record=True) as caught:
+        areas = [
             {"label": classes[k], "auc": curve.auc}
-            | dict(zip(_AREA_INTERVALS, intervals, strict=True))
-        )
-        for warning in caught:
-            cause = getattr(warning.message, "cause", None)
-            if cause == "certainty":
-                flat.append(classes[k])
-            else:
-                warn(_WEIGHT_WARNING if cause == "weight" else str(warning.message))
-    if flat:
-        warn(
-            f"the AUC of class {shown_list(flat)} has no interval by DeLong, as the scores "
-            "separate it from the rest or are all tied; that does not make the AUC certain, so "
-            "report the logit interval, or add rows"
-        )
-    return areas, flat
+            | {key: curve.auc_interval(method=way) for key, way in _AREA_INTERVALS.items()}
+            for k, curve in curves.items()
+        ]
+    if caught:
+        warn(_WEIGHT_WARNING)
+    return areas
 
 
-def _area_table(areas: list[dict[str, Any]], mean: float, flat: list[Label]) -> str:
+def _area_table(areas: list[dict[str, Any]], mean: float) -> str:
     if not areas:
         return "AUC  undefined"
-    lines = [
-        ["against the rest", "AUC", *(f"95% interval ({way})" for way in _AREA_INTERVALS.values())]
-    ]
+    lines = [["against the rest", "AUC", "95% interval"]]
     for area in areas:
-        spans = [
-            "undefined" if math.isnan(area[key][0]) else format_interval(*area[key])
-            for key in _AREA_INTERVALS
-        ]
-        if area["label"] in flat:
-            spans[0] = "undefined"
-        lines.append([one_line(area["label"]), f"{area['auc']:.4f}", *spans])
+        low, high = area["auc_interval"]
+        span = "undefined" if math.isnan(low) else format_interval(low, high)
+        lines.append([one_line(area["label"]), f"{area['auc']:.4f}", span])
     if len(areas) == 1:
         return aligned(list(zip(*lines, strict=True))[1:])
-    return aligned([*lines, ["(mean)", f"{mean:.4f}", "", ""]])
+    return aligned([*lines, ["(mean)", f"{mean:.4f}", ""]])

@@ -20,6 +20,8 @@ class Outcomes(NamedTuple):
     scores: Array
     weights: Array | None
     reversed: bool = False  # low scores are the positive ones
+    groups: Array | None = None  # each row's group, from 0
+    cross_validated: bool = False
 
 
 def binary_outcomes(

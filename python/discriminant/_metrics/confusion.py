@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from .._inputs.labels import (
     union_of,
 )
 from .._inputs.numbers import as_weights
-from .._inputs.sources import in_memory
+from .._inputs.sources import in_memory, summed
 from .._support.errors import core_warnings, error, warn
 from .._support.text import aligned, format_interval, format_weight, one_line
 from .._support.types import Array, Data, Label, frozen
@@ -50,18 +50,22 @@ PROPORTIONS = (
 
 
 class Confusion:
-    """True against predicted classes. A rate with a zero denominator is NaN.
+    """True against predicted classes. A rate of 0 / 0 is NaN.
 
     `confusion` makes one. The binary counts and rates set the positive class against all others.
     """
-
-    #: False if the rows had weights that are not counts, which makes the intervals meaningless.
-    _counts_rows = True
 
     def __init__(self, labels: Array, matrix: Array, pos_label: Label = None) -> None:
         self._labels = frozen(labels)
         self._matrix = frozen(matrix)
         self._pos_label = pos_label
+        self._sampling = _core.Sampling()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Earlier releases stored only whether the weights were counts of rows.
+        sampling = _core.Sampling()
+        sampling.fractional = not state.get("_counts_rows", True)
+        vars(self).update({"_sampling": sampling} | state)
 
     @property
     def labels(self) -> Array:
@@ -98,20 +102,18 @@ class Confusion:
         """Matthews' correlation of the true and the predicted classes."""
         return self._rate("mcc")
 
-    def _from_core(self, name: str) -> Any:
-        """A number, or for a proportion the core's `Proportion`."""
-        if name in OVERALL:
-            return _core.overall_rates(self._matrix)[name]
-        rates = _core.binary_rates(self._matrix, positive_position(self._labels, self._pos_label))
-        return rates["recall" if name in ("sensitivity", "tpr") else name]
+    def _position(self, name: str) -> int:
+        """That of the positive class, if this rate needs one."""
+        return -1 if name in OVERALL else positive_position(self._labels, self._pos_label)
 
     def _rate(self, name: str) -> float:
-        found = self._from_core(name)
-        return float(found.value if name in PROPORTIONS else found)
+        if name in OVERALL:
+            return _core.overall_rates(self._matrix)[name]
+        return _core.binary_rates(self._matrix, self._position(name))[name]
 
     def _count(self, name: str) -> float:
         """One of the four binary counts, as an integer unless the rows had weights."""
-        count: float = self._matrix.dtype.type(self._from_core(name)).item()
+        count: float = self._matrix.dtype.type(self._rate(name)).item()
         return count
 
     @property
@@ -168,7 +170,7 @@ class Confusion:
 
     @property
     def positive_likelihood_ratio(self) -> float:
-        """Sensitivity / (1 - specificity)."""
+        """Sensitivity / (1 - specificity), which is infinite at perfect specificity."""
         return self._rate("positive_likelihood_ratio")
 
     @property
@@ -177,7 +179,11 @@ class Confusion:
         return self._rate("negative_likelihood_ratio")
 
     def interval(self, rate: str, level: float = 0.95) -> tuple[float, float]:
-        """Wilson's confidence interval, as (low, high). It warns if the weights are not counts.
+        """Wilson's confidence interval, as (low, high).
+
+        With fewer than ten hits or misses it is extended, so that it keeps its level. It allows
+        for fractional weights and, on the matrix of a `Validation`, for groups and shared training
+        rows.
 
         Parameters
         ----------
@@ -186,15 +192,16 @@ class Confusion:
             'sensitivity', 'tpr', 'specificity', 'fpr' or 'npv'.
         level : float, default 0.95
         """
-        proportion = self._from_core(arguments.choice("rate", rate, *PROPORTIONS))
-        ends: tuple[float, float] = proportion.wilson_interval(arguments.level(level))
-        if not self._is_counted():
-            warn(*core_warnings(_core.not_counts_warnings("intervals")))
+        name = arguments.choice("rate", rate, *PROPORTIONS)
+        measure = getattr(_core.Measure, "recall" if name in ("sensitivity", "tpr") else name)
+        ends = _core.rate_interval(
+            self._matrix, self._position(name), measure, self._sampling, arguments.level(level)
+        )
+        warn(*self._warnings())
         return ends
 
-    def _is_counted(self) -> bool:
-        whole = self._matrix.dtype.kind != "f" or _core.are_counts(self._matrix.ravel(), None)
-        return self._counts_rows and whole
+    def _warnings(self) -> list[Exception]:
+        return core_warnings(_core.weight_warnings(self._matrix, self._sampling))
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the matrix, on `ax` or a new figure."""
@@ -207,8 +214,8 @@ class Confusion:
         lines = [aligned([["true \\ predicted", *names], *rows])]
         if len(self._labels) > MAX_PRINTED:
             lines.append(f"(the first {MAX_PRINTED} of {len(self._labels)} classes)")
-        counted = self._is_counted()
-        summary = [["", "", "95% interval (Wilson)"]] * counted + self._rates(OVERALL, counted)
+        counted = not self._warnings()
+        summary = [["", "", "95% interval"]] * counted + self._rates(OVERALL, counted)
         if (positive := self._positive()) is not None:
             summary.append(["positive class", one_line(positive), ""])
             summary += self._rates(BINARY, counted)
@@ -226,11 +233,49 @@ class Confusion:
 
     def _positive(self) -> Label:
         """The positive class, or None if there is none."""
-        try:
-            position = positive_position(self._labels, self._pos_label)
-        except ValueError:
-            return None
+        position = optional_position(self._labels, self._pos_label)
         return self._labels[position] if position >= 0 else None
+
+
+def optional_position(labels: Array, pos_label: Label) -> int:
+    """Where the positive class stands in the labels, or -1 if there is none."""
+    try:
+        return positive_position(labels, pos_label)
+    except ValueError:
+        return -1
+
+
+class Tally(NamedTuple):
+    """A confusion matrix, and what its intervals need. The tallies of separate rows add up."""
+
+    matrix: Array
+    sampling: _core.Sampling
+
+    @classmethod
+    def of(
+        cls,
+        labels: Array,
+        pos_label: Label,
+        truth: _core.LabelIndex,
+        predicted: _core.LabelIndex,
+        weights: Array | None,
+        groups: Array | None = None,
+    ) -> Tally:
+        """`truth` and `predicted` give positions in the labels."""
+        count, positive = len(labels), optional_position(labels, pos_label)
+        matrix = _core.confusion_matrix(truth, predicted, weights, count).reshape(count, -1)
+        sampling = _core.sampling_of(truth, predicted, weights, groups, count, positive)
+        return cls(matrix.astype(np.int64) if weights is None else matrix, sampling)
+
+    @classmethod
+    def total(cls, *parts: Tally) -> Tally:
+        return cls._make(summed(*fields) for fields in zip(*parts, strict=True))
+
+    def labelled(self, labels: Array, pos_label: Label, cross_validated: bool = False) -> Confusion:
+        result = Confusion(labels, self.matrix, pos_label)
+        result._sampling = self.sampling
+        result._sampling.cross_validated = cross_validated
+        return result
 
 
 def confusion(
@@ -251,7 +296,8 @@ def confusion(
         The class for the binary rates. It defaults to 1 for 0/1, -1/1 and boolean labels, and is
         never guessed for others.
     sample_weight : array-like of shape (n_rows,), optional
-        Frequencies: a row of weight 2 counts as two rows.
+        Whole weights are frequencies. With any other, each class counts as Kish's effective number
+        of rows in the intervals.
     labels : array-like, optional
         The order of the matrix. It must hold every label that occurs, and may hold others.
 
@@ -275,11 +321,7 @@ def confusion(
     rows, columns = (
         each.renumber(positions_in(labels, each.classes)) for each in (truth, predicted)
     )
-    matrix = _core.confusion_matrix(rows, columns, weights, len(labels))
-    counts = matrix.astype(np.int64) if weights is None else matrix
-    result = Confusion(labels, counts.reshape(len(labels), -1), pos_label)
-    result._counts_rows = weights is None or _core.are_counts(weights, rows)
-    return result
+    return Tally.of(labels, pos_label, rows, columns, weights).labelled(labels, pos_label)
 
 
 def _in_order(listed: Labels, **seen: Labels) -> Array:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
@@ -43,11 +42,11 @@ class ROC:
         index: Data = None,
     ) -> None:
         # The paired test needs the rows later, when the caller's arrays may have changed.
-        lookup, scores, weights, reverse = outcomes
+        lookup, scores, weights, *rest = outcomes
         self._is_positive = lookup.read().astype(bool)
         weights = None if weights is None else weights.copy()
-        self._outcomes = Outcomes(
-            as_labels(self._is_positive, "y", threads).lookup, scores.copy(), weights, reverse
+        self._outcomes = Outcomes._make(
+            [as_labels(self._is_positive, "y", threads).lookup, scores.copy(), weights, *rest]
         )
         self._classes = classes
         self._positive = positive
@@ -84,48 +83,42 @@ class ROC:
 
     @property
     def auc_variance(self) -> float:
-        """DeLong's estimate, with the warnings of `auc_interval`. NaN if a class has one row."""
-        warn(*self._variance_warnings())
+        """DeLong's estimate, with the allowances of `auc_interval`. NaN if a class has one row."""
+        warn(*self._warnings())
         return self._curve.auc_variance()
 
     def auc_interval(
-        self, level: float = 0.95, *, method: Literal["wald", "logit"] = "wald"
+        self, level: float = 0.95, *, method: Literal["score", "wald", "logit"] = "score"
     ) -> tuple[float, float]:
-        """A confidence interval from DeLong's variance, as (low, high).
+        """A confidence interval for the area, as (low, high).
 
-        It warns if the interval has no width, or if the weights are not counts of rows.
+        It allows for fractional weights and, on the curve of a `Validation`, for groups and shared
+        training rows. It is NaN if a class has only one row, or lies in only one group.
 
         Parameters
         ----------
         level : float, default 0.95
-        method : {'wald', 'logit'}, default 'wald'
-            'wald' is symmetric and clipped to 0..1, as in pROC. 'logit' keeps its level better
-            with few rows or a high area, and has a width even if the classes are separated.
+        method : {'score', 'wald', 'logit'}, default 'score'
+            'score' keeps its level with few rows and with a high area. 'wald' is pROC's symmetric
+            interval, and 'logit' is the same on the logit scale. Those two need many rows.
         """
-        level = arguments.level(level)
-        if arguments.choice("method", method, "wald", "logit") == "logit":
-            warn(*self._weight_warnings())
-            return _core.logit_interval(self._curve, level)
-        warn(*self._variance_warnings())
-        return self._curve.auc_interval(level)
+        chosen = arguments.choice("method", method, "score", "wald", "logit")
+        ends = self._curve.auc_interval(arguments.level(level), getattr(_core.AucMethod, chosen))
+        warn(*self._warnings())
+        return ends
 
-    def _weight_warnings(self) -> list[Exception]:
-        return core_warnings(_core.weight_warnings(self._outcomes))
-
-    def _variance_warnings(self) -> list[Exception]:
-        return core_warnings(_core.variance_warnings(self._outcomes, self._curve))
+    def _warnings(self) -> list[Exception]:
+        return core_warnings(self._curve.weight_warnings())
 
     def _interval_text(self, digits: int) -> str | None:
         """The 95% interval, unless it is undefined or would mislead."""
-        low, high = self._curve.auc_interval(0.95)
-        return (
-            None
-            if np.isnan(low) or self._variance_warnings()
-            else format_interval(low, high, digits)
-        )
+        low, high = self._curve.auc_interval(0.95, _core.AucMethod.score)
+        return None if np.isnan(low) or self._warnings() else format_interval(low, high, digits)
 
-    def compare(self, other: ROC, *, paired: bool = True) -> AUCComparison:
-        """DeLong's test of this area against another.
+    def compare(
+        self, other: ROC, *, paired: bool = True, method: Literal["score", "wald"] = "score"
+    ) -> AUCComparison:
+        """Test this area against another, with the allowances of `auc_interval`.
 
         Parameters
         ----------
@@ -133,6 +126,9 @@ class ROC:
         paired : bool, default True
             Whether the other curve is of another score on the same rows. If not, the two must
             share no subject.
+        method : {'score', 'wald'}, default 'score'
+            'wald' is DeLong's test, as in pROC. 'score' adds a term to its variance that keeps
+            the level with few rows, and vanishes with many.
 
         Returns
         -------
@@ -147,8 +143,11 @@ class ROC:
                 TypeError,
                 type=type(other).__name__,
             )
+        way = getattr(_core.AucMethod, arguments.choice("method", method, "score", "wald"))
         if arguments.flag("paired", paired):
-            figures = _core.compare_aucs(self._outcomes, self._curve, other._outcomes, other._curve)
+            figures = _core.compare_aucs(
+                self._outcomes, self._curve, other._outcomes, other._curve, way
+            )
             if are_other_rows(self._index, other._index, self._is_positive):
                 warn(
                     error(
@@ -159,11 +158,9 @@ class ROC:
                         UserWarning,
                     )
                 )
-            warnings = self._weight_warnings()
         else:
-            figures = _core.compare_unpaired(self._curve, other._curve)
-            warnings = self._variance_warnings() or other._variance_warnings()
-        warn(*(core_warnings(_core.p_value_warnings(figures)) or warnings))
+            figures = _core.compare_unpaired(self._curve, other._curve, way)
+        warn(*(self._warnings() or other._warnings()))
         return AUCComparison._of(*figures)
 
     def partial_auc(
@@ -201,7 +198,8 @@ class ROC:
     ) -> OperatingPoint:
         """The best threshold by one rule, which is Youden's unless another is given.
 
-        Of equally good points, the one with the fewest positive calls is chosen.
+        Of equally good points, the one with the fewest positive calls is chosen. Its intervals
+        allow for its having been chosen on these rows.
 
         Parameters
         ----------
@@ -234,7 +232,7 @@ class ROC:
             point = self._curve.youden_point()
         else:
             point = self._curve.closest_point()
-        return OperatingPoint(float(self.thresholds[point]), self._confusion(point))
+        return OperatingPoint(float(self.thresholds[point]), self._confusion(point, optimized=True))
 
     def _cheapest_point(self, costs: object, prevalence: object) -> int:
         allowed = "2 by 2, with true classes in rows, in the order of the sorted labels"
@@ -249,7 +247,7 @@ class ROC:
         """The confusion matrix that a threshold gives on the curve's rows."""
         return self._confusion(self._curve.point_at(arguments.number("threshold", threshold)))
 
-    def _confusion(self, point: int) -> Confusion:
+    def _confusion(self, point: int, optimized: bool = False) -> Confusion:
         alarms, hits = self._curve.false_positives, self._curve.true_positives
         matrix = np.array(
             [[called[-1] - called[point], called[point]] for called in (alarms, hits)]
@@ -257,12 +255,9 @@ class ROC:
         if self._outcomes.weights is None:
             matrix = matrix.astype(np.int64)
         result = Confusion(self._classes, self._reordered(matrix), self._classes[self._positive])
-        result._counts_rows = self._is_counted
+        result._sampling = self._curve.sampling_at(self._outcomes, point, self._positive)
+        result._sampling.optimized = optimized
         return result
-
-    @cached_property
-    def _is_counted(self) -> bool:
-        return not self._weight_warnings()
 
     def _reordered(self, matrix: Array) -> Array:
         """Convert a 2 by 2 matrix between the order (negative, positive) and that of the sorted
@@ -296,13 +291,10 @@ class ROC:
         return plot_roc(self, self._interval_text(3), ax, x, label, marked)
 
     def __repr__(self) -> str:
-        low, high = _core.logit_interval(self._curve, 0.95)
-        logit = format_interval(low, high) if self._is_counted and not np.isnan(low) else None
         return aligned(
             [
                 ["AUC", f"{self.auc:.4f}"],
-                ["95% interval (DeLong)", self._interval_text(4) or "none: see auc_interval"],
-                ["95% interval (logit)", logit or "none: see auc_interval"],
+                ["95% interval", self._interval_text(4) or "none: see auc_interval"],
                 ["positive class", one_line(self._classes[self._positive])],
                 ["positives", format_weight(self._curve.true_positives[-1])],
                 ["negatives", format_weight(self._curve.false_positives[-1])],
@@ -312,12 +304,14 @@ class ROC:
 
     def __getstate__(self) -> tuple[Any, ...]:
         index = None if self._index is None else np.asarray(self._index)
-        return self._is_positive, *self._outcomes[1:], self._classes, self._positive, index
+        rows = self._outcomes
+        return self._is_positive, *rows[1:4], self._classes, self._positive, index, *rows[4:]
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
-        is_positive, scores, weights, reverse, classes, positive, *index = state
-        outcomes = Outcomes(as_labels(is_positive).lookup, scores, weights, reverse)
-        ROC.__init__(self, outcomes, classes, positive, 0, *index)
+        # Earlier releases stored no groups, and the first one no index.
+        is_positive, scores, weights, reverse, classes, positive, *later = state
+        outcomes = Outcomes(as_labels(is_positive).lookup, scores, weights, reverse, *later[1:])
+        ROC.__init__(self, outcomes, classes, positive, 0, *later[:1])
 
 
 def _only_one(**options: Any) -> tuple[str, Any]:
@@ -346,7 +340,8 @@ def roc(
     pos_label : int, bool or str, optional
         It defaults to 1 for 0/1, -1/1 and boolean labels, and is never guessed for others.
     sample_weight : array-like of shape (n_rows,), optional
-        Frequencies: a row of weight 2 counts as two rows.
+        Whole weights are frequencies. With any other, each class counts as Kish's effective number
+        of rows in intervals and tests.
     levels : array-like, optional
         The ratings from lowest to highest. An ordered categorical needs none.
 

@@ -94,10 +94,15 @@ def decision_curve(
     weights: Data,
     threads: int,
     index: Any,
+    groups: Array | None = None,
+    cross_validated: bool = False,
 ) -> ROC:
     """The ROC curve of `decision_function`.
 
     That grows towards the second class, so the curve is reversed if the first is the positive one.
     """
     outcomes, _ = binary_outcomes(labels, decisions, classes[positive], weights)
-    return ROC(outcomes._replace(reversed=positive == 0), classes, positive, threads, index)
+    outcomes = outcomes._replace(
+        reversed=positive == 0, groups=groups, cross_validated=cross_validated
+    )
+    return ROC(outcomes, classes, positive, threads, index)

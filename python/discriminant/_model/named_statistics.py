@@ -139,8 +139,6 @@ class Gathered(NamedTuple):
     elapsed: Elapsed = _NO_TIME
     warnings: tuple[Exception, ...] = ()
     outliers: Outliers | None = None
-    #: False if the weights were checked, and are not counts of rows.
-    are_counts: bool = True
     #: If the source codes its labels, the value that `y` has for each class.
     found_labels: Array | None = None
 
@@ -154,12 +152,10 @@ def gather(
     options: _core.Options,
     threads: int,
     scatter: _core.Scatter | None = None,
-    check_counts: bool = False,
 ) -> Gathered:
     """The first step of a fit: the statistics of a source's rows.
 
     With a `scatter`, the rows are one chunk of a stream, so there is no EM or robust fit.
-    `check_counts` also checks whether the weights are counts of rows.
     """
     if scatter is not None or not source.whole:
         options.check_parts()
@@ -171,7 +167,7 @@ def gather(
             "partitions to partial_fit one by one",
             name="half_life",
         )
-    work = partial(_gather_part, options, scatter, check_counts)
+    work = partial(_gather_part, options, scatter)
     total = source.reduce(work, partial(_total, options), threads)
     found = total.statistics.schema.classes
     names = source.class_names(found)
@@ -208,13 +204,12 @@ def gather_unlabelled(source: RowSource, threads: int) -> NamedStatistics:
 
 def _gather_as_one(part: Part, threads: int) -> Gathered:
     labelled = part._replace(y=np.zeros(part.table.count, dtype=np.uint8))
-    return _gather_part(NO_OPTIONS, _core.Scatter.diagonal, False, labelled, threads)
+    return _gather_part(NO_OPTIONS, _core.Scatter.diagonal, labelled, threads)
 
 
 def _gather_part(
     options: _core.Options,
     scatter: _core.Scatter | None,
-    check_counts: bool,
     part: Part,
     threads: int,
 ) -> Gathered:
@@ -247,8 +242,7 @@ def _gather_part(
     if weights is not None and len(kept := np.flatnonzero(core.weights)) < len(classes):
         core, classes = core.select(kept.tolist() or [-1]), classes[kept]
     statistics = NamedStatistics(core, Schema(classes, table.features, table.names), rows)
-    are_counts = not check_counts or weights is None or _core.are_counts(weights, labels.lookup)
-    return Gathered(statistics, Elapsed(table.count, by_class), warnings, outliers, are_counts)
+    return Gathered(statistics, Elapsed(table.count, by_class), warnings, outliers)
 
 
 def _total(options: _core.Options, *parts: Gathered) -> Gathered:
@@ -258,4 +252,4 @@ def _total(options: _core.Options, *parts: Gathered) -> Gathered:
             later.statistics, "the first partition", options=options, elapsed=later.elapsed
         )
         elapsed = elapsed.plus(later.elapsed)
-    return Gathered(total, elapsed, are_counts=all(part.are_counts for part in parts))
+    return Gathered(total, elapsed)

@@ -10,7 +10,7 @@ from ..._support.types import Data
 
 def gather_complete(X: Data, y: Data, weights: Data, scatter: _core.Scatter) -> Gathered:
     try:
-        gathered = gather(row_source(X, y, weights), NO_OPTIONS, 0, scatter, check_counts=True)
+        gathered = gather(row_source(X, y, weights), NO_OPTIONS, 0, scatter)
     except ValueError as raised:
         # The core's message advises `missing='marginalize'`, which the tests do not have.
         fields = vars(raised)

@@ -39,18 +39,22 @@ class Step(NamedTuple):
 class Stepwise(Transformer):
     """Selects the features that separate the classes best together, by Wilks' lambda.
 
-    In turn, the feature with the highest partial F enters and the one with the lowest leaves,
-    until neither passes its limit. A collinear feature never enters. Put it inside the pipeline
-    that is cross-validated. Its F values are the best of many, and so are not tests.
+    The feature with the lowest partial F leaves if it fails its limit. Otherwise the one with the
+    highest enters, if it passes its own. A collinear feature never enters, and a perfect separator
+    always does. If nothing qualifies, the best single feature is selected, with a warning.
+
+    Put it inside the pipeline that is cross-validated. Its F values are the best of many, and so
+    are not tests.
 
     Parameters
     ----------
-    enter : float, default 3.84
-        The least F with which a feature enters.
+    enter : float or None, default None
+        The least F with which a feature enters. None asks for 3.84, and also for a p-value of at
+        most 0.5 over the number of candidates, so that noise seldom enters on wide data.
     remove : float, default 2.71
         The least with which it stays. It cannot be above `enter`.
     max_features : int or None, default None
-        The most that are selected. Set it on wide data, where noise alone passes `enter`.
+        The most that are selected.
 
     Attributes
     ----------
@@ -72,7 +76,7 @@ class Stepwise(Transformer):
     _fitted: tuple[Schema, tuple[Step, ...]] | None = None
 
     def __init__(
-        self, *, enter: float = 3.84, remove: float = 2.71, max_features: int | None = None
+        self, *, enter: float | None = None, remove: float = 2.71, max_features: int | None = None
     ) -> None:
         self.enter, self.remove, self.max_features = enter, remove, max_features
 
@@ -84,17 +88,18 @@ class Stepwise(Transformer):
         X : array-like, data frame or Dask collection of shape (n_rows, n_features)
         y : array-like of shape (n_rows,)
         sample_weight : array-like of shape (n_rows,), optional
-            Frequencies: a row of weight 2 counts as two rows.
+            As for `summary`.
         """
         limits = _core.StepLimits(
-            arguments.number("enter", self.enter),
+            None if self.enter is None else arguments.number("enter", self.enter),
             arguments.number("remove", self.remove),
             arguments.count("max_features", self.max_features),
         )
-        gathered = gather_complete(X, y, sample_weight, _core.Scatter.pooled)
-        core, schema, _ = gathered.statistics
+        # Fractional weights give each class's scatter a scale of its own.
+        scatter = _core.Scatter.pooled if sample_weight is None else _core.Scatter.per_class
+        core, schema, _ = gather_complete(X, y, sample_weight, scatter).statistics
         with schema.naming() as names:
-            steps, found = _core.select_stepwise(core, limits, gathered.are_counts)
+            steps, found = _core.select_stepwise(core, limits)
         warn(*names.warnings(found))
         self._fitted = schema, tuple(map(Step._make, steps))
         return self

@@ -1,5 +1,6 @@
 """The tables of a classical discriminant analysis."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -33,6 +34,17 @@ class Summary:
     def __init__(self, figures: Figures) -> None:
         self._figures = figures
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        figures = state["_figures"]
+        if not figures.rao:
+            # Release 0.2.0 had only the chi-squared tests, whose p-values such a pickle keeps.
+            figures = figures._replace(
+                rao=[(math.nan, math.nan, test[3]) for test in figures.wilks],
+                box_p_value=figures.box[3] if figures.box else math.nan,
+                within_df=float(figures.counts.sum()) - len(figures.counts),
+            )
+        self._figures = figures
+
     @property
     def eigenvalues(self) -> Floats:
         """For each axis, the sum of squares between the classes over that within them."""
@@ -63,9 +75,17 @@ class Summary:
 
     @property
     def wilks(self) -> Significance:
-        """Wilks' lambda of the axes from each one on, with Bartlett's test, as three arrays."""
-        statistic, _, df, p_value = frozen(np.array(self._figures.wilks).T)
-        return Significance(statistic, df, p_value)
+        """Wilks' lambda of the axes from each one on, as three arrays.
+
+        The p-value is that of Rao's F, and `df` is that of its numerator.
+        """
+        statistic, _, df, _ = frozen(np.array(self._figures.wilks).T)
+        return Significance(statistic, df, frozen(np.array(self._figures.rao)[:, 2]))
+
+    @property
+    def wilks_chi_squared(self) -> Significance:
+        """Bartlett's test of `wilks`, as SPSS prints it. With few rows its p-value is too small."""
+        return Significance(*frozen(np.array(self._figures.wilks).T)[1:])
 
     @property
     def univariate(self) -> Significance:
@@ -75,14 +95,19 @@ class Summary:
 
     @property
     def box_m(self) -> Significance | None:
-        """Box's M, with the `df` and `p_value` of its chi-squared. It warns if the rows are few.
+        """Box's M, or None if a class is singular or the statistics are pooled.
 
-        It is None if a class is singular or the statistics are pooled.
+        `df` is the number of constraints that equal covariances meet. The p-value is that of a
+        scaled chi-squared distribution with M's exact mean and variance.
         """
         box = self._figures.box
-        if box is not None:
-            warn(*self._figures.box_notes)
-        return None if box is None else Significance(box[0], *box[2:])
+        return None if box is None else Significance(box[0], box[2], self._figures.box_p_value)
+
+    @property
+    def box_m_chi_squared(self) -> Significance | None:
+        """Box's own chi-squared test of `box_m`. With a small class its p-value is too small."""
+        box = self._figures.box
+        return None if box is None else Significance(*box[1:])
 
     def __repr__(self) -> str:
         return as_text(list(tables_of(self._figures)))
@@ -101,10 +126,12 @@ def summary(X: Data, y: Data = None, sample_weight: Data = None) -> Summary:
     ----------
     X : array-like, data frame or Dask collection of shape (n_rows, n_features), or ClassStatistics
         Finite numbers, in at least as many rows as there are features and classes together.
+        Statistics are refused if a fit estimated missing values in them, or left out outliers.
     y : array-like of shape (n_rows,)
         Labels. Leave them out with statistics.
     sample_weight : array-like of shape (n_rows,), optional
-        Frequencies: a row of weight 2 counts as two rows.
+        Whole weights are frequencies. With any other, each class counts as Kish's effective number
+        of rows, with its weighted mean and covariance.
 
     Raises
     ------
@@ -115,7 +142,7 @@ def summary(X: Data, y: Data = None, sample_weight: Data = None) -> Summary:
     --------
     >>> report = summary([[1], [2], [3], [5], [6], [7]], list("aaabbb"))
     >>> report.univariate.statistic.round(9).tolist(), report.wilks.p_value.round(3).tolist()
-    ([24.0], [0.009])
+    ([24.0], [0.008])
     """
     if isinstance(X, Classifier):
         raise error(
@@ -125,8 +152,7 @@ def summary(X: Data, y: Data = None, sample_weight: Data = None) -> Summary:
             TypeError,
         )
     if not isinstance(X, ClassStatistics):
-        gathered = gather_complete(X, y, sample_weight, _core.Scatter.per_class)
-        return _summary_of(gathered.statistics, gathered.are_counts)
+        return _summary_of(gather_complete(X, y, sample_weight, _core.Scatter.per_class).statistics)
     if y is not None or sample_weight is not None:
         raise error("option", "statistics already hold the labels and weights; pass them alone")
     if (named := X._named) is None or not X.counts.any():
@@ -137,13 +163,13 @@ def summary(X: Data, y: Data = None, sample_weight: Data = None) -> Summary:
     )
 
 
-def _summary_of(statistics: NamedStatistics, are_counts: bool = True) -> Summary:
+def _summary_of(statistics: NamedStatistics) -> Summary:
     core, schema, _ = statistics
     with schema.naming() as names:
-        figures, box_notes, found = _core.summarize(core, are_counts)
+        sizes, figures, box_notes, found = _core.summarize(core)
     warnings = names.warnings(found)
     warn(*warnings)
     notes = [str(each) for each in warnings if vars(each)["cause"] != "collinearity"]
-    return Summary(
-        Figures(schema, np.array(core.weights), notes, names.warnings(box_notes), *figures)
-    )
+    if sizes.tolist() != core.weights.tolist():
+        notes.append("The weights are not whole numbers, so the rows are Kish's effective ones.")
+    return Summary(Figures(schema, sizes, notes, names.warnings(box_notes), *figures))

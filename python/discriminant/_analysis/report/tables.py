@@ -34,10 +34,15 @@ class Figures(NamedTuple):
     centroids: Floats
     box: ChiSquared | None
     dropped: list[int]
+    # The defaults let a pickle of release 0.2.0 open, and `Summary` replaces them.
+    #: For each of `wilks`: Rao's F, the degrees of freedom of its denominator, and the p-value.
+    rao: Sequence[tuple[float, float, float]] = ()
+    box_p_value: float = math.nan
+    within_df: float = math.nan
 
     @property
     def f_df(self) -> tuple[float, float]:
-        return len(self.counts) - 1, float(self.counts.sum()) - len(self.counts)
+        return len(self.counts) - 1, self.within_df
 
 
 def feature_name(schema: Schema, j: int) -> str:
@@ -72,11 +77,11 @@ def tables_of(figures: Figures) -> Iterator[TitledTable]:
         figures.centroids[:, shown],
         cut_note(len(shown), len(counts), "classes"),
     )
-    box = (
-        [["", "M", *_TEST], ["all classes", number(figures.box[0]), *_test(figures.box)]]
-        if figures.box
-        else []
-    )
+    box = []
+    if figures.box:
+        m, _, df, _ = figures.box
+        test = [number(m), format_weight(df), format_p_value(figures.box_p_value)]
+        box = [["", "M", "df", "p"], ["all classes", *test]]
     yield TitledTable(
         "Box's test of equal covariances" + ": none" * (not box),
         box,
@@ -84,12 +89,10 @@ def tables_of(figures: Figures) -> Iterator[TitledTable]:
     )
 
 
-_TEST = ("chi-squared", "df", "p")
-
-
-def _test(test: ChiSquared) -> list[str]:
-    _, chi_squared, df, p_value = test
-    return [number(chi_squared), format_weight(df), format_p_value(p_value)]
+def _wilks_test(figures: Figures, axis: int) -> list[str]:
+    (wilks, _, df, _), (f, denominator_df, p_value) = figures.wilks[axis], figures.rao[axis]
+    denominator = "-" if math.isnan(denominator_df) else format_weight(round(denominator_df, 1))
+    return [small(wilks), number(f), format_weight(df), denominator, format_p_value(p_value)]
 
 
 def cut_note(shown: int, whole: int, which: str) -> list[str]:
@@ -118,14 +121,11 @@ def _axis_tables(figures: Figures) -> Iterator[TitledTable]:
     header = ["axis", "eigenvalue", "share", "cumulative", "canonical correlation"]
     yield TitledTable("Eigenvalues", [header, *rows], notes)
     rows = [
-        [
-            f"{a + 1} to {count}" if a + 1 < count else str(count),
-            small(figures.wilks[a][0]),
-            *_test(figures.wilks[a]),
-        ]
+        [f"{a + 1} to {count}" if a + 1 < count else str(count), *_wilks_test(figures, a)]
         for a in shown
     ]
-    yield TitledTable("Wilks' lambda", [["axes", "lambda", *_TEST], *rows], notes)
+    header = ["axes", "lambda", "F", "df1", "df2", "p"]
+    yield TitledTable("Wilks' lambda", [header, *rows], notes)
 
 
 def _strongest(

@@ -13,7 +13,7 @@ from ..._estimators.base import Discriminant
 from ..._inputs.labels import as_labels, positive_position
 from ..._inputs.matching import row_names
 from ..._inputs.sources import summed
-from ..._metrics.confusion import MAX_PRINTED, Confusion
+from ..._metrics.confusion import MAX_PRINTED, Confusion, Tally
 from ..._metrics.roc import ROC
 from ..._model.evaluation import decision_curve, positive_of
 from ..._model.rejection import outcomes_of
@@ -117,6 +117,8 @@ class Validation:
     def confusion(self, pos_label: Label = None) -> Confusion:
         """The true against the predicted classes.
 
+        Its intervals allow for the groups, and for the training rows that the folds share.
+
         Parameters
         ----------
         pos_label : int, bool or str, optional
@@ -126,17 +128,18 @@ class Validation:
         if pos_label is not None:
             positive_position(classes, pos_label)
         labels = self._outcomes if self._rejected_as == len(classes) else classes
-        matrix = self._results.reduce(partial(_confusion_matrix, len(labels)), summed)
         if pos_label is None and len(labels) > len(classes):
             with suppress(ValueError):
                 # Labels such as 0 and 1 have a default positive class. It is found here, because
                 # with the label of rejected rows added, `Confusion` would not recognise them.
                 pos_label = classes[positive_position(classes, None)]
-        order = labels.argsort()
-        return Confusion(labels[order], matrix[np.ix_(order, order)], pos_label)
+        tally = self._results.reduce(partial(_tally, labels, pos_label), Tally.total)
+        return tally.labelled(np.sort(labels), pos_label, cross_validated=True)
 
     def roc(self, pos_label: Label = None) -> ROC:
         """With two classes, the ROC curve of the held-out `decision_function`.
+
+        Its intervals and tests allow for the groups, and for the folds' shared training rows.
 
         Parameters
         ----------
@@ -149,7 +152,15 @@ class Validation:
             self._settings.threads,
         )
         return decision_curve(
-            labels, rows.decisions, self.classes, positive, rows.weights, threads, self._index
+            labels,
+            rows.decisions,
+            self.classes,
+            positive,
+            rows.weights,
+            threads,
+            self._index,
+            rows.groups,
+            cross_validated=True,
         )
 
     def __repr__(self) -> str:
@@ -223,8 +234,11 @@ def _from_release_0_2(state: dict[str, Any]) -> tuple[Results, Totals, Settings]
             len(totals.schema.classes),
         )
         scaling = temperatures, [0.0] * count, [1.0] * count, 0.0
+        groups = None if totals.fold_names is None else folds
         return (
-            OutOfFold(predictions[0], decisions[0], truth, weights, folds, counts_as, scaling),
+            OutOfFold(
+                predictions[0], decisions[0], truth, weights, folds, counts_as, scaling, groups
+            ),
             totals,
             settings,
         )
@@ -269,12 +283,13 @@ def _by_class(count: int, rows: OutOfFold) -> Floats:
     return _core.error_weights(rows, rows.truth, count)
 
 
-def _confusion_matrix(count: int, rows: OutOfFold) -> Array:
+def _tally(labels: Array, pos_label: Label, rows: OutOfFold) -> Tally:
+    order = labels.argsort()
     truth, chosen = (
-        own.renumber(own.classes) for own in map(as_labels, (rows.truth, rows.outcomes()))
+        own.renumber(order.argsort()[own.classes])
+        for own in map(as_labels, (rows.truth, rows.outcomes()))
     )
-    matrix = _core.confusion_matrix(truth, chosen, rows.weights, count).reshape(count, count)
-    return matrix.astype(np.int64) if rows.weights is None else matrix
+    return Tally.of(labels[order], pos_label, truth, chosen, rows.weights, rows.groups)
 
 
 def _accuracy_table(title: str, names: Array, wrong: Floats, weights: Floats) -> str:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 import numpy as np
 
 from ... import _core
+from ..._inputs.labels import positions_in
 from ..._inputs.sources import chained
 from ..._support.types import Array, Floats
 from .fold_split import FoldSplit, SplitPart
@@ -28,6 +29,8 @@ class OutOfFold(NamedTuple):
     rejected_as: int
     #: The fields of the core's `FoldScaling`, with which the temperature can be changed.
     scaling: tuple[list[float], list[float], list[float], float]
+    #: Each row's position among the groups of all the parts, if the call had groups.
+    groups: Array | None = None
 
     def outcomes(self) -> Array:
         """The predictions, with `rejected_as` for a rejected row."""
@@ -53,18 +56,23 @@ class Recomputed(NamedTuple):
     fold_totals: tuple[_core.Statistics, ...]
 
     def reduce(self, work: Callable[[OutOfFold], T], merge: Callable[..., T]) -> T:
-        return self.split.reduce(partial(_on_part, work, self.options, self.fold_totals), merge)
+        return self.split.reduce(self._on_parts(work), merge)
 
     def map(self, work: Callable[[OutOfFold], Array], sample: Array) -> Array:
-        return self.split.map(partial(_on_part, work, self.options, self.fold_totals), sample)
+        return self.split.map(self._on_parts(work), sample)
+
+    def _on_parts(self, work: Callable[[OutOfFold], T]) -> Callable[[SplitPart, int], T]:
+        return partial(_on_part, work, self.options, self.fold_totals, self.split._assignment.keys)
 
     def collected(self) -> OutOfFold:
         """Brings the results into memory."""
-        *columns, counts_as, scalings = zip(*self.reduce(_listed, chained), strict=True)
-        arrays: Any = (None if own[0] is None else np.concatenate(own) for own in columns)
+        *columns, counts_as, scalings, groups = zip(*self.reduce(_listed, chained), strict=True)
+        *arrays, codes = (
+            None if own[0] is None else np.concatenate(own) for own in (*columns, groups)
+        )
         # A part reports NaN as the temperature of a fold that it has no rows of.
         temperatures = np.fmax.reduce([own[0] for own in scalings]).tolist()
-        return OutOfFold._make([*arrays, counts_as[0], (temperatures, *scalings[0][1:])])
+        return OutOfFold._make([*arrays, counts_as[0], (temperatures, *scalings[0][1:]), codes])
 
 
 Results: TypeAlias = OutOfFold | Recomputed
@@ -92,8 +100,9 @@ def _predicted(
     counts_as = part.totals.rejected_as(options)
     split = part.in_core(counts_as, fold_totals)
     predictions, decisions, scaling, warnings = split.predict(options, threads)
+    groups = part.groups.codes if part.groups else None
     results = OutOfFold(
-        predictions, decisions, part.truth, part.weights, part.folds, counts_as, scaling
+        predictions, decisions, part.truth, part.weights, part.folds, counts_as, scaling, groups
     )
     return results, warnings
 
@@ -102,10 +111,16 @@ def _on_part(
     work: Callable[[OutOfFold], T],
     options: _core.Options,
     fold_totals: tuple[_core.Statistics, ...],
+    all_groups: Array | None,
     part: SplitPart,
     threads: int,
 ) -> T:
-    return work(_predicted(options, fold_totals, part, threads)[0])
+    results = _predicted(options, fold_totals, part, threads)[0]
+    if part.groups and all_groups is not None:
+        # Each part codes its groups by the values that it has itself.
+        places = positions_in(all_groups, part.groups.values).astype(np.int32)
+        results = results._replace(groups=places[part.groups.codes])
+    return work(results)
 
 
 def _listed(results: OutOfFold) -> list[OutOfFold]:

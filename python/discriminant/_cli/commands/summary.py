@@ -26,6 +26,11 @@ def run(options: Namespace) -> None:
         print(report)
 
 
+def _test(test: Any, large_sample: Any) -> dict[str, Any]:
+    chi_squared, _, p_value = large_sample
+    return {**test._asdict(), "chi_squared": chi_squared, "chi_squared_p_value": p_value}
+
+
 def _fields(report: Summary, names: list[str]) -> dict[str, Any]:
     figures = internals.figures_of(report)
     arrays = (
@@ -35,16 +40,15 @@ def _fields(report: Summary, names: list[str]) -> dict[str, Any]:
         "structure",
         "centroids",
     )
-    test = report.box_m
-    box = test._asdict() | {"chi_squared": figures.box[1]} if test and figures.box else None
+    f, df, _ = zip(*figures.rao, strict=True)
     return {
         "dropped": [names[j] for j in figures.dropped],
         "classes": figures.schema.classes,
         "counts": figures.counts,
         **{name: getattr(report, name) for name in arrays},
-        "wilks": report.wilks._asdict() | {"chi_squared": [row[1] for row in figures.wilks]},
+        "wilks": _test(report.wilks, report.wilks_chi_squared) | {"f": f, "denominator_df": df},
         "univariate": report.univariate._asdict(),
-        "box_m": box,
+        "box_m": report.box_m and _test(report.box_m, report.box_m_chi_squared),
         "box_m_note": " ".join(map(str, figures.box_notes)) or None,
         "notes": figures.notes,
     }

@@ -34,7 +34,14 @@ def run(options: Namespace) -> None:
             scores = scores if positive is None else scores[:, positive]
         labels, predicted, rejected = by_label(outcomes, len(classes), held.predictions)
         predictions = Predictions(
-            np.array(labels, dtype=object), held.truth, predicted, rejected, scores, held.weights
+            np.array(labels, dtype=object),
+            held.truth,
+            predicted,
+            rejected,
+            scores,
+            held.weights,
+            held.groups,
+            cross_validated=True,
         )
         figures = {name: getattr(result, name) for name in _CALIBRATION if hasattr(result, name)}
         by_fold = {"folds": folds, "fold_accuracy": result.fold_accuracy}
