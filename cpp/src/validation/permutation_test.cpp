@@ -22,9 +22,9 @@ namespace discriminant::detail {
 namespace {
 
 /// The out-of-fold results of one labelling.
-class Predictions {
+class FoldPredictions {
  public:
-  Predictions(const FoldSplit& split, Scoring scoring)
+  FoldPredictions(const FoldSplit& split, Scoring scoring)
       : split_(split),
         classes_(split.rows.rows),
         decisions_(scoring == Scoring::roc_auc ? split.rows.rows : 0) {}
@@ -103,7 +103,7 @@ class NullDistribution {
     TaskRunner runner(execution);
     runner.run(tasks, runner.workers_for(tasks), [&](std::size_t /*worker*/, std::size_t task) {
       Shuffler::Draw draw;
-      Predictions predicted(split_, scoring_);
+      FoldPredictions predicted(split_, scoring_);
       for (std::size_t p = task * each; p < std::min(found.size(), (task + 1) * each); ++p) {
         shuffler_.shuffle(p, draw);
         const bool solved = std::all_of(models.begin(), models.end(), [&](const auto& model) {
@@ -120,7 +120,7 @@ class NullDistribution {
   [[nodiscard]] double score_by_refitting(std::size_t number, const Execution& execution) const {
     constexpr std::uint64_t max_draws = 1000;
     Shuffler::Draw draw;
-    Predictions predicted(split_, scoring_);
+    FoldPredictions predicted(split_, scoring_);
     for (std::uint64_t attempt = 0;; ++attempt) {
       shuffler_.shuffle(number + (attempt << 32U), draw);
       FoldSplit shuffled = split_;
@@ -200,7 +200,7 @@ PermutationTest permutation_test(const FoldSplit& split, const Options& options,
     scored.decision.uniform_priors = true;
 
   const RowsByFold rows(split);
-  Predictions predicted(split, scoring);
+  FoldPredictions predicted(split, scoring);
   const auto found =
       score_folds(rows, {split, {scored}}, predicted.classes(), predicted.decisions(), execution);
   PermutationTest test;
