@@ -205,12 +205,15 @@ Covariance within_covariance(const Moments& moments, const Options& options);
 Covariance class_covariance(const Moments& moments, std::size_t k, const CovarianceWeights& weights,
                             const Covariance& within, const Options& options);
 
-/// The repair of a singular covariance is stronger with fewer degrees of freedom per feature than
-/// this, since sampling error then dominates.
-inline constexpr double min_rows_per_feature = 4;
+/// The repair of a singular covariance is stronger with under four degrees of freedom per feature,
+/// since sampling error then dominates. The margin keeps the rounding of an effective sample size,
+/// which depends on the order of merging, from deciding.
+inline bool are_few(double degrees_of_freedom, double coupled_features) {
+  return degrees_of_freedom < (4 - 1e-9) * coupled_features;
+}
 
 inline bool is_small_class(double rows, std::size_t coupled_features) {
-  return rows - 1 < min_rows_per_feature * static_cast<double>(coupled_features);
+  return are_few(rows - 1, static_cast<double>(coupled_features));
 }
 
 }  // namespace discriminant::detail

@@ -172,7 +172,7 @@ class Solver {
       if (std::sqrt(covariance.variance(index(j))) <= noise[index(j)]) constant.push_back(j);
     }
     const std::size_t varying = gaussians_.structure().coupled(moments_.features - constant.size());
-    if (degrees_of_freedom_ < min_rows_per_feature * static_cast<double>(varying))
+    if (are_few(degrees_of_freedom_, static_cast<double>(varying)))
       diagnostics_.dropped = std::move(constant);
   }
 
@@ -196,7 +196,7 @@ class Solver {
                                diagnostics_.constant_separators == diagnostics_.separating;
     double share = only_constant ? 0 : min_shrinkage;
     if (!adapts_to_rows(options_) && !singular.view().diagonal() &&
-        degrees_of_freedom_ < min_rows_per_feature * coupled_features()) {
+        are_few(degrees_of_freedom_, coupled_features())) {
       const Correlations correlations =
           correlations_of(singular.view(), singular.view().variances(), runner_);
       share = std::max(share, oracle_shrinkage(correlations, degrees_of_freedom_));
