@@ -108,6 +108,8 @@ void bind_options(py::module_& module) {
       .def_property_readonly("fields", &option_fields)
       .def_property_readonly("scatter", py::overload_cast<const Options&>(&scatter_for))
       .def_property_readonly("rejects", [](const Options& self) { return self.decision.rejects(); })
+      .def_property_readonly("marginalizes",
+                             [](const Options& self) { return self.decision.marginalize; })
       .def_readonly("robust", &Options::robust)
       .def_readonly("half_life", &Options::half_life)
       .def("check", &check_options)

@@ -60,6 +60,7 @@ class Options:
     fields: dict[str, Any]
     scatter: Scatter
     rejects: bool
+    marginalizes: bool
     robust: bool
     half_life: float | None
     def __init__(self, kind: Kind, fields: dict[str, Any], /) -> None: ...

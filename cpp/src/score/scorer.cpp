@@ -119,7 +119,8 @@ LinearForm KernelLayout::linear_form() const {
   return form;
 }
 
-Scorer::Scorer(std::shared_ptr<const Gaussians> fitted, Decision chosen, TaskRunner& runner)
+Scorer::Scorer(std::shared_ptr<const Gaussians> fitted, Decision chosen, TaskRunner& runner,
+               Screening screening)
     : gaussians(std::move(fitted)), decision(std::move(chosen), gaussians->parameters) {
   const std::vector<double>& priors = decision.priors();
   const std::vector<double>& log_priors = decision.log_priors();
@@ -149,7 +150,8 @@ Scorer::Scorer(std::shared_ptr<const Gaussians> fitted, Decision chosen, TaskRun
   map.headroom = std::max(1.0, 1 / decision.temperature());
   rule = decision.for_scores(scores_linearly ? 1 : -0.5, constants_);
   density = {priors.size(), -0.5, density_constants_.data(), Choice::highest, 0, nullptr};
-  if (Float32Layout::is_worth_keeping(map)) screen = Float32Layout(map, rule);
+  if (screening == Screening::if_faster && Float32Layout::is_worth_keeping(map))
+    screen = Float32Layout(map, rule);
   if (decision.decision().marginalize)
     incomplete_rows = std::make_unique<IncompleteRowLayout>(*gaussians, decision, runner);
 }
@@ -203,9 +205,10 @@ void Scorer::build_linear(const VectorXd& centre, TaskRunner& runner) {
   cancellation = (reach.transpose() * coefficients.cwiseAbs()).maxCoeff();
 }
 
-Model model_of(Gaussians gaussians, const Decision& decision, TaskRunner& runner) {
+Model model_of(Gaussians gaussians, const Decision& decision, TaskRunner& runner,
+               Screening screening) {
   auto shared = std::make_shared<const Gaussians>(std::move(gaussians));
-  return Model(std::make_shared<const Scorer>(std::move(shared), decision, runner));
+  return Model(std::make_shared<const Scorer>(std::move(shared), decision, runner, screening));
 }
 
 Model checked_model(Gaussians gaussians, const Decision& decision, TaskRunner& runner) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <limits>
 #include <memory>
@@ -54,9 +55,13 @@ class KernelLayout {
 
 inline constexpr double log_two_pi = 1.8378770664093455;
 
+/// Whether a model keeps a single-precision copy of its factors, which speeds up only `predict`.
+enum class Screening : std::uint8_t { if_faster, never };
+
 /// The state behind a `Model`: the class distributions and the decision, laid out for the kernels.
 struct Scorer {
-  Scorer(std::shared_ptr<const Gaussians> fitted, Decision chosen, TaskRunner& runner);
+  Scorer(std::shared_ptr<const Gaussians> fitted, Decision chosen, TaskRunner& runner,
+         Screening screening = Screening::if_faster);
 
   std::shared_ptr<const Gaussians> gaussians;
   DecisionRule decision;
@@ -109,7 +114,8 @@ inline const Gaussians& gaussians_of(const Model& model) { return *model.scorer(
 
 /// Builds a model from distributions that are already factored and a decision that is already
 /// checked.
-Model model_of(Gaussians gaussians, const Decision& decision, TaskRunner& runner);
+Model model_of(Gaussians gaussians, const Decision& decision, TaskRunner& runner,
+               Screening screening = Screening::if_faster);
 /// Builds a model from unchecked input: checks the distributions and the decision, and factors the
 /// covariances.
 Model checked_model(Gaussians gaussians, const Decision& decision, TaskRunner& runner);

@@ -405,14 +405,15 @@ bool scores_better_as_matrices(const Moments& moments, const Options& options) {
 
 // NOLINTNEXTLINE(misc-no-recursion): formed scatters hold no rows
 Solution solve_with_diagnostics(const Statistics& statistics, const Options& options,
-                                SolveDiagnostics& diagnostics, const Execution& execution) {
+                                SolveDiagnostics& diagnostics, const Execution& execution,
+                                Screening screening) {
   check_options(options, statistics.classes());
   check_stream(options, statistics.classes(), statistics.scatter());
   check_moments(statistics.moments());
   if (scores_better_as_matrices(statistics.moments(), options)) {
     Statistics formed = statistics;
     formed.moments().form_scatters(execution);
-    return solve_with_diagnostics(formed, options, diagnostics, execution);
+    return solve_with_diagnostics(formed, options, diagnostics, execution, screening);
   }
   TaskRunner runner(execution);
   std::vector<std::size_t> seen;
@@ -422,7 +423,7 @@ Solution solve_with_diagnostics(const Statistics& statistics, const Options& opt
   if (seen.size() < statistics.classes())
     return solve_seen(statistics, seen, options, diagnostics, runner);
   Solver solver(statistics.moments(), options, diagnostics, runner);
-  return {model_of(solver.run(), options.decision, runner), solver.warnings()};
+  return {model_of(solver.run(), options.decision, runner, screening), solver.warnings()};
 }
 
 std::optional<Model> single_class_model(const Statistics& statistics, const Options& options) {

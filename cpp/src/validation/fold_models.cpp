@@ -187,9 +187,10 @@ class FoldFitter {
              std::size_t candidate, const Execution& execution) {
     const Options& options = refits_.candidates[candidate];
     const std::optional<Model> single = single_class_model(training, options);
-    const Solution solution =
-        single ? Solution{*single, {}}
-               : without(fold, [&] { return solve(training, options, execution); });
+    const Solution solution = single ? Solution{*single, {}} : without(fold, [&] {
+      SolveDiagnostics unused;
+      return solve_with_diagnostics(training, options, unused, execution, Screening::never);
+    });
     {
       const std::scoped_lock lock(mutex_);
       FoldDiagnostics& found = diagnostics_[candidate];

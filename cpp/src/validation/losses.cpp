@@ -140,11 +140,18 @@ OtherClassSums sum_other_classes(const Buffer& scores, const Buffer& posteriors,
   return sums;
 }
 
-/// The unweighted losses of one row whose true class has a nonzero prior.
-Losses row_losses(const OtherClassSums& others, std::size_t i) {
+struct RowLoss {
+  double log_loss;
+  double brier;
+  double slope;
+  double curvature;
+};
+
+/// The unweighted losses of one row whose true class has a nonzero prior, as in `Losses`.
+RowLoss row_losses(const OtherClassSums& others, std::size_t i) {
   const double rest = others.posteriors[i];
   const double log_odds = others.max_log_odds[i];
-  Losses row;
+  RowLoss row{};
   // The log loss is -log(posterior of the true class), which may underflow. So it is computed from
   // the largest posterior if another class leads, and otherwise by log1p, which is accurate for a
   // small loss.
@@ -203,7 +210,7 @@ Losses task_losses(const OutOfFold& results, double total_weight,
         sums.impossible_brier += share * (1 + others.squares[i]);
         continue;
       }
-      const Losses row = row_losses(others, i);
+      const RowLoss row = row_losses(others, i);
       const bool wrong = !tiles.rescales()
                              ? is_wrong(results, first + i)
                              : others.max_log_odds[i] > 0 ||

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <memory>
 #include <numeric>
 #include <utility>
 
@@ -21,15 +22,27 @@ void for_each_fold_run(const std::int32_t* folds, std::size_t rows, const Visit&
   }
 }
 
+/// Memory that is reused from chunk to chunk. Unlike a vector's, it is not zeroed first.
+class Storage {
+ public:
+  char* reserve(std::size_t bytes) {
+    if (bytes > capacity_) bytes_.reset(new char[bytes]);
+    capacity_ = std::max(capacity_, bytes);
+    return bytes_.get();
+  }
+
+ private:
+  std::unique_ptr<char[]> bytes_;  // NOLINT(*-avoid-c-arrays)
+  std::size_t capacity_ = 0;
+};
+
 /// Copies the listed rows into `storage`, in the table's precision. The copy is row-major if the
 /// table's rows are contiguous, and column-major otherwise.
 template <class Value>
-Table copy_of_rows(const Table& table, const std::vector<std::size_t>& rows,
-                   std::vector<char>& storage) {
+Table copy_of_rows(const Table& table, const std::vector<std::size_t>& rows, Storage& storage) {
   constexpr auto bytes = static_cast<std::ptrdiff_t>(sizeof(Value));
   const std::size_t row_bytes = table.columns * sizeof(Value);
-  storage.resize(rows.size() * row_bytes);
-  char* out = storage.data();
+  char* out = storage.reserve(rows.size() * row_bytes);
   Table copy{out,   rows.size(),    table.columns, static_cast<std::ptrdiff_t>(row_bytes),
              bytes, table.precision};
   if (table.column_stride == bytes) {
@@ -56,8 +69,7 @@ Table copy_of_rows(const Table& table, const std::vector<std::size_t>& rows,
   return copy;
 }
 
-Table copy_of_rows(const Table& table, const std::vector<std::size_t>& rows,
-                   std::vector<char>& storage) {
+Table copy_of_rows(const Table& table, const std::vector<std::size_t>& rows, Storage& storage) {
   return table.precision == Precision::float32 ? copy_of_rows<float>(table, rows, storage)
                                                : copy_of_rows<double>(table, rows, storage);
 }
@@ -109,7 +121,7 @@ void RowsByFold::visit_chunks(std::size_t begin, std::size_t end, double min_byt
   const auto row_bytes = static_cast<double>(table_.columns * sizeof(double));
   const auto enough = static_cast<std::size_t>(std::max(min_bytes / row_bytes, 24.0));
   std::vector<std::size_t> indices;
-  std::vector<char> storage;
+  Storage storage;
   for (std::size_t s = starts_[begin]; s < starts_[end]; ++s) {
     const auto [first, count] = runs_[s];
     const bool last = s + 1 == starts_[end];

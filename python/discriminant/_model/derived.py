@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Set
+from functools import cache
 from numbers import Integral
 from typing import Any
 
@@ -141,14 +142,16 @@ def _for_new_rows(options: _core.Options, means_only: bool) -> _core.Options:
 
     If only their means are needed, the diagonal statistics of a naive model are enough.
     """
-    if not means_only and options.half_life is None:
-        return options
-    fields = options.fields
-    if not means_only:
-        return _core.Options(options.kind, fields | {"half_life": None})
-    linear = options.kind in (_core.Kind.lda, _core.Kind.naive_lda)
-    fields = {name: fields[name] for name in ("marginalize", "robust")}
-    return _core.Options(_core.Kind.naive_lda if linear else _core.Kind.naive_qda, fields)
+    if means_only:
+        linear = options.kind in (_core.Kind.lda, _core.Kind.naive_lda)
+        return _naive_options(linear, options.marginalizes, options.robust)
+    return _core.Options(options.kind, options.fields | {"half_life": None})
+
+
+@cache
+def _naive_options(linear: bool, marginalize: bool, robust: bool) -> _core.Options:
+    kind = _core.Kind.naive_lda if linear else _core.Kind.naive_qda
+    return _core.Options(kind, {"marginalize": marginalize, "robust": robust})
 
 
 def _checked(rows: NamedStatistics, model: NamedModel) -> NamedStatistics:
