@@ -257,17 +257,18 @@ void bind_losses(py::module_& module) {
       .def_property_readonly("brier", &Losses::mean_brier)
       .def("__add__", [](Losses self, const Losses& other) { return self += other; })
       .def(py::pickle(
-          [](const Losses& self) {
-            std::vector sums{
-                self.share, self.error,     self.log_loss,         self.brier,
-                self.slope, self.curvature, self.impossible_share, self.impossible_brier};
-            sums.insert(sums.end(), self.paired.begin(), self.paired.end());
-            return sums;
+          [](const Losses& self) -> py::sequence {
+            return py::make_tuple(self.share, self.error, self.log_loss, self.brier, self.slope,
+                                  self.curvature, self.impossible_share, self.impossible_brier,
+                                  self.paired, self.paired_by_fold);
           },
-          [](const std::vector<double>& stored) {
-            std::array<double, 12> sums{};  // release 0.2.0 stored only the first eight
-            std::copy_n(stored.begin(), std::min(stored.size(), sums.size()), sums.begin());
-            return std::apply([](auto... each) { return Losses{each...}; }, sums);
+          [](const py::sequence& stored) {
+            const auto sum = [&](std::size_t i) { return stored[i].cast<double>(); };
+            Losses losses{sum(0), sum(1), sum(2), sum(3), sum(4), sum(5), sum(6), sum(7)};
+            if (stored.size() == 8) return losses;  // as release 0.2.0 stored them
+            losses.paired = stored[8].cast<decltype(losses.paired)>();
+            losses.paired_by_fold = stored[9].cast<decltype(losses.paired_by_fold)>();
+            return losses;
           }));
   module.def("posteriors_of", [](const ResultArrays& arrays, bool logarithms, std::size_t threads) {
     const OutOfFold results = results_of(arrays);

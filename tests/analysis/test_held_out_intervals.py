@@ -45,9 +45,10 @@ def test_a_result_below_chance_is_not_held_against_the_model():
 def test_a_rate_over_groups(cv):
     result = da.cross_validate(da.LDA(), X, Y, cv, GROUPS)
     p, error = result.accuracy, stats.sem((result.predictions == Y).reshape(10, -1).mean(axis=1))
-    rows = (p * (1 - p) + 0.05 / 10) / (error**2 + 0.05 / 100) / 2
+    z = stats.norm.ppf(0.975)
+    rows = (p * (1 - p) + 0.05 / 10) / (2 * (error * T / z) ** 2 + 0.05 / 100)
     ends = np.array(result.confusion().interval("accuracy"))
-    close(np.abs(ends - p), T * np.sqrt(ends * (1 - ends) / rows))
+    close(np.abs(ends - p), z * np.sqrt(ends * (1 - ends) / rows))
 
 
 @pytest.mark.parametrize("y", [Y, GROUPS % 2], ids=["both classes", "one class"])
@@ -108,3 +109,10 @@ def test_a_class_in_one_group_says_nothing_of_other_groups():
         result = da.cross_validate(da.LDA(), X, y, groups=GROUPS)
     assert np.isnan(result.roc().auc_interval()).all()
     assert result.confusion().interval("recall") == (0, 1)
+
+
+def test_subjects_that_agree_give_an_interval_well_above_chance():
+    rows = RNG.normal(size=(600, 2)) + np.outer(Y, [4.5, 0])
+    result = da.cross_validate(da.LDA(), rows, Y, groups=np.arange(600) // 120)
+    assert result.confusion().interval("accuracy")[0] > 0.6
+    assert result.roc().auc_interval()[0] > 0.55

@@ -194,3 +194,17 @@ def test_it_ends_where_no_shuffle_can_be_fitted():
         ValueError, match="1000 shuffles .* could not be fitted; .* missing in every"
     ):
         da.permutation_test(da.NaiveLDA(missing="marginalize"), rows, labels, block % 2, **QUICK)
+
+
+def test_labels_in_blocks_are_swapped_whole_if_the_blocks_differ():
+    rng, p_values = np.random.default_rng(0), []
+    for _ in range(60):
+        labels = np.repeat([rng.permutation(2) for _ in range(8)], 10)
+        rows = rng.normal(size=(160, 3)) + rng.normal(size=(16, 3)).repeat(10, axis=0)
+        test = da.permutation_test(da.LDA(), rows, labels, n_permutations=19, random_state=0)
+        p_values.append(test.p_value)
+    assert np.mean(np.array(p_values) <= 0.05) < 0.15
+    rows[:, 0] += 10 * labels
+    assert da.permutation_test(da.LDA(), rows, labels, **QUICK).p_value < 0.05
+    with pytest.warns(UserWarning, match="only 4 runs"):
+        da.permutation_test(da.LDA(), rows[:40], np.arange(40) // 10 % 2, **QUICK)

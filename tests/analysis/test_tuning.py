@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import sklearn
+from scipy import stats
 from sklearn.model_selection import GroupKFold, cross_val_score
 from sklearn.utils.estimator_checks import check_estimator
 
@@ -120,7 +121,10 @@ def test_a_cell_displaces_the_default_lda_only_by_two_standard_errors():
             2 * (da.cross_validate(model, rows, labels).posteriors[:, 1] - labels) ** 2
             for model in (da.LDA(), da.QDA(**best))
         )
-        wins = (default - own).mean() > 2 * (default - own).std(ddof=1) / np.sqrt(200)
+        gains, by_fold = default - own, (default - own).reshape(5, 40).mean(axis=1)
+        wins = gains.mean() > 2 * stats.sem(gains)
+        if stats.sem(by_fold) ** 2 > 2 * stats.sem(gains) ** 2:
+            wins &= stats.ttest_1samp(by_fold, 0).pvalue < 0.05
         assert (search.best_params_["shrinkage"] is not None) == wins
         close(search.best_score_, -(own if wins else default).mean())
         rebuilt = da.QDA(**search.best_params_).fit(rows, labels)
@@ -271,3 +275,23 @@ def test_a_choice_that_rests_on_repaired_fits_is_doubted():
         da.DiscriminantCV(poolings=[0]).fit(X[rare], y[rare])
     search = da.DiscriminantCV(poolings=[0, 1], shrinkages=[1], criterion="error")
     assert search.fit(X[rare] + 99 * y[rare, None], y[rare]).best_params_["pooling"] == 1
+
+
+def test_a_win_on_one_subject_does_not_displace_the_default():
+    rng = np.random.default_rng(0)
+    labels, subjects = np.arange(3000) % 2, np.repeat(np.arange(5), 600)
+    rows = rng.normal(size=(3000, 3)) + np.outer(labels, [1, 0, 0])
+    rows[:, 1] *= 1 + labels * np.array([2, 2, 0, 0, 0])[subjects]
+    assert da.DiscriminantCV().fit(rows, labels, groups=subjects).best_params_["shrinkage"] is None
+    mixed = rng.permutation(subjects)
+    assert da.DiscriminantCV().fit(rows, labels, groups=mixed).best_params_["pooling"] < 1
+
+
+def test_the_scale_of_fractional_weights_does_not_sharpen_the_temperature():
+    rows, labels = clouds([200, 200], 2, gap=20)
+    weights = np.random.default_rng(0).uniform(0.5, 1.5, 400)
+    small, large = (
+        da.cross_validate(da.LDA(), rows, labels, sample_weight=weights * scale).temperature
+        for scale in (1, 1000)
+    )
+    assert large == pytest.approx(small, rel=0.02)

@@ -195,9 +195,10 @@ def report(rng, classes, features, weights, scatter="per_class"):
     }
 
 
-def permutations(rng, sizes=None, groups=None, drift=0):
+def permutations(rng, sizes=None, groups=None, drift=0, block=1):
     """Noise, which may drift along the rows or differ between subjects."""
     y, group = (labels(rng, sizes), None) if groups is None else subjects(rng, *groups)
+    y = np.repeat(y, block)
     X = rng.normal(size=(len(y), 3)) + drift * np.linspace(-1, 1, len(y))[:, None]
     if group is not None:
         X += rng.normal(size=(group.max() + 1, 3))[group]
@@ -280,6 +281,7 @@ DESIGNS = [
         report, 2000, classes=CLASSES[3:5], features=[5], weights=["balancing"], scatter=["pooled"]
     ),
     *crossed(permutations, 1000, sizes=[(10, 10), (54, 6), (10,) * 8], drift=[0, 30]),
+    *crossed(permutations, 1000, sizes=[(5, 5), (4, 4, 4)], drift=[0, 0.5, 2], block=[10]),
     *crossed(permutations, 1000, groups=[("both classes", 6, 10), ("one class", 12, 5)]),
 ]
 

@@ -122,8 +122,9 @@ struct Losses {
   double impossible_brier = 0;
 
   // For a `Trial` that is paired, with s a row's fraction of the weight and d its loss minus that
-  // under the trial before: the sums of s d, s^2, s^2 d and s^2 d^2.
+  // under the trial before: the sums of s d, s^2, s^2 d and s^2 d^2, and each fold's of s and s d.
   std::array<double, 4> paired = {};
+  std::vector<std::array<double, 2>> paired_by_fold = {};
 
   Losses& operator+=(const Losses& other);
 

@@ -80,6 +80,15 @@ double critical_value(double level, double df) {
       bisect(0, std::acos(0.0), [&](double a) { return two_tails(std::tan(a), df) > 1 - level; }));
 }
 
+/// `effective_rows` of an estimate over groups, for an interval with the normal critical value.
+/// Student's t and the design effect apply to the estimated variance alone, since the imagined
+/// group's is not estimated.
+double rows_over_groups(double p, GroupVariance over, const Sampling& sampling, double level) {
+  const double widening = critical_value(level, over.groups - 1) / critical_value(level, normal_df);
+  return effective_rows(p, over.variance * design_effect(sampling) * widening * widening,
+                        over.groups, imagined_group);
+}
+
 double ratio(double part, double whole) { return whole == 0 ? NAN : part / whole; }
 
 double square(double value) { return value * value; }
@@ -100,10 +109,10 @@ Interval wilson_limits(double p, double rows, double z) {
 /// Wilson's interval, whose coverage at the level of 95% falls to 84% with few hits or misses. With
 /// fewer than ten, it is therefore extended until neither exact tail is above 4%, which makes the
 /// coverage at least 92% for every rate and number of rows.
-Interval proportion_limits(Proportion counts, double level, double df) {
+Interval proportion_limits(Proportion counts, double level) {
   constexpr double few = 9.5;
   const double max_tail = 0.8 * (1 - level);
-  const double z = critical_value(level, df);
+  const double z = critical_value(level, normal_df);
   const double rows = counts.hits + counts.misses;
   const auto lower = [&](double hits, double misses) {
     const double limit = wilson_lower_limit(hits / rows, misses / rows, rows, z);
@@ -268,15 +277,12 @@ AucComparison test_of(const RocCurve& a, const RocCurve& b, Uncertainty uncertai
 }
 
 Interval score_interval(const RocCurve& curve, double level) {
-  const auto limits = [&](double variance, double units, double imagined, double df) {
-    const double rows = effective_rows(curve.auc, variance, units, imagined);
-    return wilson_limits(curve.auc, rows / design_effect(curve.sampling),
-                         critical_value(level, df));
-  };
-  const Interval rows = limits(variance_over_rows(curve), smaller_class(curve), 1, normal_df);
-  if (!curve.over_groups || std::isnan(rows.low)) return rows;
-  const auto [variance, groups] = *curve.over_groups;
-  return hull(limits(variance, groups, imagined_group, groups - 1), rows);
+  const double z = critical_value(level, normal_df);
+  const double rows = effective_rows(curve.auc, variance_over_rows(curve), smaller_class(curve), 1);
+  const Interval over_rows = wilson_limits(curve.auc, rows / design_effect(curve.sampling), z);
+  if (!curve.over_groups || std::isnan(over_rows.low)) return over_rows;
+  const double fewer = rows_over_groups(curve.auc, *curve.over_groups, curve.sampling, level);
+  return hull(wilson_limits(curve.auc, fewer, z), over_rows);
 }
 
 constexpr std::size_t run_rows = 2048;
@@ -479,8 +485,8 @@ Interval predictive_limits(Proportion all, double hit_weight, double miss_weight
   // A class without rows has no weight of its own.
   if (std::isnan(hit_weight)) hit_weight = miss_weight;
   if (std::isnan(miss_weight)) miss_weight = hit_weight;
-  const auto [low, high] = proportion_limits(
-      {all.hits / hit_weight / effect, all.misses / miss_weight / effect}, level, normal_df);
+  const auto [low, high] =
+      proportion_limits({all.hits / hit_weight / effect, all.misses / miss_weight / effect}, level);
   const auto weighted = [&](double p) {
     return Proportion{p * hit_weight, (1 - p) * miss_weight}.value();
   };
@@ -496,10 +502,10 @@ Interval limits_over_groups(const Sampling& sampling, RateCells rate, Proportion
     const double share = (cells[rate.hits] + cells[rate.misses]) / total;
     residuals.groups.push_back({{{share, (cells[rate.hits] / total) - (share * all.value())}}});
   }
-  const auto [variance, groups] = residuals.variance();
-  if (std::isnan(variance)) return {0, 1};
-  const double rows = effective_rows(all.value(), variance, groups, imagined_group);
-  return proportion_limits(out_of(all, rows / design_effect(sampling)), level, groups - 1);
+  const GroupVariance over = residuals.variance();
+  if (std::isnan(over.variance)) return {0, 1};
+  return proportion_limits(out_of(all, rows_over_groups(all.value(), over, sampling, level)),
+                           level);
 }
 
 std::optional<Warning> whole_weight_warning(const std::vector<double>& totals,
@@ -579,9 +585,7 @@ Sampling sampling_at(const Outcomes& outcomes, const RocCurve& curve, std::size_
 
 double Proportion::value() const { return ratio(hits, hits + misses); }
 
-Interval Proportion::wilson_interval(double level) const {
-  return proportion_limits(*this, level, normal_df);
-}
+Interval Proportion::wilson_interval(double level) const { return proportion_limits(*this, level); }
 
 Interval rate_interval(const double* matrix, std::size_t classes, std::size_t positive,
                        Measure measure, const Sampling& sampling, double level) {

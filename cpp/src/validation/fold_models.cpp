@@ -228,7 +228,9 @@ ClassTotals::ClassTotals(const FoldSplit& split)
     sizes[k] = Moments::joint_kish_size(shares[k], sizes[k], weight, kish_size);
     shares[k] += weight;
   };
+  bool whole = true;
   for (const Statistics* fold : split.fold_totals) {
+    whole = whole && fold->moments().has_whole_weights();
     require(fold->classes() == shares.size(), Cause::shape,
             "fold_totals must have the split's classes");
     for (std::size_t k = 0; k < shares.size(); ++k)
@@ -237,14 +239,16 @@ ClassTotals::ClassTotals(const FoldSplit& split)
   if (split.fold_totals.empty() && split.weights) {
     check_rows(split.classes, split.rows.rows, split.weights);
     for (std::size_t i = 0; i < split.rows.rows; ++i) {
-      if (const double weight = value_at(*split.weights, i); weight > 0)
-        add(size(split.classes.indices[i]), weight, 1);
+      const double weight = value_at(*split.weights, i);
+      whole = whole && is_whole(weight);
+      if (weight > 0) add(size(split.classes.indices[i]), weight, 1);
     }
   } else if (split.fold_totals.empty()) {
     const std::vector<std::size_t> counts = count_rows(split.classes, split.rows.rows);
     std::copy(counts.begin(), counts.end(), shares.begin());
   }
   const double total = std::accumulate(shares.begin(), shares.end(), 0.0);
+  effective_rows = whole ? total : std::accumulate(sizes.begin(), sizes.end(), 0.0);
   for (std::size_t k = 0; k < shares.size(); ++k) {
     sizes[k] = std::max(sizes[k], shares[k]);
     shares[k] /= total;
@@ -279,8 +283,7 @@ FoldScaling Refits::scaling(std::size_t candidate, std::vector<double> temperatu
   const std::vector<double> priors =
       candidates[candidate].decision.priors.value_or(std::vector(classes.count, 1.0));
   const double total = std::accumulate(priors.begin(), priors.end(), 0.0);
-  const double rows = std::accumulate(totals.sizes.begin(), totals.sizes.end(), 0.0);
-  FoldScaling result{std::move(temperatures), {}, {}, 1 / (rows + 2)};
+  FoldScaling result{std::move(temperatures), {}, {}, 1 / (totals.effective_rows + 2)};
   for (std::size_t k = 0; k < priors.size(); ++k) {
     result.log_priors.push_back(std::log(priors[k]));
     const bool has_rows = !totals.shares.empty() && totals.shares[k] > 0;

@@ -22,6 +22,9 @@ struct ClassTotals {
   std::vector<double> shares;
   /// Each class's sample size, as `Moments::rows` counts it.
   std::vector<double> sizes;
+  /// The number of rows that the weights are worth: their total if they are whole, and otherwise
+  /// the sum of the classes' Kish sizes.
+  double effective_rows = 0;
 };
 
 /// The candidate models to fit on each training set, and how to gather their statistics.

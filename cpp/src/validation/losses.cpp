@@ -317,6 +317,10 @@ Losses& Losses::operator+=(const Losses& other) {
         &Losses::curvature, &Losses::impossible_share, &Losses::impossible_brier})
     this->*sum += other.*sum;
   for (std::size_t i = 0; i < paired.size(); ++i) paired[i] += other.paired[i];
+  paired_by_fold.resize(std::max(paired_by_fold.size(), other.paired_by_fold.size()));
+  for (std::size_t fold = 0; fold < other.paired_by_fold.size(); ++fold) {
+    for (const std::size_t i : {0U, 1U}) paired_by_fold[fold][i] += other.paired_by_fold[fold][i];
+  }
   return *this;
 }
 

@@ -154,6 +154,15 @@ class NullDistribution {
 /// Throws `InputError` if no label can move, and warns if few can.
 void check_movable(const Shuffler& shuffler, std::size_t rows, bool has_groups,
                    std::vector<Warning>& warnings) {
+  constexpr std::size_t enough_runs = 8;
+  if (shuffler.swaps_runs() && shuffler.runs() < enough_runs) {
+    warnings.push_back(warning_of(
+        Warning::Cause::folds,
+        "the labels come in only {} runs, and the runs of a class differ, so whole runs were "
+        "shuffled and the p-value cannot be small; record more runs, or if the rows are "
+        "independent, shuffle them first",
+        shuffler.runs()));
+  }
   const bool by_group = has_groups && !shuffler.swaps_groups();
   const char* unit = by_group ? "group" : "fold";
   const char* remedy = "use fewer folds, which each hold several classes";

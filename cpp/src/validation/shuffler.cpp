@@ -24,19 +24,18 @@ bool has_these_folds(const FoldSplit& split, const Folds& folds) {
   return std::equal(folds.indices.begin(), folds.indices.end(), split.folds.indices);
 }
 
-/// Whether some column's residuals from its class means differ between the folds, by an analysis of
-/// variance at the level 0.001 over all the columns.
-bool drifts(const FoldSplit& split, const Execution& execution) {
-  constexpr double level = 1e-3;
+/// Whether some column's residuals from its class means differ between the parts, by an analysis of
+/// variance on `between_df` degrees of freedom, at `level` over all the columns.
+bool drifts(const FoldSplit& split, RowIndices parts, double between_df, double level,
+            const Execution& execution) {
   const Table& rows = split.rows;
-  const Index folds = index(split.folds.count);
   TaskRunner runner(execution);
   for (std::size_t j = 0; j < rows.columns; ++j) {
     runner.checkpoint();
     VectorXd class_means = VectorXd::Zero(index(split.classes.count));
     VectorXd class_rows = class_means;
-    VectorXd fold_sums = VectorXd::Zero(folds);
-    VectorXd fold_rows = fold_sums;
+    VectorXd part_sums = VectorXd::Zero(index(parts.count));
+    VectorXd part_rows = part_sums;
     double squares = 0;
     for (std::size_t i = 0; i < rows.rows; ++i) {
       const double value = value_at(rows, i, j);
@@ -46,14 +45,13 @@ bool drifts(const FoldSplit& split, const Execution& execution) {
     for (std::size_t i = 0; i < rows.rows; ++i) {
       const double residual = value_at(rows, i, j) - class_means[split.classes.indices[i]];
       if (std::isnan(residual)) continue;
-      fold_sums[split.folds.indices[i]] += residual;
-      ++fold_rows[split.folds.indices[i]];
+      part_sums[parts.indices[i]] += residual;
+      ++part_rows[parts.indices[i]];
       squares += residual * residual;
     }
-    const double between = (fold_sums.array().square() / fold_rows.array().max(1.0)).sum();
+    const double between = (part_sums.array().square() / part_rows.array().max(1.0)).sum();
     if (!(between > 0)) continue;
-    const auto between_df = static_cast<double>(folds - 1);
-    const double within_df = fold_rows.sum() - static_cast<double>(class_rows.size()) - between_df;
+    const double within_df = part_rows.sum() - static_cast<double>(class_rows.size()) - between_df;
     if (within_df < 1 || !(squares > between)) return true;
     const double f = (between / between_df) / ((squares - between) / within_df);
     if (f_tail(f, between_df, within_df) * static_cast<double>(rows.columns) < level) return true;
@@ -78,12 +76,36 @@ std::vector<std::size_t> sorted_rows(const FoldSplit& split) {
   return rows;
 }
 
+/// Numbers the runs of equal labels, if they are trials of a block design: the classes recur in far
+/// fewer runs than chance would give, and the runs of a class differ. Empty otherwise, and if the
+/// runs merely come from sorting by a column.
+Folds label_runs(const FoldSplit& split, const Execution& execution) {
+  const std::size_t rows = split.rows.rows;
+  const std::int32_t* labels = split.classes.indices;
+  Folds runs;
+  runs.indices.resize(rows);
+  for (std::size_t i = 1; i < rows; ++i)
+    runs.indices[i] = runs.indices[i - 1] + (labels[i] == labels[i - 1] ? 0 : 1);
+  runs.count = size(runs.indices.back()) + 1;
+  double expected_changes = 0;
+  auto between_df = static_cast<double>(runs.count);
+  for (const std::size_t count : count_rows(split.classes, rows)) {
+    expected_changes += static_cast<double>(count * (rows - count)) / static_cast<double>(rows);
+    between_df -= count > 0 ? 1 : 0;
+  }
+  const bool are_trials =
+      between_df > 0 && 2 * static_cast<double>(runs.count) < expected_changes &&
+      drifts(split, runs.view(), between_df, 0.05, execution) && sorted_rows(split).empty();
+  return are_trials ? runs : Folds();
+}
+
 }  // namespace
 
 Shuffler::Shuffler(const FoldSplit& split, std::optional<RowIndices> groups, std::uint64_t seed,
                    const Execution& execution)
     : split_(split), groups_(groups), seed_(seed) {
   const std::size_t rows = split.rows.rows;
+  if (!groups) plan_cuts(execution);
   const std::int32_t* classes = split.classes.indices;
   std::vector<std::int32_t> blocks;
   std::vector<std::size_t> unit_rows;
@@ -99,7 +121,15 @@ Shuffler::Shuffler(const FoldSplit& split, std::optional<RowIndices> groups, std
       blocks[group] = split.folds.indices[i];
     }
   }
-  if (groups && swaps_groups_) {
+  if (swaps_runs()) {
+    labels_.resize(runs_.count);
+    blocks.resize(runs_.count);
+    unit_rows.resize(runs_.count);
+    for (std::size_t i = 0; i < rows; ++i) {
+      labels_[size(runs_.indices[i])] = classes[i];
+      ++unit_rows[size(runs_.indices[i])];
+    }
+  } else if (groups && swaps_groups_) {
     // Groups move between all folds if those do not depend on the labels, or can be cut again.
     const std::size_t count =
         unit_rows.size() - size(std::count(unit_rows.begin(), unit_rows.end(), 0U));
@@ -110,7 +140,6 @@ Shuffler::Shuffler(const FoldSplit& split, std::optional<RowIndices> groups, std
   } else {
     labels_.assign(classes, classes + rows);
     unit_rows.assign(rows, 1);
-    if (!groups) plan_cuts(execution);
     const std::int32_t* own = groups.value_or(split.folds).indices;
     blocks.assign(own, own + rows);
     if (cuts_again_) std::fill(blocks.begin(), blocks.end(), 0);
@@ -126,6 +155,7 @@ void Shuffler::plan_cuts(const Execution& execution) {
   const std::size_t rows = split_.rows.rows;
   const RowIndices folds = split_.folds;
   if (folds.count > rows) return;
+  runs_ = label_runs(split_, execution);
   if (folds.count < rows && std::is_sorted(folds.indices, folds.indices + rows)) return;
   const auto is_dealt = [&](Dealing::Order order) {
     dealing_ = {order};
@@ -134,7 +164,11 @@ void Shuffler::plan_cuts(const Execution& execution) {
   };
   if (!is_dealt(Dealing::Order::runs) && !is_dealt(Dealing::Order::in_turn)) return;
   cut_order_ = sorted_rows(split_);
-  if (cut_order_.empty() && dealing_.order == Dealing::Order::runs && drifts(split_, execution)) {
+  const auto folds_differ = [&] {
+    return dealing_.order == Dealing::Order::runs &&
+           drifts(split_, folds, static_cast<double>(folds.count - 1), 1e-3, execution);
+  };
+  if (cut_order_.empty() && (swaps_runs() || folds_differ())) {
     cut_order_.resize(rows);
     std::iota(cut_order_.begin(), cut_order_.end(), 0);
   }
@@ -188,10 +222,11 @@ void Shuffler::shuffle(std::uint64_t number, Draw& draw) const {
     first = end;
   }
   const std::size_t rows = split_.rows.rows;
-  if (groups_ && swaps_groups_) {
-    const std::vector<std::int32_t> of_groups =
+  if (swaps_runs() || (groups_ && swaps_groups_)) {
+    const std::int32_t* units = groups_ ? groups_->indices : runs_.indices.data();
+    const std::vector<std::int32_t> of_units =
         std::exchange(labels, std::vector<std::int32_t>(rows));
-    for (std::size_t i = 0; i < rows; ++i) labels[i] = of_groups[size(groups_->indices[i])];
+    for (std::size_t i = 0; i < rows; ++i) labels[i] = of_units[size(units[i])];
   }
   if (cuts_again_) draw.folds = folds_for(labels);
 }

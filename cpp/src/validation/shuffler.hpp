@@ -10,7 +10,8 @@
 namespace discriminant::detail {
 
 /// Draws the labels of a permutation test, such that under the null hypothesis each draw is as
-/// likely as the true labels. It permutes units, which are rows or whole groups, within blocks.
+/// likely as the true labels. It permutes units, which are rows, whole groups or whole runs of one
+/// label, within blocks.
 ///
 /// Each draw depends only on the seed and its number, so threads may take them in any order. The
 /// split and the groups are borrowed.
@@ -29,8 +30,13 @@ class Shuffler {
   [[nodiscard]] std::size_t movable_rows() const { return movable_rows_; }
   /// Whether the units are whole groups, as they are if each group has one class.
   [[nodiscard]] bool swaps_groups() const { return swaps_groups_; }
+  /// Whether the units are runs of one label, and how many there are.
+  [[nodiscard]] bool swaps_runs() const { return !runs_.indices.empty(); }
+  [[nodiscard]] std::size_t runs() const { return runs_.count; }
   /// Whether every draw keeps the folds, and each fold's number of rows of each class.
-  [[nodiscard]] bool keeps_counts() const { return !swaps_groups_ && !cuts_again_; }
+  [[nodiscard]] bool keeps_counts() const {
+    return !swaps_groups_ && !swaps_runs() && !cuts_again_;
+  }
 
   void shuffle(std::uint64_t number, Draw& draw) const;
 
@@ -45,6 +51,7 @@ class Shuffler {
   std::uint64_t seed_;
   bool swaps_groups_ = false;
   bool cuts_again_ = false;
+  Folds runs_;
   // Without groups: how the folds are cut again, and the order in which the rows are then taken.
   Dealing dealing_;
   std::vector<std::size_t> cut_order_;

@@ -12,6 +12,7 @@
 #include "discriminant/solve.hpp"
 #include "gaussian/matrices.hpp"
 #include "solve/estimate.hpp"
+#include "support/distributions.hpp"
 #include "support/message.hpp"
 #include "support/parallel.hpp"
 #include "validation/out_of_fold.hpp"
@@ -295,7 +296,9 @@ class GridSearch {
     return best;
   }
 
-  /// The best of many points flatters itself, so it must win by two paired standard errors.
+  /// The best of many points flatters itself, so it must win by two paired standard errors. If the
+  /// folds disagree by more than independent rows would, as subjects do, it must also win a t test
+  /// over the folds.
   [[nodiscard]] bool beats_default(std::size_t best, const LossPass& pass) const {
     if (!(loss(best) < loss(default_lda()))) return false;
     const Losses losses =
@@ -305,7 +308,17 @@ class GridSearch {
     const double mean = total / losses.share;
     const double variance = (squares - (2 * mean * products) + (mean * mean * squared_shares)) /
                             ((losses.share * losses.share) - squared_shares);
-    return mean + (2 * std::sqrt(std::max(variance, 0.0))) < 0;
+    if (!(mean + (2 * std::sqrt(std::max(variance, 0.0))) < 0)) return false;
+    double fold_variance = 0;
+    double folds = 0;
+    for (const auto& [own_share, own_total] : losses.paired_by_fold) {
+      if (own_share == 0) continue;
+      fold_variance += std::pow((own_total - (mean * own_share)) / losses.share, 2);
+      ++folds;
+    }
+    fold_variance *= folds / (folds - 1);
+    return !(fold_variance > 2 * variance) ||
+           f_tail(mean * mean / fold_variance, 1, folds - 1) < 0.05;
   }
 
   const Grid& grid_;
@@ -316,16 +329,22 @@ class GridSearch {
   std::vector<GridCell> cells_;
 };
 
-/// The sums of `Losses::paired`.
-std::array<double, 4> paired_sums(const RowLosses& own, const RowLosses& earlier) {
-  std::array<double, 4> sums{};
+/// Adds to `Losses::paired` and `Losses::paired_by_fold`.
+void add_paired_sums(Losses& losses, const RowLosses& own, const RowLosses& earlier,
+                     RowIndices folds) {
+  auto& [total, squared_shares, products, squares] = losses.paired;
+  losses.paired_by_fold.resize(folds.count);
   for (std::size_t i = 0; i < own.shares.size(); ++i) {
     const double share = own.shares[i];
     const double term = share * (own.losses[i] - earlier.losses[i]);
-    sums = {sums[0] + term, sums[1] + (share * share), sums[2] + (share * term),
-            sums[3] + (term * term)};
+    total += term;
+    squared_shares += share * share;
+    products += share * term;
+    squares += term * term;
+    auto& [fold_share, fold_total] = losses.paired_by_fold[size(folds.indices[i])];
+    fold_share += share;
+    fold_total += term;
   }
-  return sums;
 }
 
 }  // namespace
@@ -381,7 +400,7 @@ std::vector<Losses> losses_of(const FoldSplit& split, const std::vector<Trial>& 
       losses.push_back(own);
   }
   for (std::size_t i = 1; i < trials.size(); ++i) {
-    if (trials[i].paired) losses[i].paired = paired_sums(by_row[i], by_row[i - 1]);
+    if (trials[i].paired) add_paired_sums(losses[i], by_row[i], by_row[i - 1], split.folds);
   }
   return losses;
 }
