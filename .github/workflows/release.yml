@@ -9,6 +9,9 @@ on:
 permissions:
   contents: read
 
+env:
+  CIBUILDWHEEL: "cibuildwheel==4.4.*"
+
 jobs:
   sdist:
     runs-on: ubuntu-24.04
@@ -30,11 +33,37 @@ jobs:
           path: dist/*.tar.gz
           if-no-files-found: error
 
+  # cibuildwheel stops at the first target that fails, so each target gets a job of its own.
+  targets:
+    runs-on: ubuntu-24.04
+    outputs:
+      all: ${{ steps.list.outputs.all }}
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - id: list
+        shell: bash
+        run: |
+          list() {
+            pipx run "$CIBUILDWHEEL" --print-build-identifiers --platform "$1" --archs "$2" |
+              jq -R --arg os "$3" '{target: ., os: $os}'
+          }
+          all=$({
+            list linux x86_64 ubuntu-24.04
+            list linux aarch64 ubuntu-24.04-arm
+            list windows AMD64 windows-2025
+            list macos arm64 macos-15
+            list macos x86_64 macos-15-intel
+          } | jq -sc .)
+          echo "all=$all" >> "$GITHUB_OUTPUT"
+
   wheels:
+    needs: targets
     strategy:
       fail-fast: false
       matrix:
-        os: [ubuntu-24.04, ubuntu-24.04-arm, windows-2025, macos-15, macos-15-intel]
+        include: ${{ fromJSON(needs.targets.outputs.all) }}
     runs-on: ${{ matrix.os }}
     steps:
       - uses: actions/checkout@v6
@@ -43,10 +72,10 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.12"
-      - run: python -m pip install "cibuildwheel==4.4.*"
-      - run: python -m cibuildwheel --output-dir dist
+      - run: python -m pip install "${{ env.CIBUILDWHEEL }}"
+      - run: python -m cibuildwheel --only ${{ matrix.target }} --output-dir dist
       - uses: actions/upload-artifact@v6
         with:
-          name: wheels-${{ matrix.os }}
+          name: wheels-${{ matrix.target }}
           path: dist/*.whl
           if-no-files-found: error

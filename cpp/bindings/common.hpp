@@ -194,9 +194,10 @@ inline py::tuple tuple_of(const Solution& solution) {
   return py::make_tuple(solution.model, list_of(solution.warnings));
 }
 
-// `to_bytes` and `from_bytes`, without the GIL. Pickles of the core's values are model files too.
+// `to_bytes` and `from_bytes`, without the GIL. Pickles of the core's values are model files too,
+// and hold everything.
 
-py::bytes bytes_of(const ModelFile& file);
+py::bytes bytes_of(ModelFile file);
 ModelFile file_in(const py::bytes& content);
 
 // The fast path for scoring one row, which keeps the GIL. It accepts only a contiguous, finite row

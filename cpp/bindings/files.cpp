@@ -22,7 +22,8 @@ std::shared_ptr<Statistics> statistics_in(const std::shared_ptr<ModelFile>& file
 
 }  // namespace
 
-py::bytes bytes_of(const ModelFile& file) {
+py::bytes bytes_of(ModelFile file) {
+  file.reveal_rows = true;
   return without_gil(1, [&](const auto& run) { return to_bytes(file, run); });
 }
 
@@ -58,10 +59,15 @@ void bind_files(py::module_& module) {
       .def_property_readonly("metadata",
                              [](const ModelFile& self) { return py::bytes(self.metadata); })
       .def("with_class_order", &with_class_order)
-      .def("to_bytes", &bytes_of)
+      .def_readwrite("reveal_rows", &ModelFile::reveal_rows)
+      .def("to_bytes",
+           [](const ModelFile& self) -> py::bytes {
+             return without_gil(1, [&](const auto& run) { return to_bytes(self, run); });
+           })
       .def("save", [](const ModelFile& self, const Path& path) {
         without_gil(1, [&](const auto& run) { save(self, path, run); });
       });
+  module.def("reveals_rows", &reveals_rows);
   module.def("from_bytes", &file_in);
   module.def("replace_file", [](const Path& draft, const Path& target) {
     without_gil(1, [&](const auto& /*run*/) { replace_file(draft, target); });

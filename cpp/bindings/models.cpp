@@ -78,6 +78,8 @@ void bind_model(py::module_& module) {
       .def_property_readonly(
           "options", [](const Model& self) { return Options{self.kind(), self.decision()}; })
       .def_property_readonly("rejects", [](const Model& self) { return self.decision().rejects(); })
+      .def_property_readonly("reveals_rows", &Model::reveals_rows)
+      .def_property_readonly("has_distributions", &Model::has_distributions)
       .def_property_readonly("cut", &Model::cut)
       .def_property_readonly(
           "means", [](const Model& self) { return rows_of(self.means(), self.features()); })
@@ -234,22 +236,21 @@ namespace {
 
 // Models as plain arrays, for the exports.
 
-/// Returns `coarse_column` and `far_column`, followed by the fields of Python's `Formula`.
-py::tuple formula(const Model& model, bool float32) {
+/// Returns the fields of Python's `Formula`.
+py::tuple formula(const Model& model, bool float32, bool reveal_rows) {
   Formula parts = without_gil(0, [&](const auto& run) {
-    return formula_of(model, float32 ? Precision::float32 : Precision::float64, run);
+    return formula_of(model, float32 ? Precision::float32 : Precision::float64, reveal_rows, run);
   });
   constexpr std::array choices = {"highest", "threshold", "cheapest"};
   const std::size_t d = model.features();
   const std::size_t entries = parts.diagonal ? d : d * (d + 1) / 2;
   return py::make_tuple(
-      parts.coarse_column, parts.far_column, choices.at(static_cast<std::size_t>(parts.choice)),
-      parts.has_density, parts.diagonal, array_of(std::move(parts.centre)),
-      rows_of(std::move(parts.coefficients), d), rows_of(std::move(parts.centres), d),
-      rows_of(std::move(parts.matrices), entries), rows_of(std::move(parts.offsets), d),
-      array_of(std::move(parts.constants)), rows_of(std::move(parts.costs), model.classes()),
-      array_of({parts.threshold}, {}), array_of({parts.min_posterior}, {}),
-      array_of(std::move(parts.limits)));
+      choices.at(static_cast<std::size_t>(parts.choice)), parts.has_density, parts.diagonal,
+      array_of(std::move(parts.centre)), rows_of(std::move(parts.coefficients), d),
+      rows_of(std::move(parts.centres), d), rows_of(std::move(parts.matrices), entries),
+      rows_of(std::move(parts.offsets), d), array_of(std::move(parts.constants)),
+      rows_of(std::move(parts.costs), model.classes()), array_of({parts.threshold}, {}),
+      array_of({parts.min_posterior}, {}), array_of(std::move(parts.limits)));
 }
 
 /// Returns the fields of `IntegerFormula`: `tight_column`, `bits`, `starts` and `weights`.

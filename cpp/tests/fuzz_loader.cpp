@@ -22,7 +22,7 @@ void use(const Model& model) {
   if (k < 0 || static_cast<std::size_t>(k) >= model.classes()) std::abort();
   static_cast<void>(model.score_one(row.data(), Output::log_density, out.data()));
   model.score(row_major(row.data(), 1, row.size()), Output::decision, out.data());
-  if (!is_quadratic(model.parameters().kind)) Projection{model};
+  if (!is_quadratic(model.kind())) Projection{model};
 }
 
 void resume(const ModelFile& file) {
@@ -53,8 +53,11 @@ void try_loading(const std::string& bytes) {
   } catch (const FormatError&) {
     return;
   }
+  file.reveal_rows = true;
   const std::string again = to_bytes(file);
-  if (to_bytes(from_bytes(again.data(), again.size())) != again) std::abort();
+  ModelFile reloaded = from_bytes(again.data(), again.size());
+  reloaded.reveal_rows = true;
+  if (to_bytes(reloaded) != again) std::abort();
   if (file.model) allowing_refusal([&] { use(*file.model); });
   if (file.statistics) allowing_refusal([&] { resume(file); });
 }

@@ -55,6 +55,27 @@ bool last_error_has(const char* words) {
 
 }  // namespace
 
+TEST(a_model_of_few_rows_is_saved_whole_only_with_consent) {
+  const Sample data(9, 40, 3);
+  for (const Kind kind : {Kind::lda, Kind::qda}) {
+    ModelFile file{data.fit({kind}), std::nullopt, {kind}};
+    file.reveal_rows = true;
+    const ModelHandle model = handle_of(file);
+    CHECK(file_of(made_by(discriminant_with_reveal_rows, model.get())).model->reveals_rows());
+    if (kind == Kind::qda) {
+      std::size_t size = 0;
+      CHECK(discriminant_save_memory(model.get(), nullptr, 0, &size) != DISCRIMINANT_OK);
+      continue;
+    }
+    const Model small = *file_of(model).model;
+    CHECK(!small.has_distributions() && !small.reveals_rows());
+    CHECK(data.scores(small, Output::posterior) == data.scores(*file.model, Output::posterior));
+    std::vector<double> out(3);
+    CHECK(small.score_one(data.row(0), Output::distance, out.data()) == Status::unsupported);
+    CHECK_THROWS(InputError, "reveal_rows", small.parameters());
+  }
+}
+
 TEST(c_makes_a_model_of_parameters_and_reads_them_back) {
   const std::vector<double> means = {0, 0, 2, 4};
   double covariance[] = {1, 0, 0, 4};

@@ -23,7 +23,9 @@ constexpr std::size_t width = 37;
 constexpr std::size_t wide = 301;
 
 discriminant_model* c_model(const Sample& data, const Options& options) {
-  const std::string bytes = to_bytes({data.fit(options), std::nullopt, options});
+  ModelFile file{data.fit(options), std::nullopt, options};
+  file.reveal_rows = true;
+  const std::string bytes = to_bytes(file);
   discriminant_model* model = nullptr;
   CHECK(discriminant_load_memory(bytes.data(), bytes.size(), &model) == DISCRIMINANT_OK);
   return model;

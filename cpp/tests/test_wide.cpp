@@ -25,8 +25,10 @@ TEST(a_wide_model_scores_as_its_packed_parameters_do) {
     CHECK(model.score_one(data.row(0), Output::distance, one.data()) == Status::ok);
     CHECK(check::near(one, {expected.begin(), expected.begin() + 3}));
 
-    const std::string bytes =
-        to_bytes({model, Statistics(data.batch(), 3, Scatter::per_class), options});
+    ModelFile whole{model, Statistics(data.batch(), 3, Scatter::per_class), options};
+    CHECK_THROWS(InputError, "reveal_rows", to_bytes(whole));
+    whole.reveal_rows = true;
+    const std::string bytes = to_bytes(whole);
     const ModelFile file = from_bytes(bytes.data(), bytes.size());
     CHECK(data.scores(*file.model, Output::distance) == data.scores(model, Output::distance));
     CHECK(file.metadata.empty() && file.model->shrinkages() == model.shrinkages());

@@ -144,8 +144,8 @@ def test_bad_folds_name_their_cause(cv, groups, message):
         folds(cv, groups)
 
 
-def test_groups_in_another_order_get_a_warning():
-    with pytest.warns(UserWarning, match="X and groups hold the same index"):
+def test_groups_in_another_order_are_refused():
+    with pytest.raises(ValueError, match="indexes of X and groups disagree"):
         folds(None, pd.Series(GROUPS)[::-1], (pd.DataFrame(X), y))
 
 

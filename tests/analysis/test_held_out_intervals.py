@@ -47,8 +47,10 @@ def test_a_rate_over_groups(cv):
     p, error = result.accuracy, stats.sem((result.predictions == Y).reshape(10, -1).mean(axis=1))
     z = stats.norm.ppf(0.975)
     rows = (p * (1 - p) + 0.05 / 10) / (2 * (error * T / z) ** 2 + 0.05 / 100)
-    ends = np.array(result.confusion().interval("accuracy"))
-    close(np.abs(ends - p), z * np.sqrt(ends * (1 - ends) / rows))
+    low, high = result.confusion().interval("accuracy")
+    close(p - low, z * np.sqrt(low * (1 - low) / rows))
+    # With under ten effective misses, the upper end is where the exact tail is 4%.
+    close(stats.beta.sf(high, p * rows + 1, (1 - p) * rows), 0.04)
 
 
 @pytest.mark.parametrize("y", [Y, GROUPS % 2], ids=["both classes", "one class"])

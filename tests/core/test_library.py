@@ -43,7 +43,7 @@ def test_a_project_with_only_c_scores_a_model_from_python(tmp_path):
     build(tmp_path, tmp_path / "build")
     X, y = clouds([30, 30, 30], 3)
     model = da.QDA().fit(X[-11:], y[-11:] * 10)
-    model.save(tmp_path / "m.dsc")
+    model.save(tmp_path / "m.dsc", reveal_rows=True)
     assert model.temperature_ > 1
     for x in X[:30]:
         printed = run("build/classify", "m.dsc", *map(repr, x.tolist()), folder=tmp_path)

@@ -282,7 +282,7 @@ def test_leaving_one_out_equals_refitting(model, change):
 def test_files_hold_the_rows_once(Model, tmp_path):
     X, y = wide((20, 25), 3000)
     model = Model().fit(X, y)
-    model.save(tmp_path / "m.dsc")
+    model.save(tmp_path / "m.dsc", reveal_rows=True)
     assert (tmp_path / "m.dsc").stat().st_size < 1.5 * X.nbytes
     for twin in (da.load(tmp_path / "m.dsc"), pickle.loads(pickle.dumps(model))):
         same(twin.mahalanobis(X), model.mahalanobis(X))

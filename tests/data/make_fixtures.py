@@ -42,7 +42,7 @@ folder.mkdir()
 record = {}
 for name, (model, X, y) in MODELS.items():
     rows = X.to_numpy()[:2] + 0.25
-    model.fit(X, y).save(folder / f"{name}.dsc")
+    model.fit(X, y).save(folder / f"{name}.dsc", reveal_rows=True)
     (folder / f"{name}.pickle").write_bytes(pickle.dumps(model, 4))
     labels, scores = model.predict(rows).tolist(), model.decision_function(rows).tolist()
     resumed = None  # what a refined model learns in one pass depends on rounding

@@ -170,8 +170,14 @@ def by_the_reference(case, fitted, rng):
 
 def by_files(case, fitted, rng):
     with tempfile.TemporaryDirectory() as folder:
-        fitted.save(Path(folder) / "m.dsc", statistics=bool(rng.integers(2)))
+        fitted.save(Path(folder) / "m.dsc", statistics=bool(rng.integers(2)), reveal_rows=True)
         copies = [da.load(Path(folder) / "m.dsc"), pickle.loads(pickle.dumps(fitted))]
+        try:
+            fitted.save(Path(folder) / "m.dsc", statistics=False)
+            copies.append(da.load(Path(folder) / "m.dsc"))
+        except ValueError as refusal:
+            if "reveal_rows" not in str(refusal):
+                raise
     for copy in copies:
         np.testing.assert_array_equal(scores(copy, case.probes), scores(fitted, case.probes))
 
@@ -199,12 +205,18 @@ def by_marginals(case, fitted, rng):
         agree(getattr(fitted, name)(rows), getattr(smaller, name)(rows[:, ~missing]))
 
 
+def for_complete_rows(fitted):
+    return fitted.with_decision(missing="raise") if hasattr(fitted, "missing") else fitted
+
+
 def by_generated_c(case, fitted, rng):
     if fitted.n_parameters_ > 20_000 or rng.random() < 0.7 or sys.platform == "win32":
         return False
     with tempfile.TemporaryDirectory() as folder:
         source = "int predict(const double *x) { return m_predict(x); }"
-        library = compiled(Path(folder), fitted.to_c("m"), source)
+        library = compiled(
+            Path(folder), for_complete_rows(fitted).to_c("m", reveal_rows=True), source
+        )
     rows = np.ascontiguousarray(case.probes, np.float64)
     chosen = [max(library.predict(ctypes.c_void_p(row.ctypes.data)), -1) for row in rows]
     assert chosen == fitted.predict(rows).tolist()
@@ -217,7 +229,8 @@ def by_onnx(case, fitted, rng):
 
     settings = onnxruntime.SessionOptions()
     settings.intra_op_num_threads = 1
-    graph = onnxruntime.InferenceSession(fitted.to_onnx().SerializeToString(), settings)
+    exported = for_complete_rows(fitted).to_onnx(reveal_rows=True)
+    graph = onnxruntime.InferenceSession(exported.SerializeToString(), settings)
     labels, values = graph.run(None, {"X": np.ascontiguousarray(case.probes, np.float64)})
     np.testing.assert_array_equal(labels, fitted.predict(case.probes))
     agree(values, getattr(fitted, "predict_proba", fitted.decision_function)(case.probes))

@@ -219,16 +219,18 @@ def test_a_stream_scores_missing_values_but_learns_none():
 
 
 @pytest.mark.parametrize(
-    ("export", "effect"),
+    "export",
     [
-        (lambda model: model.to_c("m"), "class -1"),
-        (lambda model: model.to_c("m", dtype="int16"), "takes each for a value"),
-        (lambda model: model.to_onnx(), "meaningless label"),
+        lambda model: model.to_c("m"),
+        lambda model: model.to_c("m", dtype="int16"),
+        lambda model: model.to_onnx(),
     ],
 )
-def test_an_export_says_what_it_does_with_a_missing_value(export, effect):
-    with pytest.warns(UserWarning, match=f"marginalize.*{effect}"):
-        export(da.LDA(missing="marginalize").fit(X * 100, Y))
+def test_an_export_refuses_to_drop_marginalizing(export):
+    model = da.LDA(missing="marginalize").fit(X * 100, Y)
+    with pytest.raises(ValueError, match="cannot marginalize.*with_decision"):
+        export(model)
+    assert export(model.with_decision(missing="raise"))
 
 
 def test_marginalizing_can_be_switched_on_and_off_after_a_fit():

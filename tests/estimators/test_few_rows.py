@@ -113,8 +113,8 @@ def test_every_route_gives_the_same_model(Model, weights, tmp_path):
     for row in zip(X, labels, weights, strict=True):
         rows.learn_one(*row)
     merged = sum(da.ClassStatistics().update(X[p], labels[p], weights[p]) for p in parts)
-    whole.save(tmp_path / "scores.dsc", statistics=False)
-    Model().fit(X[:12], labels[:12], weights[:12]).save(tmp_path / "resumes.dsc")
+    whole.save(tmp_path / "scores.dsc", statistics=False, reveal_rows=True)
+    Model().fit(X[:12], labels[:12], weights[:12]).save(tmp_path / "resumes.dsc", reveal_rows=True)
     for model in (
         chunks,
         rows,

@@ -174,3 +174,17 @@ def test_a_label_from_c_that_is_not_of_the_classes_type_is_replaced_aloud(tmp_pa
     (tmp_path / "m.dsc").write_bytes(content + zlib.crc32(content).to_bytes(8, "little"))
     with pytest.warns(UserWarning, match="rejected row 'other'.* is -2"):
         assert da.load(tmp_path / "m.dsc").predict_one(99 * X[0]) == -2
+
+
+def test_the_label_of_rejection_becomes_a_class_only_if_it_is_declared():
+    rows, labels = clouds([30, 30], 2)
+    model = da.LDA(reject=da.Reject(-1, max_distance=16)).fit(rows, labels)
+    for learn in (
+        lambda: model.learn_one(rows[0], -1),
+        lambda: model.partial_fit(rows[:2], [0, -1]),
+    ):
+        with pytest.raises(ValueError, match="label of rejected rows.*classes="):
+            learn()
+        assert model.statistics_.counts.tolist() == [30, 30]
+    model.partial_fit(rows[:1], [-1], classes=[-1]).learn_one(rows[1], -1)
+    assert model.statistics_.counts.tolist() == [2, 30, 30]

@@ -119,3 +119,29 @@ def test_habits_from_gaussian_nb(Model):
         named.score(X, y, weights) == named.score(X, y, sample_weight=weights) != named.score(X, y)
     )
     assert named._estimator_type == "classifier"
+
+
+@pytest.mark.parametrize("model", [da.LDA(), da.DiscriminantCV(), da.Stepwise()], ids=repr)
+def test_the_feature_names_can_be_set_and_cleared(model):
+    import pandas as pd
+
+    rows, labels = clouds([30, 30], 2, gap=3)
+    use = getattr(model.fit(rows, labels), "predict_proba", None) or model.transform
+    expected = use(rows)
+    model.feature_names_in_ = ["u", "v"]
+    with pytest.raises(ValueError, match="feature names should match"):
+        use(pd.DataFrame(rows, columns=["a", "b"]))
+    with pytest.raises(ValueError, match="None or 2 strings"):
+        model.feature_names_in_ = ["u"]
+    model.feature_names_in_ = None
+    assert not hasattr(model, "feature_names_in_")
+    np.testing.assert_array_equal(use(pd.DataFrame(rows, columns=["a", "b"])), expected)
+
+
+def test_the_selector_puts_columns_back_in_their_places():
+    rows, labels = clouds([30, 30], 5, gap=3)
+    selector = da.Stepwise(max_features=2).fit(rows, labels)
+    back = selector.inverse_transform(selector.transform(rows))
+    np.testing.assert_array_equal(back, rows * selector.get_support())
+    with pytest.raises(ValueError, match="X has 5 features"):
+        selector.inverse_transform(rows)

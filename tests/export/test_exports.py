@@ -77,7 +77,9 @@ def library(tmp_path_factory, request):
     for number, (model, _) in enumerate(CASES):
         for dtype, real in [("float64", "double"), ("float32", "float")]:
             n = f"m{number}_{dtype}"
-            (folder / f"{n}.h").write_text(model.to_c(n, dtype=dtype), encoding="ascii")
+            (folder / f"{n}.h").write_text(
+                model.to_c(n, dtype=dtype, reveal_rows=True), encoding="ascii"
+            )
             source += f'#include "{n}.h"\n' * 2 + (
                 f"int run_{n}(const {real} *x, {real} *out) "
                 f"{{ {n}_predict_proba(x, out); return {n}_predict(x); }}\n"
@@ -123,7 +125,7 @@ def test_text_stays_text_in_c(library):
 @each_case
 def test_onnx(number, dtype):
     model, X = CASES[number]
-    graph, rows = model.to_onnx(dtype=dtype), X.astype(dtype)
+    graph, rows = model.to_onnx(dtype=dtype, reveal_rows=True), X.astype(dtype)
     onnx.checker.check_model(graph, full_check=True)
     assert [(o.domain, o.version, graph.ir_version) for o in graph.opset_import] == [("", 17, 8)]
     session = onnxruntime.InferenceSession(graph.SerializeToString())
@@ -167,9 +169,9 @@ def test_bad_exports_are_refused():
         model.to_onnx(dtype="float16")
     with pytest.raises(ValueError, match="range of float32"):
         da.LDA().fit(X2 * 1e-60, y2).to_c("tiny", dtype="float32")
-    with pytest.warns(UserWarning, match="as near 1 as min_posterior"):
+    with pytest.raises(ValueError, match="as near 1 as min_posterior"):
         da.LDA(reject=da.Reject(-1, 1)).fit(X2, y2).to_onnx(dtype="float32")
-    with pytest.warns(UserWarning, match="barely resolve.*column 1"):
+    with pytest.raises(ValueError, match="cannot resolve column 1"):
         da.QDA().fit(X2 + [0, 1e9, 0, 0, 0], y2).to_c("stamp", dtype="float32")
 
 
@@ -236,14 +238,14 @@ def test_a_marker_column_leaves_a_wide_export_linear():
         assert graph.ByteSize() < 5 * X[0].nbytes
         session = onnxruntime.InferenceSession(graph.SerializeToString())
         close(session.run(None, {"X": rows})[1], model.predict_proba(rows), 1e-6)
-    with pytest.warns(UserWarning, match="apart in column 5 .* in float32.*dtype='float64'"):
+    with pytest.raises(ValueError, match="float32 cannot resolve column 5.*float64"):
         model.to_c("marked", dtype="float32")
 
 
 def test_a_wide_quadratic_model_is_exported_with_its_triangles():
     X, y = clouds([7, 9], 260)
     model, rows = da.QDA(shrinkage=0.9).fit(X, y), (X[:8] + X[8:]) / 2
-    session = onnxruntime.InferenceSession(model.to_onnx().SerializeToString())
+    session = onnxruntime.InferenceSession(model.to_onnx(reveal_rows=True).SerializeToString())
     close(np.log(session.run(None, {"X": rows})[1]), model.predict_log_proba(rows))
 
 

@@ -5,6 +5,7 @@ import onnx
 import onnxruntime
 import pytest
 from skl2onnx import to_onnx
+from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -59,3 +60,35 @@ def test_fisher_gives_its_score():
 def test_a_projection_in_the_middle_is_refused():
     with pytest.raises(ValueError, match="LDA can be exported only as the last step"):
         to_onnx(make_pipeline(da.LDA(), da.QDA()).fit(X, y), X[:1])
+
+
+@pytest.mark.parametrize("options", [None, {"zipmap": False}])
+@pytest.mark.parametrize(
+    "model",
+    [
+        GridSearchCV(da.LDA(), {"shrinkage": [0.1, 0.2]}),
+        make_pipeline(da.Stepwise(max_features=2), da.QDA()),
+    ],
+    ids=["search", "selection"],
+)
+def test_wrappers_and_the_selector_export(model, options):
+    pipeline, values = exported(model, NAMES[y], options=options)
+    table = values if options else [[row[k] for k in pipeline.classes_] for row in values]
+    close(table, pipeline.predict_proba(X), 1e-5)
+
+
+def test_a_step_that_gives_back_its_rows_needs_consent():
+    labels = np.where(np.arange(len(y)) < 3, 3, y)
+    with pytest.raises(ValueError, match="reveal_rows"):
+        exported(da.QDA(), labels)
+    exported(da.QDA(), labels, np.float64, options={da.QDA: {"reveal_rows": True}})
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("Model", [*GAUSSIANS.values(), da.FisherDiscriminant])
+def test_a_graph_gives_no_class_to_a_row_that_is_not_finite(Model, dtype, bad):
+    graph, rows = Model().fit(X, y > 0).to_onnx(dtype=dtype), X[:3].astype(dtype)
+    rows[1, 2] = bad
+    with pytest.raises(Exception, match="X_has_NaN"):
+        onnxruntime.InferenceSession(graph.SerializeToString()).run(None, {"X": rows})

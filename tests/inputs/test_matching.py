@@ -79,9 +79,11 @@ def test_a_label_too_many_or_too_few_is_named(priors, culprit):
     assert raised.value.label == culprit
 
 
-def test_foreign_labels_give_positions_and_a_warning_unless_they_bear_those_out():
-    with pytest.warns(UserWarning, match="'ANT'.*taken in that order"):
-        close(da.LDA(priors=PRIORS.rename(str.upper)).fit(X, y).priors_, PRIORS)
+def test_foreign_labels_are_refused_unless_they_bear_out_the_positions():
+    for labels in (["ANT", "BEE", "CAT"], [20, 11, 12], ["z0", "a1", "b2"]):
+        with pytest.raises(ValueError, match="priors has the labels.*pass an array"):
+            da.LDA(priors=PRIORS.set_axis(labels)).fit(X, y)
+    close(da.LDA(priors=PRIORS.set_axis(["p0", "p1", "p2"])).fit(X, y).priors_, PRIORS)
     da.LDA(costs=COSTS.rename(index="true {}".format, columns="said {}".format)).fit(X, y)
 
 
@@ -141,12 +143,14 @@ CALLS = {
 
 @pytest.mark.parametrize("index", [np.arange(120) * 2, [f"s{i}" for i in range(120)]])
 @pytest.mark.parametrize("call", CALLS.values(), ids=CALLS)
-def test_one_index_in_two_orders_is_a_warning_and_a_reset_is_not(call, index):
+def test_indexes_that_disagree_are_refused_and_a_reset_is_not(call, index):
     frame, labels = FRAME.set_axis(index), pd.Series(CODES % 2, index)
-    with pytest.warns(UserWarning, match="same index in different orders"):
-        call(frame, labels[::-1])
+    shuffled = frame.reset_index(drop=True)[::-1], labels.reset_index(drop=True)
+    for arguments in ((frame, labels[::-1]), (frame[1:], labels[:-1]), shuffled):
+        with pytest.raises(ValueError, match="indexes of .* disagree, as at row 0"):
+            call(*arguments)
     call(frame[::-1], labels[::-1].reset_index(drop=True))
-    call(frame[1:], labels[:-1])
+    call(frame[:60], labels[:60].set_axis(index[60:]))
 
 
 def drawn(rows, labels):

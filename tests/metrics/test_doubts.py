@@ -65,7 +65,7 @@ def curve_on(index, scores):
     ],
 )
 def test_a_paired_test_on_other_rows(first, second):
-    with pytest.warns(UserWarning, match="different indexes"):
+    with pytest.raises(ValueError, match="different indexes"):
         curve_on(first, FIRST).compare(curve_on(second, SECOND))
 
 
@@ -82,7 +82,7 @@ def test_the_labels_name_the_rows_where_the_scores_were_reset():
     first, second = (
         da.roc(pd.Series(y, np.arange(50) + start), pd.Series(FIRST)) for start in (100, 200)
     )
-    with pytest.warns(UserWarning, match="different indexes"):
+    with pytest.raises(ValueError, match="different indexes"):
         first.compare(second)
 
 

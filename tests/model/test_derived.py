@@ -17,7 +17,7 @@ DECISION = {"priors": [0.2, 0.3, 0.5], "temperature": 2.0, "reject": da.Reject(-
 
 
 def kept_whole(model, rows, tmp_path):
-    model.save(tmp_path / "m.dsc")
+    model.save(tmp_path / "m.dsc", reveal_rows=True)
     for copy in (da.load(tmp_path / "m.dsc"), pickle.loads(pickle.dumps(model))):
         same(copy.predict_proba(rows), model.predict_proba(rows))
         same(copy.predict(rows), model.predict(rows))
@@ -172,8 +172,8 @@ def test_adapting_undoes_a_shift_at_any_offset(Model, offset):
 def test_without_labels_the_priors_weigh_the_means():
     model = da.QDA(priors=[0.5, 0.5, 0]).fit(X, y)
     close(model.adapt(NEW).means_[:2].mean(axis=0), NEW.mean(axis=0))
-    with pytest.warns(UserWarning, match="covariances stay.*keep_covariance"):
-        same(model.adapt(NEW, keep_covariance=0.5).covariance_, model.covariance_)
+    with pytest.raises(ValueError, match="without labels.*keep_covariance"):
+        model.adapt(NEW, keep_covariance=0.5)
 
 
 @pytest.mark.parametrize(

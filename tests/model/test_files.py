@@ -28,7 +28,7 @@ def path(tmp_path):
 
 
 def reloaded(model, path, **options):
-    model.save(path, **options)
+    model.save(path, reveal_rows=True, **options)
     return da.load(path)
 
 
@@ -111,7 +111,7 @@ def test_labels_in_any_order_are_sorted_on_loading(
 ):
     rows, codes = clouds(sizes, features)
     model = Model(shrinkage=shrinkage, **options).fit(rows, np.array(["@1", "@2", "@3"])[codes])
-    model.save(path)
+    model.save(path, reveal_rows=True)
     path.write_bytes(resealed(path.read_bytes().replace(b"@1\0", b"@9\0")))
     loaded, labels = da.load(path), np.array(["@9", "@2", "@3"])[codes]
     expected = np.char.replace(model.predict(rows), "1", "9")

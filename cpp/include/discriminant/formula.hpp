@@ -48,13 +48,6 @@ struct Formula {
   /// `limits[k]`.
   double min_posterior = 0;
   std::vector<double> limits;
-
-  /// The first column in use, if any, whose mean is so large relative to its standard deviation
-  /// that the precision can barely resolve its variation.
-  std::optional<std::size_t> coarse_column;
-  /// If cancellation between the terms of a linear formula is too severe for the precision, the
-  /// column that contributes most to it.
-  std::optional<std::size_t> far_column;
 };
 
 /// How many numbers a formula holds in its vectors and in its triangular matrices.
@@ -66,9 +59,12 @@ struct FormulaSize {
 FormulaSize formula_size(const Model& model, Precision precision);
 
 /// The centres are exactly representable in `precision`. A linear model gets the distance form if
-/// the linear form would be inaccurate in that precision, unless its covariance is in low-rank
-/// form.
-Formula formula_of(const Model& model, Precision precision, const Execution& execution = {});
+/// the linear form would be inaccurate in that precision, unless it has few rows.
+///
+/// Throws `InputError` if the model marginalizes, if the precision is too low for it, or if the
+/// formula would give back the training rows without the consent of `reveal_rows`.
+Formula formula_of(const Model& model, Precision precision, bool reveal_rows = false,
+                   const Execution& execution = {});
 
 /// A linear model's prediction in 32-bit integer arithmetic, for rows of 16-bit integers.
 ///

@@ -36,7 +36,8 @@ enum class Status {
   ok,
   /// The row holds NaN or infinity, or lies so far out that its score overflows.
   not_finite,
-  /// Fisher's discriminant has no density, and so only `Output::decision`.
+  /// Fisher's discriminant has no density, and so only `Output::decision`. A model without
+  /// `has_distributions` has no distances or densities.
   unsupported,
   /// An allocation failed. This can happen only for a row with NaN under `Decision::marginalize`.
   no_memory,
@@ -64,6 +65,13 @@ class Model {
   /// `InputError` for Fisher's discriminant.
   [[nodiscard]] Model marginal(const std::vector<std::size_t>& features,
                                const Execution& execution = {}) const;
+
+  /// Whether the covariances give back the training rows, as they do if a scatter had at most half
+  /// as many degrees of freedom as there are features.
+  [[nodiscard]] bool reveals_rows() const;
+  /// False for a linear model that was saved as only its coefficients, to keep its rows private.
+  /// Whatever needs its means or its covariance then throws `InputError`.
+  [[nodiscard]] bool has_distributions() const;
 
   /// A model of few rows and many features keeps its covariances in low-rank form, and builds the
   /// dense ones at the first call. If they would exceed `max_full_features` or

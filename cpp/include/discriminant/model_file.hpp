@@ -44,12 +44,20 @@ struct ModelFile {
   std::string metadata = {};
   /// Set if the model's fit was robust. It is not saved without a model.
   std::optional<Outliers> outliers = std::nullopt;
+  /// Consent to write a model or statistics from which the training rows can be recovered. Without
+  /// it, a linear model that `reveals_rows` is written as its coefficients, and anything else that
+  /// does is refused. It is not itself stored.
+  bool reveal_rows = false;
 };
+
+/// Whether these give back their rows, by the rule of `Model::reveals_rows`.
+bool reveals_rows(const Statistics& statistics);
 
 /// The same file, in which class k is the former class `order[k]`. The file must have labels.
 ModelFile with_class_order(ModelFile file, const std::vector<std::size_t>& order);
 
-/// Throws `InputError` if the members of `file` are inconsistent with each other.
+/// Throws `InputError` if the members of `file` are inconsistent with each other, or need
+/// `reveal_rows`.
 std::string to_bytes(const ModelFile& file, const Execution& execution = {});
 /// Throws `FormatError`. The bytes need no alignment and are not kept.
 ModelFile from_bytes(const void* bytes, std::size_t size, const Execution& execution = {});

@@ -92,6 +92,7 @@ std::optional<std::vector<double>> list_in(const double* values, std::size_t cou
 /// The learner's statistics, and its model if the rows so far are enough to estimate one.
 ModelFile file_of(discriminant_learner& handle) {
   ModelFile file = description_of(handle);
+  file.reveal_rows = true;  // a learner is saved in order to resume, which needs everything
   try {
     file.model = handle.learner.solution().model;
   } catch (const InputError&) {     // NOLINT(bugprone-empty-catch): statistics alone can resume

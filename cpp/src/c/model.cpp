@@ -274,6 +274,15 @@ discriminant_status discriminant_with_reject(const discriminant_model* model, co
   });
 }
 
+discriminant_status discriminant_with_reveal_rows(const discriminant_model* model,
+                                                  discriminant_model** result) {
+  return create(result, [&] {
+    discriminant_model copy = *not_null(model);
+    copy.description.reveal_rows = true;
+    return copy;
+  });
+}
+
 discriminant_status discriminant_marginal(const discriminant_model* model, const size_t* features,
                                           size_t count, discriminant_model** result) {
   return create(result, [&] {

@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 #include <cstring>
 #include <functional>
+#include <memory>
 #include <utility>
 
 #include "file/encoding.hpp"
@@ -118,12 +120,17 @@ void write_body(FieldWriter& out, const ModelFile& file, Size size) {
   };
   const bool low_rank = file.model && gaussians_of(*file.model).is_low_rank();
   const bool held = file.statistics && file.statistics->moments().is_low_rank();
-  out.flag(file.model && !low_rank);
-  if (file.model && !low_rank) add_model(out);
+  const bool reduced = file.model && !file.model->has_distributions();
+  out.flag(file.model && !low_rank && !reduced);
+  if (file.model && !low_rank && !reduced) add_model(out);
   out.flag(file.statistics && !held);
   if (file.statistics && !held) add_statistics(out);
 
   if (low_rank) add_section(out, tags::low_rank_model, add_model);
+  if (reduced) {
+    add_section(out, tags::coefficient_model,
+                [&](FieldWriter& to) { write_coefficients(to, *file.model); });
+  }
   if (held) add_section(out, tags::held_statistics, add_statistics);
   if (!blocks.empty()) add_section(out, tags::rows, [&](FieldWriter& to) { blocks.write(to); });
   add_option_sections(out, file.options);
@@ -157,6 +164,10 @@ ModelFile read_body(const Body& body, TaskRunner& runner) {
     if (model) refuse_section(tags::low_rank_model);
     model = read_model(from, size, file.options.kind, &blocks);
   });
+  sections.take(tags::coefficient_model, [&](FieldReader& from) {
+    if (model || is_quadratic(file.options.kind)) refuse_section(tags::coefficient_model);
+    model = read_coefficients(from, size, file.options.kind);
+  });
   sections.take(tags::held_statistics, [&](FieldReader& from) {
     if (file.statistics) refuse_section(tags::held_statistics);
     file.statistics = read_statistics(from, size, &blocks, runner);
@@ -179,22 +190,7 @@ ModelFile read_body(const Body& body, TaskRunner& runner) {
   return file;
 }
 
-}  // namespace
-}  // namespace discriminant::detail
-
-namespace discriminant {
-inline namespace DISCRIMINANT_ABI {
-
-using namespace detail;
-
-std::string to_bytes(const ModelFile& file, const Execution& execution) {
-  const Size size = size_of(file);
-  // With metadata, the names may encode another type, such as bytes, and need not be UTF-8.
-  if (file.metadata.empty()) {
-    check_utf8(file.labels, Subject::class_index);
-    check_utf8(file.feature_names, Subject::column);
-  }
-  TaskRunner runner(execution);
+std::string encoded(const ModelFile& file, Size size, TaskRunner& runner) {
   FieldWriter counter(nullptr, runner);
   write_body(counter, file, size);
   const std::size_t total = header_bytes + counter.size() + checksum_bytes;
@@ -207,6 +203,50 @@ std::string to_bytes(const ModelFile& file, const Execution& execution) {
   write_body(out, file, size);
   add_header_and_checksum(bytes, format_version, runner);
   return bytes;
+}
+
+Coefficients in_class_order(Coefficients kept, const std::vector<std::size_t>& order) {
+  kept.slopes = kept.slopes(Eigen::indexing::all, order).eval();
+  kept.intercepts = kept.intercepts(order).eval();
+  kept.priors = reordered(kept.priors, order);
+  // With two classes, the first one's score is zero.
+  if (order.size() == 2) kept.slopes.colwise() -= VectorXd(kept.slopes.col(0));
+  return kept;
+}
+
+}  // namespace
+}  // namespace discriminant::detail
+
+namespace discriminant {
+inline namespace DISCRIMINANT_ABI {
+
+using namespace detail;
+
+bool reveals_rows(const Statistics& statistics) {
+  const Moments& moments = statistics.moments();
+  if (moments.structure.diagonal()) return false;
+  const double fewest = fewest_degrees_of_freedom(moments.kish_sizes, moments.structure.per_class);
+  return gives_back_rows(fewest, moments.features) ||
+         (moments.is_low_rank() && std::isfinite(fewest));
+}
+
+std::string to_bytes(const ModelFile& file, const Execution& execution) {
+  const Size size = size_of(file);
+  // With metadata, the names may encode another type, such as bytes, and need not be UTF-8.
+  if (file.metadata.empty()) {
+    check_utf8(file.labels, Subject::class_index);
+    check_utf8(file.feature_names, Subject::column);
+  }
+  TaskRunner runner(execution);
+  if (file.reveal_rows) return encoded(file, size, runner);
+  std::optional<ModelFile> reduced;
+  if (file.model && file.model->reveals_rows())
+    (reduced = file)->model = without_distributions(*file.model, execution);
+  require(!file.statistics || !reveals_rows(*file.statistics), Cause::unsupported,
+          "with so few rows for their features, the statistics give back the training rows; save "
+          "without them, after which learning cannot resume, or set `reveal_rows` if the file will "
+          "be guarded as the data are");
+  return encoded(reduced ? *reduced : file, size, runner);
 }
 
 ModelFile from_bytes(const void* bytes, std::size_t size, const Execution& execution) {
@@ -232,6 +272,9 @@ ModelFile with_class_order(ModelFile file, const std::vector<std::size_t>& order
   Parameters& p = later.parameters;
   for (auto* part : {&p.weights, &p.means, &p.mean_remainders}) *part = reordered(*part, order);
   later.take_covariances(earlier, order);
+  if (earlier.coefficients)
+    later.coefficients =
+        std::make_shared<Coefficients>(in_class_order(*earlier.coefficients, order));
   const Execution execution;
   TaskRunner runner(execution);
   file.model = model_of(std::move(later), reordered(file.model->decision(), order), runner);

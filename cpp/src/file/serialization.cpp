@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <memory>
 #include <type_traits>
 #include <utility>
 
@@ -203,7 +204,72 @@ LowRank read_low_rank(FieldReader& in, std::size_t features, const RowBlocks& bl
   return covariance;
 }
 
+void write_columns(FieldWriter& out, const std::vector<std::size_t>& columns) {
+  out.integer(columns.size());
+  for (const std::size_t j : columns) out.integer(j);
+}
+
+std::vector<std::size_t> read_columns(FieldReader& in, std::size_t features) {
+  std::vector<std::size_t> columns;
+  for (std::size_t left = in.integer(features); left > 0; --left)
+    columns.push_back(in.integer(features));
+  return columns;
+}
+
+MatrixXd read_finite(FieldReader& in, std::size_t rows, std::size_t columns) {
+  in.expect(std::uint64_t{rows} * columns, 8);
+  MatrixXd values(rows, columns);
+  in.reals(values.data(), rows * columns);
+  check_finite_fields(values.data(), rows * columns);
+  return values;
+}
+
+/// What a file implies if it does not record the degrees of freedom.
+double implied_degrees_of_freedom(const Gaussians& gaussians) {
+  return fewest_degrees_of_freedom(gaussians.parameters.weights, gaussians.structure().per_class);
+}
+
 }  // namespace
+
+void write_coefficients(FieldWriter& out, const Model& model) {
+  const Coefficients& kept = *gaussians_of(model).coefficients;
+  const auto write_all = [&](const auto& values) { out.reals(values.data(), size(values.size())); };
+  write_decision(out, model.decision());
+  out.reals(model.weights());
+  write_columns(out, model.dropped());
+  write_all(kept.centre);
+  write_all(kept.slopes);
+  write_all(kept.intercepts);
+  out.real(kept.criterion);
+  out.real(kept.score_unit);
+  out.reals(kept.priors);
+  out.integer(size(kept.axes.cols()));
+  write_all(kept.axes);
+  write_all(kept.axis_offsets);
+  write_all(kept.variance_ratios);
+  out.integer(kept.unresolved_column.value_or(model.features()));
+}
+
+StoredModel read_coefficients(FieldReader& in, Size size, Kind kind) {
+  const auto [d, classes] = size;
+  StoredModel model{read_decision(in),
+                    {{kind, d, in.reals(classes), {}, {}, {}, read_columns(in, d)}}};
+  Coefficients kept;
+  kept.centre = read_finite(in, d, 1);
+  kept.slopes = read_finite(in, d, classes);
+  kept.intercepts = read_finite(in, classes, 1);
+  kept.criterion = in.real();
+  kept.score_unit = in.real();
+  check_field(kept.score_unit > 0 && std::isfinite(kept.score_unit), "the unit of the scores");
+  kept.priors = in.reals(classes);
+  const std::size_t axes = in.integer(std::min(d, classes));
+  kept.axes = read_finite(in, d, axes);
+  kept.axis_offsets = read_finite(in, axes, 1);
+  kept.variance_ratios = read_finite(in, axes, 1);
+  if (const std::size_t j = in.integer(d); j < d) kept.unresolved_column = j;
+  model.gaussians.coefficients = std::make_shared<const Coefficients>(std::move(kept));
+  return model;
+}
 
 void write_model(FieldWriter& out, const Model& model, RowBlocks& blocks) {
   const Parameters& parameters = gaussians_of(model).parameters;
@@ -214,8 +280,7 @@ void write_model(FieldWriter& out, const Model& model, RowBlocks& blocks) {
   for (const auto& covariance : parameters.covariances) out.reals(covariance);
   for (const LowRank& covariance : gaussians_of(model).low_ranks)
     write_low_rank(out, covariance, blocks);
-  out.integer(parameters.dropped.size());
-  for (const std::size_t j : parameters.dropped) out.integer(j);
+  write_columns(out, parameters.dropped);
 }
 
 StoredModel read_model(FieldReader& in, Size size, Kind kind, const RowBlocks* blocks) {
@@ -236,9 +301,7 @@ StoredModel read_model(FieldReader& in, Size size, Kind kind, const RowBlocks* b
       parameters.covariances.push_back(in.reals(static_cast<std::size_t>(entries)));
     }
   }
-  for (std::size_t left = in.integer(size.features); left > 0; --left) {
-    parameters.dropped.push_back(in.integer(size.features));
-  }
+  parameters.dropped = read_columns(in, size.features);
   return {decision, {std::move(parameters), std::move(low_ranks)}};
 }
 
@@ -328,6 +391,13 @@ void add_model_sections(FieldWriter& out, const Model& model) {
       to.reals(calibration.offsets);
     });
   }
+  const std::size_t d = model.features();
+  if (!gaussians.coefficients && !gaussians.structure().diagonal() &&
+      gives_back_rows(gaussians.degrees_of_freedom, d) !=
+          gives_back_rows(implied_degrees_of_freedom(gaussians), d)) {
+    add_section(out, tags::degrees_of_freedom,
+                [&](FieldWriter& to) { to.real(gaussians.degrees_of_freedom); });
+  }
   if (!gaussians.is_refined) return;
   add_section(out, tags::refined_factors, [&](FieldWriter& to) {
     for (const Whitener& whitener : gaussians.whiteners) {
@@ -345,8 +415,13 @@ void take_model_sections(Sections& sections, Gaussians& gaussians, TaskRunner& r
     calibration.one_row_offset = in.real();
     calibration.offsets = in.reals(in.count(8));
   });
+  gaussians.degrees_of_freedom = implied_degrees_of_freedom(gaussians);
+  sections.take(tags::degrees_of_freedom, [&](FieldReader& in) {
+    gaussians.degrees_of_freedom = in.real();
+    check_field(gaussians.degrees_of_freedom > 0, "the degrees of freedom");
+  });
   sections.take(tags::refined_factors, [&](FieldReader& in) {
-    if (gaussians.is_low_rank() || gaussians.structure().diagonal())
+    if (gaussians.is_low_rank() || gaussians.coefficients || gaussians.structure().diagonal())
       refuse_section(tags::refined_factors);
     gaussians.check();
     for (const std::vector<double>& covariance : gaussians.parameters.covariances) {

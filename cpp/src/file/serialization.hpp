@@ -58,6 +58,10 @@ void write_model(FieldWriter& out, const Model& model, RowBlocks& blocks);
 /// Reads covariances in low-rank form if `blocks` is given, and dense ones if it is null.
 StoredModel read_model(FieldReader& in, Size size, Kind kind, const RowBlocks* blocks);
 
+/// The same for a model that has only `Coefficients`.
+void write_coefficients(FieldWriter& out, const Model& model);
+StoredModel read_coefficients(FieldReader& in, Size size, Kind kind);
+
 /// Statistics in low-rank form write their residual matrices as references to `blocks`.
 void write_statistics(FieldWriter& out, const Statistics& statistics, RowBlocks& blocks);
 /// Reads statistics in low-rank form if `blocks` is given, and dense ones if it is null.

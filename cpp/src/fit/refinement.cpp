@@ -93,7 +93,8 @@ std::vector<double> whitened_covariances(const Model& model, const Statistics& s
   const Moments& moments = statistics.moments();
   const std::size_t rows = batch.rows.rows;
   check_width(batch.rows.columns, model.features());
-  require(moments.classes == model.classes() && gaussians.whitener(0).triangle().order() > 0,
+  require(moments.classes == model.classes() && !gaussians.coefficients &&
+              gaussians.whitener(0).triangle().order() > 0,
           Cause::argument, "a second pass needs a model with full covariances, and its statistics");
   std::vector<std::int32_t> labels(rows);
   batch.classes(0, rows, labels.data());
@@ -123,7 +124,7 @@ Solution refine(const Solution& solution, const std::vector<double>& whitened,
                 const Execution& execution) {
   Gaussians gaussians = gaussians_of(solution.model);
   const std::size_t each = Packing{Form::full, solution.model.features()}.entries();
-  require(whitened.size() == each * gaussians.whiteners.size() &&
+  require(whitened.size() == each * gaussians.whiteners.size() && !gaussians.coefficients &&
               gaussians.whitener(0).triangle().order() > 0,
           Cause::shape, "give the sum of this model's whitened_covariances over all the parts");
   TaskRunner runner(execution);

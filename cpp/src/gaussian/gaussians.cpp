@@ -49,7 +49,7 @@ void check_parameters(const Parameters& parameters) {
   }
 }
 
-void check_all_but_covariances(const Parameters& parameters) {
+void check_all_but_distributions(const Parameters& parameters) {
   const auto& [kind, d, weights, means, remainders, covariances, dropped, calibration] = parameters;
   const std::size_t classes = weights.size();
   require(is_known(kind), Cause::argument, "the model's parameters need a known kind");
@@ -59,8 +59,6 @@ void check_all_but_covariances(const Parameters& parameters) {
           Cause::weight,
           "the model's parameters need finite weights, positive for at least two classes and "
           "negative for none");
-  require(holds_finite(means, classes * d) && holds_finite(remainders, classes * d),
-          Cause::argument, "the model's parameters need a finite mean for each class and feature");
   require(
       std::adjacent_find(dropped.begin(), dropped.end(), std::greater_equal<>()) == dropped.end() &&
           (dropped.empty() || dropped.back() < d),
@@ -73,6 +71,25 @@ void check_all_but_covariances(const Parameters& parameters) {
           "the model's calibration needs a temperature from 1 to {}, and a finite offset for each "
           "class or for none",
           max_temperature);
+}
+
+void check_all_but_covariances(const Parameters& parameters) {
+  check_all_but_distributions(parameters);
+  const std::size_t count = parameters.weights.size() * parameters.features;
+  require(holds_finite(parameters.means, count) && holds_finite(parameters.mean_remainders, count),
+          Cause::argument, "the model's parameters need a finite mean for each class and feature");
+}
+
+double fewest_degrees_of_freedom(const std::vector<double>& sizes, bool per_class) {
+  constexpr double rounding = 1e-9;
+  double fewest = HUGE_VAL;
+  double pooled = 0;
+  for (const double rows : sizes) {
+    if (rows <= 1 + rounding) continue;
+    fewest = std::min(fewest, rows - 1);
+    pooled += rows - 1;
+  }
+  return per_class || pooled == 0 ? fewest : pooled;
 }
 
 std::size_t seen_classes(const Parameters& parameters) {
@@ -134,7 +151,26 @@ void check_factors(std::size_t count, std::size_t rank) {
       count, rank, max_statistics_bytes >> 30U);
 }
 
+bool Gaussians::reveals_rows() const {
+  if (coefficients || structure().diagonal()) return false;
+  const auto holds_rows = [](const LowRank& covariance) { return covariance.factor.rank() > 0; };
+  return gives_back_rows(degrees_of_freedom, parameters.features) ||
+         std::any_of(low_ranks.begin(), low_ranks.end(), holds_rows);
+}
+
+void Gaussians::require_distributions(const char* purpose) const {
+  if (!coefficients) return;
+  fail(Cause::unsupported,
+       "{} needs the means and the covariance, which this model was saved without so that it "
+       "would not give back its training rows; fit it again, and save it with `reveal_rows`",
+       purpose);
+}
+
 void Gaussians::check() const {
+  if (coefficients) {
+    check_limits(parameters.features, size(classes()), structure().scatter());
+    return check_all_but_distributions(parameters);
+  }
   if (!is_low_rank()) return check_parameters(parameters);
   check_limits(parameters.features, size(classes()), structure().scatter());
   check_all_but_covariances(parameters);
@@ -215,6 +251,7 @@ void Gaussians::take_covariances(const Gaussians& other, const std::vector<std::
   take(whiteners, other.whiteners);
   take(shrinkages, other.shrinkages);
   is_refined = other.is_refined;
+  degrees_of_freedom = other.degrees_of_freedom;
   parameters.calibration = other.parameters.calibration;
   std::vector<double>& offsets = parameters.calibration.offsets;
   if (!offsets.empty()) offsets.resize(sources.size());

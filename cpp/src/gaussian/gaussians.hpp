@@ -3,7 +3,9 @@
 // A model's class distributions: their parameters, the checks on those, and their factored form.
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -22,6 +24,7 @@ constexpr bool has_density(Kind kind) { return kind != Kind::fisher; }
 /// Throws `InputError` unless the parameters are finite and consistent in size.
 void check_parameters(const Parameters& parameters);
 void check_all_but_covariances(const Parameters& parameters);
+void check_all_but_distributions(const Parameters& parameters);
 
 inline void require_covariances(bool valid) {
   require(valid, Cause::covariance,
@@ -44,6 +47,37 @@ void pack_covariance(Parameters& parameters, const double* unpacked);
 void unpack_covariance(const Parameters& parameters, std::size_t i, double* unpacked,
                        TaskRunner& runner);
 
+/// What is left of a linear model that was stored without its means and covariance, which would
+/// have given back its training rows.
+struct Coefficients {
+  /// Class k's log likelihood is `slopes.col(k)' (x - centre) + intercepts[k]`, up to a common
+  /// term.
+  VectorXd centre;
+  MatrixXd slopes;
+  VectorXd intercepts;
+  double criterion = 0;   ///< as in `Model`, if there are two classes
+  double score_unit = 1;  ///< as in `Scorer`
+
+  /// Under these priors, the projection is `axes' (x - centre) + axis_offsets`.
+  std::vector<double> priors;
+  MatrixXd axes;
+  VectorXd axis_offsets;
+  VectorXd variance_ratios;
+
+  /// A column for which float32 is too coarse.
+  std::optional<std::size_t> unresolved_column;
+};
+
+/// The fewest degrees of freedom of a scatter that has any, from the classes' numbers of rows.
+/// Infinite if there is none.
+double fewest_degrees_of_freedom(const std::vector<double>& sizes, bool per_class);
+
+/// Whether a full covariance or scatter gives back its rows. With at most half as many degrees of
+/// freedom as features, its column space identifies them in any basis.
+inline bool gives_back_rows(double degrees_of_freedom, std::size_t features) {
+  return 2 * degrees_of_freedom <= static_cast<double>(features) + 1e-6;
+}
+
 /// The class distributions: parameters with their covariances factored. Models that differ only in
 /// their `Decision` share one.
 struct Gaussians {
@@ -56,6 +90,15 @@ struct Gaussians {
   /// Whether the whiteners come from a second pass over the rows. They are then more accurate than
   /// any factor of the stored covariances, whose entries are rounded.
   bool is_refined = false;
+  /// The fewest of any scatter that went into the covariances.
+  double degrees_of_freedom = HUGE_VAL;
+  /// If set, there are no means, covariances or whiteners.
+  std::shared_ptr<const Coefficients> coefficients = nullptr;
+
+  /// Whether the training rows can be recovered from the covariances.
+  [[nodiscard]] bool reveals_rows() const;
+  /// Throws `InputError` if there are only `coefficients`. `purpose` is what needs more.
+  void require_distributions(const char* purpose) const;
 
   /// Throws `InputError` unless the parameters are finite, consistent in size and within the
   /// limits.

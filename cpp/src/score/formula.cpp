@@ -112,15 +112,43 @@ bool is_precise_if_linear(const Scorer& scorer, Precision precision) {
 }
 
 bool has_linear_part(const Scorer& scorer, Precision precision) {
-  // A low-rank model stays linear in any case: its distances would need d^2 numbers, where the
-  // model has only n d.
+  // A model of few rows stays linear in any case. Its distances would give back those rows, and
+  // would need d^2 numbers where the model may have only n d.
   const Gaussians& gaussians = *scorer.gaussians;
   return is_precise_if_linear(scorer, precision) ||
-         (gaussians.is_low_rank() && !gaussians.structure().per_class);
+         ((gaussians.is_low_rank() || gaussians.reveals_rows()) &&
+          !gaussians.structure().per_class);
 }
 
 bool has_lengths(const Scorer& scorer, Precision precision) {
   return !has_linear_part(scorer, precision) || scorer.decision.decision().max_distance;
+}
+
+void check_exportable(const Model& model) {
+  require(!model.decision().marginalize, Cause::unsupported,
+          "an export cannot marginalize over missing values; use save and the C library, or if all "
+          "rows will be complete, first set `missing=\"raise\"` (in Python, by with_decision)");
+}
+
+void check_precision(const Scorer& scorer, Precision precision) {
+  if (precision == Precision::float64) {
+    // Times the unit roundoff, an error of 1e-3.
+    constexpr double max_cancellation = 1e13;
+    if (scorer.cancellation <= max_cancellation || !has_linear_part(scorer, precision)) return;
+    fail(Cause::magnitude,
+         "the classes lie so many deviations apart in {} that an export would misjudge the close "
+         "ones; leave that column out, or use the C library",
+         column_named(farthest_column(*scorer.gaussians)));
+  }
+  if (const auto j = unresolved_in_float32(scorer))
+    fail(Cause::magnitude,
+         "float32 cannot resolve {}, whose class means are too large for its deviation; subtract a "
+         "constant before fitting, or export as float64",
+         column_named(*j));
+  constexpr double max_posterior = 1 - 5e-7;
+  require(scorer.decision.decision().min_posterior.value_or(0) <= max_posterior, Cause::magnitude,
+          "float32 cannot tell apart posteriors as near 1 as `min_posterior`; lower it, or export "
+          "as float64");
 }
 
 /// The part of `formula_of` that a linear model has, in float64.
@@ -153,6 +181,8 @@ constexpr int start_bits = 21;
 
 void check_rule(const Model& model) {
   const Decision& decision = model.decision();
+  check_exportable(model);
+  gaussians_of(model).require_distributions("an int16 export");
   if (gaussians_of(model).structure().per_class)
     refuse_rule("a quadratic model", "use LDA or NaiveLDA");
   if (decision.costs) refuse_rule("costs", "use priors or a threshold");
@@ -271,6 +301,17 @@ double write_digits(double value, const IntegerFormula& formula, const Write& wr
 }
 
 }  // namespace
+
+std::optional<std::size_t> unresolved_in_float32(const Scorer& scorer) {
+  // Times the unit roundoff, an error of 0.006 in the log odds.
+  constexpr double max_cancellation = 1e5;
+  const Gaussians& gaussians = *scorer.gaussians;
+  if (gaussians.coefficients) return gaussians.coefficients->unresolved_column;
+  if (has_linear_part(scorer, Precision::float32) && !scorer.cancels_at_most(max_cancellation))
+    return farthest_column(gaussians);
+  return coarse_in_float32(gaussians);
+}
+
 }  // namespace discriminant::detail
 
 namespace discriminant {
@@ -292,19 +333,16 @@ FormulaSize formula_size(const Model& model, Precision precision) {
   return count;
 }
 
-Formula formula_of(const Model& model, Precision precision, const Execution& execution) {
-  // Times the unit roundoff, an error of 1e-6.
-  constexpr double max_float64_cancellation = 1e10;
+Formula formula_of(const Model& model, Precision precision, bool reveal_rows,
+                   const Execution& execution) {
   const Scorer& scorer = model.scorer();
   const Gaussians& gaussians = *scorer.gaussians;
+  check_exportable(model);
+  check_precision(scorer, precision);
+  if (!reveal_rows && gaussians.reveals_rows() && has_lengths(scorer, precision))
+    refuse_to_reveal_rows(gaussians.structure().per_class ? "a quadratic model" : "`max_distance`");
   Formula formula = decision_formula(scorer);
-  const bool linear = has_linear_part(scorer, precision);
-  if (linear && !is_precise_if_linear(scorer, precision) &&
-      (precision == Precision::float32 || scorer.cancellation > max_float64_cancellation)) {
-    formula.far_column = farthest_column(gaussians);
-  }
-  if (precision == Precision::float32) formula.coarse_column = coarse_in_float32(gaussians);
-  if (linear) add_linear(formula, scorer, precision);
+  if (has_linear_part(scorer, precision)) add_linear(formula, scorer, precision);
   if (!has_lengths(scorer, precision)) return formula;
 
   TaskRunner runner(execution);

@@ -187,7 +187,11 @@ std::size_t Model::parameter_count() const {
   return count_parameters(gaussians_of(*this).parameters);
 }
 
+bool Model::reveals_rows() const { return gaussians_of(*this).reveals_rows(); }
+bool Model::has_distributions() const { return !gaussians_of(*this).coefficients; }
+
 std::vector<double> Model::means() const {
+  gaussians_of(*this).require_distributions("reading the means");
   std::vector<double> means = gaussians_of(*this).parameters.means;
   for (const std::size_t k : scorer_->unseen)
     std::fill_n(&means[k * features()], features(), std::numeric_limits<double>::quiet_NaN());
@@ -196,6 +200,7 @@ std::vector<double> Model::means() const {
 
 std::vector<double> Model::covariances(const Execution& execution) const {
   const Gaussians& gaussians = gaussians_of(*this);
+  gaussians.require_distributions("reading the covariance");
   TaskRunner runner(execution);
   const auto unpack = [&](const Parameters& parameters) {
     const std::size_t each = gaussians.structure().packing(features()).unpacked_entries();
@@ -262,6 +267,7 @@ void Model::score(const Table& rows, Output output, double* out, const Execution
   const Scorer& scorer = *scorer_;
   const std::size_t width = columns(output);
   const bool by_distance = output == Output::distance || output == Output::log_density;
+  if (by_distance) scorer.gaussians->require_distributions("a distance or a density");
   const auto fallback = [&](std::size_t row, TaskRunner& runner) {
     return score_incomplete_row(scorer, rows, row, output, out + (row * width), &runner);
   };
@@ -278,10 +284,12 @@ Model Model::marginal(const std::vector<std::size_t>& features, const Execution&
   const Gaussians& whole = gaussians_of(*this);
   const Parameters& all = whole.parameters;
   if (!whole.has_density()) refuse_fisher("marginal");
+  whole.require_distributions("a marginal");
   check_columns(features, all.features);
   const std::size_t d = features.size();
   const std::vector<double> zeros(classes() * d);
   Gaussians part{{all.kind, d, all.weights, zeros, zeros, {}, {}}, {}, {}, whole.shrinkages};
+  part.degrees_of_freedom = whole.degrees_of_freedom;
   ColumnPicker picker(features);
   for (std::size_t k = 0; k < classes(); ++k) {
     picker.pick(&all.means[k * all.features], &part.parameters.means[k * d]);

@@ -154,6 +154,9 @@ Status score_row(const Scorer& scorer, Row row, Output output, double* out) {
   if (!scorer.gaussians->has_density() && output != Output::decision) {
     return Status::unsupported;
   }
+  if ((output == Output::distance || output == Output::log_density) &&
+      scorer.gaussians->coefficients)
+    return Status::unsupported;
   if (output == Output::log_density) return log_density(scorer, row, out);
   std::array<double, 2> pair{};
   double* values = output == Output::decision && rule.classes == 2 ? pair.data() : out;

@@ -55,6 +55,16 @@ Axes canonical_axes(const Scorer& scorer, const MatrixXd& centred_means, std::si
   return {whitener.apply_transposed(axes, runner), shares.head(wanted)};
 }
 
+Axes stored_axes(const Scorer& scorer, std::size_t max_axes) {
+  const Coefficients& stored = *scorer.gaussians->coefficients;
+  const Index classes = scorer.gaussians->classes();
+  if (!VectorXd::Map(stored.priors.data(), classes)
+           .isApprox(VectorXd::Map(scorer.decision.priors().data(), classes)))
+    scorer.gaussians->require_distributions("a projection under other priors");
+  const Index wanted = index(std::min(size(stored.axes.cols()), max_axes));
+  return {stored.axes.leftCols(wanted), stored.variance_ratios.head(wanted)};
+}
+
 }  // namespace
 }  // namespace discriminant::detail
 
@@ -80,21 +90,27 @@ Projection::Projection(const Model& model, std::size_t most_axes, const Executio
 
   Axes axes;
   VectorXd centre = VectorXd::Zero(features);
-  VectorXd remainder = VectorXd::Zero(features);
+  VectorXd offsets = VectorXd::Zero(1);
   if (!scorer.gaussians->has_density()) {
     const std::vector<double> direction = model.linear_form().coefficients;
     axes = {Eigen::Map<const VectorXd>(direction.data(), features), VectorXd::Ones(1)};
+  } else if (const auto& stored = scorer.gaussians->coefficients) {
+    axes = stored_axes(scorer, most_axes);
+    centre = stored->centre;
+    offsets = stored->axis_offsets.head(axes.ratios.size());
   } else {
     centre = scorer.gaussians->centre(scorer.decision.priors());
     const MatrixXd means = scorer.gaussians->means_about(centre);
-    remainder = means * Eigen::Map<const VectorXd>(scorer.decision.priors().data(), means.cols());
+    const VectorXd remainder =
+        means * Eigen::Map<const VectorXd>(scorer.decision.priors().data(), means.cols());
     axes = canonical_axes(scorer, means.colwise() - remainder, most_axes, runner);
+    offsets = -axes.directions.transpose() * remainder;
   }
   const MatrixXd& directions = axes.directions;
   state_ = std::make_shared<const State>(
       State{{directions.data(), directions.data() + directions.size()},
             {axes.ratios.begin(), axes.ratios.end()},
-            KernelLayout::linear(centre, directions, -directions.transpose() * remainder),
+            KernelLayout::linear(centre, directions, offsets),
             model});
 }
 

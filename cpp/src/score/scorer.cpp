@@ -128,21 +128,12 @@ Scorer::Scorer(std::shared_ptr<const Gaussians> fitted, Decision chosen, TaskRun
   for (std::size_t k = 0; k < priors.size(); ++k) {
     if (gaussians->parameters.weights[k] == 0) unseen.push_back(k);
   }
-  const VectorXd centre = gaussians->centre(priors);
-  distances = KernelLayout::distances(*gaussians, centre, runner);
-
-  bool scores_linearly = !per_class;
-  if (scores_linearly && priors.size() == 2) {
-    build_contrast(runner);
-  } else if (scores_linearly) {
-    constexpr double max_cancellation = 1e6;
-    build_linear(centre, runner);
-    scores_linearly = cancels_at_most(max_cancellation);
-  }
+  const bool scores_linearly = gaussians->coefficients ? adopt_coefficients() : build_maps(runner);
   const auto rank = static_cast<double>(gaussians->rank());
   for (std::size_t k = 0; k < priors.size(); ++k) {
-    const double half_log_det = gaussians->whitener(index(k)).log_determinant() / 2;
-    constants_.push_back((gaussians->offset(k) / score_unit_) - (per_class ? half_log_det : 0));
+    const double half_log_det =
+        gaussians->coefficients ? 0 : gaussians->whitener(index(k)).log_determinant() / 2;
+    constants_.push_back((gaussians->offset(k) / score_unit) - (per_class ? half_log_det : 0));
     density_constants_.push_back(log_priors[k] - half_log_det - (rank * log_two_pi / 2));
   }
 
@@ -156,13 +147,37 @@ Scorer::Scorer(std::shared_ptr<const Gaussians> fitted, Decision chosen, TaskRun
     incomplete_rows = std::make_unique<IncompleteRowLayout>(*gaussians, decision, runner);
 }
 
+bool Scorer::build_maps(TaskRunner& runner) {
+  constexpr double max_cancellation = 1e6;
+  const VectorXd centre = gaussians->centre(decision.priors());
+  distances = KernelLayout::distances(*gaussians, centre, runner);
+  if (gaussians->structure().per_class) return false;
+  if (gaussians->classes() == 2) {
+    build_contrast(runner);
+    return true;
+  }
+  build_linear(centre, runner);
+  return cancels_at_most(max_cancellation);
+}
+
+bool Scorer::adopt_coefficients() {
+  if (decision.decision().max_distance) gaussians->require_distributions("`max_distance`");
+  if (decision.decision().marginalize) gaussians->require_distributions("marginalizing");
+  const Coefficients& stored = *gaussians->coefficients;
+  linear = KernelLayout::linear(stored.centre, stored.slopes, stored.intercepts);
+  if (gaussians->classes() == 2) criterion = stored.criterion;
+  score_unit = stored.score_unit;
+  return true;
+}
+
 bool Scorer::cancels_at_most(double limit) const {
+  if (cancellation <= limit) return true;
   const Woodbury* woodbury = gaussians->whitener(0).woodbury();
-  return cancellation <= limit ||
-         (woodbury != nullptr && cancellation <= 64 * woodbury->typical_squared_length());
+  return woodbury != nullptr && cancellation <= 64 * woodbury->typical_squared_length();
 }
 
 const Parameters& Scorer::packed_parameters() const {
+  gaussians->require_distributions("`parameters`");
   if (!gaussians->is_low_rank() || !gaussians->can_pack()) return gaussians->parameters;
   std::call_once(packing_, [&] {
     const Execution execution;
@@ -187,7 +202,7 @@ void Scorer::build_contrast(TaskRunner& runner) {
            "the two classes have the same mean, so no direction separates them; use QDA, which "
            "also compares their spreads");
     coefficients /= length;
-    score_unit_ = length;
+    score_unit = length;
   }
   const VectorXd centre = gaussians->centre({0.5, 0.5});
   const VectorXd midpoint = gaussians->means_about(centre).rowwise().mean();
@@ -214,7 +229,7 @@ Model model_of(Gaussians gaussians, const Decision& decision, TaskRunner& runner
 Model checked_model(Gaussians gaussians, const Decision& decision, TaskRunner& runner) {
   check_decision(gaussians.parameters.kind, size(gaussians.classes()), decision);
   gaussians.check();
-  if (!gaussians.is_refined) gaussians.factor(runner);
+  if (!gaussians.is_refined && !gaussians.coefficients) gaussians.factor(runner);
   return model_of(std::move(gaussians), decision, runner);
 }
 

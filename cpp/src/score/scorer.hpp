@@ -6,6 +6,7 @@
 #include <limits>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <vector>
 
 #include "discriminant/model.hpp"
@@ -75,6 +76,7 @@ struct Scorer {
   /// roundoff, it bounds the error in the log odds between neighbouring classes.
   double cancellation = 0;
   double criterion = std::numeric_limits<double>::quiet_NaN();
+  double score_unit = 1;  ///< in log odds; it differs from 1 only for Fisher's distances
 
   /// Scores are `rule` applied to `map`, which is that of `linear` or of `distances`.
   Map map{};
@@ -92,10 +94,12 @@ struct Scorer {
   [[nodiscard]] const Parameters& packed_parameters() const;
 
  private:
+  // Each of these two returns whether the scores are to come from `linear`.
+  bool build_maps(TaskRunner& runner);
+  bool adopt_coefficients();
   void build_contrast(TaskRunner& runner);
   void build_linear(const VectorXd& centre, TaskRunner& runner);
 
-  double score_unit_ = 1;  // in log odds; it differs from 1 only for Fisher's distances
   std::vector<double> constants_;
   std::vector<double> density_constants_;
   mutable std::once_flag packing_;
@@ -111,6 +115,14 @@ RowFallback for_incomplete_rows(const Scorer& scorer, const Redo& fallback) {
 }
 
 inline const Gaussians& gaussians_of(const Model& model) { return *model.scorer().gaussians; }
+
+/// The same linear model with only its `Coefficients`. Throws `InputError` if its decision or its
+/// accuracy needs the covariance.
+Model without_distributions(const Model& model, const Execution& execution);
+/// `reason` is what needs the covariance.
+[[noreturn]] void refuse_to_reveal_rows(const char* reason);
+/// The first column in use, if any, for which float32 is too coarse in an export.
+std::optional<std::size_t> unresolved_in_float32(const Scorer& scorer);
 
 /// Builds a model from distributions that are already factored and a decision that is already
 /// checked.

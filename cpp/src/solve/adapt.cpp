@@ -21,6 +21,7 @@ namespace {
 
 void check_adaptation(const Model& model, const Statistics& rows, std::size_t classes, Keep keep) {
   if (!gaussians_of(model).has_density()) refuse_fisher("adaptation");
+  gaussians_of(model).require_distributions("adaptation");
   check_share("keep_means", keep.means);
   check_share("keep_covariance", keep.covariance);
   check_width(rows.features(), model.features());
@@ -72,6 +73,8 @@ void blend_covariances(Gaussians& next, const Gaussians& old, const Moments& fre
   for (std::size_t i = 0; i < old.whiteners.size(); ++i)
     covariances.emplace_back(old.covariance(i));
   next.shrinkages = old.shrinkages;
+  next.degrees_of_freedom = std::min(
+      old.degrees_of_freedom, fewest_degrees_of_freedom(fresh.kish_sizes, structure.per_class));
   const CovarianceRule rule(fresh, options);
   const Regularization& regularization = rule.regularization();
   const Covariance within = within_covariance(fresh, options);

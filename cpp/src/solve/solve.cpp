@@ -72,6 +72,8 @@ class Solver {
     }
     for (Estimate& estimate : estimates) adopt(std::move(estimate));
     gaussians_.parameters.dropped = diagnostics_.dropped;
+    gaussians_.degrees_of_freedom =
+        fewest_degrees_of_freedom(moments_.kish_sizes, per_class && options_.pooling < 1);
     return std::move(gaussians_);
   }
 

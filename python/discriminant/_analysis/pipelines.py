@@ -5,17 +5,19 @@ from typing import get_args
 from .._estimators.models import Estimator
 from .._model.named_model import NamedModel
 from .._support.optional import import_extra
+from .report.stepwise import Stepwise
 from .tuning import DiscriminantCV
 
 
 def register_onnx_converters() -> None:
     """Let skl2onnx export a `Pipeline` that ends in one of the five models or a `DiscriminantCV`.
 
-    The step computes what `to_onnx` does, in the precision of its input. As for scikit-learn's
-    classifiers, `options={"zipmap": False}` gives the posteriors as a tensor.
+    `Stepwise` may be an earlier step. The last step computes what `to_onnx` does, in the precision
+    of its input. As for scikit-learn's classifiers, `options={"zipmap": False}` gives the
+    posteriors as a tensor. The option "reveal_rows" is that of `to_onnx`.
     """
     skl2onnx = import_extra("skl2onnx", "onnx")
-    from .._export.onnx_step import OPTIONS, Converter
+    from .._export.onnx_step import OPTIONS, Converter, convert_selection, set_selection_shape
 
     converter = Converter(_model_of)
     for cls in (*get_args(Estimator), DiscriminantCV):
@@ -27,6 +29,9 @@ def register_onnx_converters() -> None:
             parser=converter.parse,
             options=OPTIONS,
         )
+    skl2onnx.update_registered_converter(
+        Stepwise, "DiscriminantStepwise", set_selection_shape, convert_selection
+    )
 
 
 def _model_of(estimator: Estimator | DiscriminantCV) -> NamedModel:

@@ -78,7 +78,9 @@ def _cut(model: Any) -> float:
     cut = model._model().core.cut
     with np.errstate(divide="ignore", invalid="ignore"):
         # The score and the position are both linear in x. So the position at which the score equals
-        # the cut follows by interpolating between the two class means.
-        z: Floats = np.asarray(model.transform(model.means_))[:, 0]
-        score = model.decision_function(model.means_)
+        # the cut follows by interpolating between two points.
+        fitted = model._model()
+        points = fitted.means if fitted.core.has_distributions else model.coef_ * [[0], [1]]
+        z: Floats = np.asarray(model.transform(points))[:, 0]
+        score = model.decision_function(points)
         return float(z[0] + (cut - score[0]) * (z[1] - z[0]) / (score[1] - score[0]))

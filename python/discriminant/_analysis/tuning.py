@@ -142,17 +142,27 @@ class DiscriminantCV(Classifier):
         self._judged_by = self.criterion
         return self
 
-    def save(self, path: str | os.PathLike[str], *, statistics: bool = True) -> None:
+    def save(
+        self, path: str | os.PathLike[str], *, statistics: bool = True, reveal_rows: bool = False
+    ) -> None:
         """Save `best_estimator_`, as `QDA.save` does. `load` gives that model, not the search."""
-        self._best().save(path, statistics=statistics)
+        self._best().save(path, statistics=statistics, reveal_rows=reveal_rows)
 
-    def to_c(self, name: str, *, dtype: Literal["float64", "float32", "int16"] = "float64") -> str:
+    def to_c(
+        self,
+        name: str,
+        *,
+        dtype: Literal["float64", "float32", "int16"] = "float64",
+        reveal_rows: bool = False,
+    ) -> str:
         """`best_estimator_` as a C header, as `QDA.to_c` gives it."""
-        return self._best().to_c(name, dtype=dtype)
+        return self._best().to_c(name, dtype=dtype, reveal_rows=reveal_rows)
 
-    def to_onnx(self, *, dtype: Literal["float64", "float32"] = "float64") -> Any:
+    def to_onnx(
+        self, *, dtype: Literal["float64", "float32"] = "float64", reveal_rows: bool = False
+    ) -> Any:
         """`best_estimator_` as an ONNX graph, as `QDA.to_onnx` gives it."""
-        return self._best().to_onnx(dtype=dtype)
+        return self._best().to_onnx(dtype=dtype, reveal_rows=reveal_rows)
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the criterion over the grid, with the choice marked, on `ax` or a new figure."""
@@ -223,6 +233,10 @@ class DiscriminantCV(Classifier):
     def feature_names_in_(self) -> Array:
         """Exists after a fit on a data frame whose column names are strings."""
         return self._best().feature_names_in_
+
+    @feature_names_in_.setter
+    def feature_names_in_(self, names: Data) -> None:
+        self._best().feature_names_in_ = names
 
     def set_fit_request(
         self, *, groups: bool | str | None = UNCHANGED, sample_weight: bool | str | None = UNCHANGED

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 import numpy as np
 
 from .. import _core
-from .._inputs.arguments import number, thread_count
+from .._inputs.arguments import flag, number, thread_count
 from .._inputs.frames import check_names, column_names
 from .._inputs.rows import in_column_order, row_as_table
 from .._inputs.sources import RowSource, row_source
@@ -113,6 +113,7 @@ class Discriminant(Classifier):
         scatter = settings.options.scatter if state is None else state.scatter(settings.options)
         source = row_source(X, y, sample_weight)
         chunk, elapsed = gather(source, settings.options, settings.threads, scatter)[:2]
+        found = chunk.schema.classes
         if classes is not None:
             chunk = chunk.declaring(classes)
         earlier = () if state is None else (state.schema.classes,)
@@ -124,6 +125,7 @@ class Discriminant(Classifier):
             state = vars(self).setdefault("_state", first)
             if state is first:
                 return self
+        state.check_new_labels(found, classes, settings)
         state.add(chunk, elapsed, settings)
         return self
 
@@ -233,7 +235,9 @@ class Discriminant(Classifier):
         copy = self._fitted_copy(fitted, settings, statistics)
         return copy.set_params(**{k: v for k, v in changes.items() if k in copy.get_params()})
 
-    def save(self, path: str | os.PathLike[str], *, statistics: bool = True) -> None:
+    def save(
+        self, path: str | os.PathLike[str], *, statistics: bool = True, reveal_rows: bool = False
+    ) -> None:
         """Write a model file, for `load` and the C library.
 
         Parameters
@@ -241,12 +245,22 @@ class Discriminant(Classifier):
         path : str or path-like
             It is replaced whole, or left as it was. The usual ending is .dsc.
         statistics : bool, default True
-            Include the statistics, with which learning can resume. With or without them, a file of
-            few rows and more than 256 features can give back the training rows.
+            Include the statistics, with which learning can resume.
+        reveal_rows : bool, default False
+            A covariance of at most half as many degrees of freedom as features gives back the
+            training rows. Unless this is set, such a model is written as its coefficients, with a
+            warning, or is refused if it needs more.
         """
-        files.save(self._learned(), self._settings(), path, statistics)
+        reveal = flag("reveal_rows", reveal_rows)
+        files.save(self._learned(), self._settings(), path, statistics, reveal)
 
-    def to_c(self, name: str, *, dtype: Literal["float64", "float32", "int16"] = "float64") -> str:
+    def to_c(
+        self,
+        name: str,
+        *,
+        dtype: Literal["float64", "float32", "int16"] = "float64",
+        reveal_rows: bool = False,
+    ) -> str:
         """The model as the text of a self-contained C99 header.
 
         Parameters
@@ -256,22 +270,30 @@ class Discriminant(Classifier):
         dtype : {'float64', 'float32', 'int16'}, default 'float64'
             The type of its input and arithmetic. 'int16' is for a linear model on a processor
             without floating point, and gives only the class.
+        reveal_rows : bool, default False
+            Allow a covariance that gives back the training rows, as in `save`.
         """
         from .._export.c_header import header
 
-        return header(self._model(), name, dtype)
+        return header(self._model(), name, dtype, flag("reveal_rows", reveal_rows))
 
-    def to_onnx(self, *, dtype: Literal["float64", "float32"] = "float64") -> Any:
+    def to_onnx(
+        self, *, dtype: Literal["float64", "float32"] = "float64", reveal_rows: bool = False
+    ) -> Any:
         """An `onnx.ModelProto` with the input X and the outputs label and probabilities.
+
+        Like `predict`, a run fails if a row is not finite.
 
         Parameters
         ----------
         dtype : {'float64', 'float32'}, default 'float64'
             The type of its input, tables and arithmetic.
+        reveal_rows : bool, default False
+            Allow a covariance that gives back the training rows, as in `save`.
         """
         from .._export.onnx_graph import graph
 
-        return graph(self._model(), dtype)
+        return graph(self._model(), dtype, flag("reveal_rows", reveal_rows))
 
     def predict(self, X: Data) -> Array:
         """The label of each row of X. A stream that has seen one class predicts that class."""
@@ -358,8 +380,12 @@ class Discriminant(Classifier):
 
     @property
     def feature_names_in_(self) -> Array:
-        """Exists after a fit on a data frame whose column names are strings."""
+        """Exists after a fit on a data frame whose column names are strings. None clears it."""
         return self._learned().schema.text_names()
+
+    @feature_names_in_.setter
+    def feature_names_in_(self, names: Data) -> None:
+        self._state = self._learned().renamed(names)
 
     @property
     def rank_(self) -> int:
@@ -399,6 +425,7 @@ class Discriminant(Classifier):
     ) -> Self:
         core, schema, rows = gathered.statistics
         state = State(schema, settings.matched(schema.classes), core, None, rows)
+        state.from_fit = True
         _, warnings = state.solve(gathered.outliers)
         if warnings and source is not None:
             warnings = state.refine(source, gathered.found_labels, warnings)
@@ -412,6 +439,7 @@ class Discriminant(Classifier):
     ) -> Self:
         copy = self.__sklearn_clone__()
         copy._state = State(fitted.schema, settings, statistics, fitted)
+        copy._state.from_fit = self._learned().from_fit
         return copy
 
     def _learned(self) -> State:
@@ -449,7 +477,8 @@ class Discriminant(Classifier):
         attributes = dict(vars(self))
         state = attributes.pop("_state", None)
         content = state and files.file_of(*state.snapshot()).to_bytes()
-        return {"attributes": attributes, "file": content, "version": 3}
+        from_fit = state is not None and state.from_fit
+        return {"attributes": attributes, "file": content, "version": 3, "from_fit": from_fit}
 
     def __setstate__(self, pickled: dict[str, Any]) -> None:
         attributes = pickled["attributes"]
@@ -458,3 +487,4 @@ class Discriminant(Classifier):
         vars(self).update(attributes)
         if pickled["file"] is not None:
             self._state = files.state_in(_core.from_bytes(pickled["file"]), type(self).__name__)
+            self._state.from_fit = pickled.get("from_fit", False)

@@ -12,7 +12,7 @@ class Code(NamedTuple):
     usage: str
     includes: str
     #: The constant arrays, by the part of their name after the model's. The functions read an entry
-    #: through `${n}_READ`.
+    #: through `${n}_READ`, which also takes that part of the name.
     tables: dict[str, Array]
     functions: str
 

@@ -59,8 +59,9 @@ _DIAGONAL = """\
   $real squares = 0;
   size_t j;
   for (j = 0; j < ${n}_n_features; ++j) {
-    const $real centred = x[j] - $read(${n}_centres[k][j]);
-    const $real z = $read(${n}_matrices[$matrix][j]) * centred + $read(${n}_offsets[k][j]);
+    const $real centred = x[j] - $read(centres, ${n}_centres[k][j]);
+    const $real z = $read(matrices, ${n}_matrices[$matrix][j]) * centred +
+        $read(offsets, ${n}_offsets[k][j]);
     squares += z * z;
   }
   return squares;"""
@@ -76,7 +77,7 @@ static inline int ${n}_scores(const $real *x, $real *scores) {
 #endif
 %s
   for (k = 0; k < ${n}_n_classes; ++k) {
-    const $real constant = $read(${n}_constants[k]);
+    const $real constant = $read(constants, ${n}_constants[k]);
     if (!${n}_is_finite(scores + k)) return 0;
     scores[k] = %sscores[k] + constant;
   }
@@ -87,8 +88,9 @@ static inline int ${n}_scores(const $real *x, $real *scores) {
 _LINEAR = """\
   for (k = 0; k < ${n}_n_classes; ++k) scores[k] = 0;
   for (size_t j = 0; j < ${n}_n_features; ++j) {
-    const $real centred = x[j] - $read(${n}_centre[j]);
-    for (k = 0; k < ${n}_n_classes; ++k) scores[k] += $read(${n}_coefficients[j][k]) * centred;
+    const $real centred = x[j] - $read(centre, ${n}_centre[j]);
+    for (k = 0; k < ${n}_n_classes; ++k)
+      scores[k] += $read(coefficients, ${n}_coefficients[j][k]) * centred;
   }"""
 
 _QUADRATIC = "  for (k = 0; k < ${n}_n_classes; ++k) scores[k] = -${n}_squared_length(x, k) / 2;"
@@ -144,7 +146,8 @@ _CHOICES = {
   $real least = 0;
   for (size_t j = 0; j < ${n}_n_classes; ++j) {
     $real cost = 0;
-    for (size_t k = 0; k < ${n}_n_classes; ++k) cost += $read(${n}_costs[j][k]) * scores[k];
+    for (size_t k = 0; k < ${n}_n_classes; ++k)
+      cost += $read(costs, ${n}_costs[j][k]) * scores[k];
     if (j == 0 || cost < least) {
       least = cost;
       best = j;
@@ -155,7 +158,8 @@ _CHOICES = {
 
 _TOO_FAR = """\
   const $real length = ${n}_squared_length(x, best);
-  if (!${n}_is_finite(&length) || length > $read(${n}_length_limits[best])) return -2;
+  if (!${n}_is_finite(&length) || length > $read(length_limits, ${n}_length_limits[best]))
+    return -2;
 """
 
 
@@ -200,9 +204,9 @@ def _functions(formula: Formula, features: int) -> str:
     return "".join([*parts, _PREDICT % _choice(formula)])
 
 
-def code(fitted: NamedModel, precision: str) -> Code:
+def code(fitted: NamedModel, precision: str, reveal_rows: bool) -> Code:
     formula, features, real = (
-        formula_of(fitted, precision),
+        formula_of(fitted, precision, reveal_rows),
         fitted.schema.features,
         np.dtype(precision),
     )

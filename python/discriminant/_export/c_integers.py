@@ -2,8 +2,8 @@
 
 from .. import _core
 from .._model.named_model import NamedModel
+from .._support.errors import error, warn
 from .c_code import Code
-from .formula import warn_of_column
 
 _USAGE = """\
  * Needs C99, and neither floating point nor a library.
@@ -45,7 +45,7 @@ def _products(features: int, places: int) -> str:
     def lines(count: int, indent: str) -> str:
         return "".join(
             f"{indent}digit{p} += (uint32_t)((int32_t)cell[{j}] * "
-            f"${{n}}_READ(word, weight[{j * places + p}]));\n"
+            f"${{n}}_READ(word, weights, weight[{j * places + p}]));\n"
             for j in range(count)
             for p in range(places)
         )
@@ -61,17 +61,21 @@ def _products(features: int, places: int) -> str:
 def code(fitted: NamedModel) -> Code:
     with fitted.schema.naming():
         tight, bits, starts, weights = _core.integer_formula(fitted.core)
-    warn_of_column(
-        "{column:column} comes within 3 deviations of the limits of int16, so some "
-        "rows may not fit; clip them to the limits, or shift or scale it before "
-        "fitting",
-        fitted,
-        tight,
-    )
+    if tight is not None:
+        warn(
+            error(
+                "magnitude",
+                "{column:column} comes within 3 deviations of the limits of int16, so some rows "
+                "may not fit; clip them to the limits, or shift or scale it before fitting",
+                UserWarning,
+                column=fitted.schema.names[tight] if fitted.schema.names else tight,
+            )
+        )
     places = range(starts.shape[1])
     parts = {
         "starts": "\n".join(
-            f"    uint32_t digit{p} = ${{n}}_READ(dword, ${{n}}_starts[k][{p}]);" for p in places
+            f"    uint32_t digit{p} = ${{n}}_READ(dword, starts, ${{n}}_starts[k][{p}]);"
+            for p in places
         ),
         "products": _products(fitted.schema.features, len(places)),
         "carries": "".join(

@@ -19,7 +19,7 @@ _LENGTH = """\
   const $real *entry = ${n}_matrices[$matrix], *offset = ${n}_offsets[k];
   $real centred[${n}_n_features], z[%(padded)d], squares[%(sums)d] = {0};
   size_t i = 0, j;
-  for (j = 0; j < ${n}_n_features; ++j) centred[j] = x[j] - $read(${n}_centres[k][j]);
+  for (j = 0; j < ${n}_n_features; ++j) centred[j] = x[j] - $read(centres, ${n}_centres[k][j]);
 %(bands)s
   for (j = 0; j < %(padded)d; j += %(sums)d) {
 %(squares)s
@@ -48,13 +48,16 @@ def _band(height: int) -> str:
     rows, corner = range(height), _corner(height)
     lines = [
         "volatile size_t last = i; /* so that only the rows are vectorized */",
-        *(f"$real z{r} = $read(offset[i + {r}]);" for r in rows),
+        *(f"$real z{r} = $read(offsets, offset[i + {r}]);" for r in rows),
         "const $real *column = entry;",
         f"for (j = 0; j <= last; ++j, column += {height}) {{",
-        *(f"  z{r} += $read(column[{r}]) * centred[j];" for r in rows),
+        *(f"  z{r} += $read(matrices, column[{r}]) * centred[j];" for r in rows),
         "}",
         f"entry += {height} * (i + 1);" if corner else "",
-        *(f"z{r} += $read(entry[{at}]) * centred[i + {c}];" for at, (r, c) in enumerate(corner)),
+        *(
+            f"z{r} += $read(matrices, entry[{at}]) * centred[i + {c}];"
+            for at, (r, c) in enumerate(corner)
+        ),
         *(f"z[i + {r}] = z{r};" for r in rows),
         f"entry += {len(corner)};" if height == _BAND else "",
     ]

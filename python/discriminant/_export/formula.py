@@ -7,11 +7,8 @@ import numpy as np
 from .. import _core
 from .._inputs import arguments
 from .._model.named_model import NamedModel
-from .._support.errors import error, warn
+from .._support.errors import error
 from .._support.types import Array
-
-#: Above this `min_posterior`, float32 rounding decides whether a row is rejected.
-_MAX_FLOAT32_POSTERIOR = 1 - 5e-7
 
 
 class Formula(NamedTuple):
@@ -49,33 +46,12 @@ def type_name(dtype: object, *allowed: str) -> str:
     return arguments.choice("dtype", named, *allowed)
 
 
-def warn_of_column(text: str, model: NamedModel, j: int | None, **values: str) -> None:
-    if j is not None:
-        names = model.schema.names
-        warn(error("magnitude", text, UserWarning, column=names[j] if names else j, **values))
-
-
-def warn_of_missing_values(model: NamedModel, effect: str) -> None:
-    """Warn that an export cannot marginalize. `effect` says what it does with a missing value."""
-    if model.core.options.fields["marginalize"]:
-        name = 'missing="marginalize"'
-        warn(
-            error(
-                "unsupported",
-                "the export does not keep {name:option}: {effect}. Give it complete rows, export "
-                "a marginal for the columns that they have, or use save and the C library",
-                UserWarning,
-                name=name,
-                effect=effect,
-            )
-        )
-
-
-def formula_of(model: NamedModel, dtype: object) -> Formula:
+def formula_of(model: NamedModel, dtype: object, reveal_rows: bool) -> Formula:
     precision = type_name(dtype, "float64", "float32")
-    coarse, far, choice, has_density, diagonal, *exact = _core.formula(
-        model.core, precision == "float32"
-    )
+    with model.schema.naming():
+        choice, has_density, diagonal, *exact = _core.formula(
+            model.core, precision == "float32", reveal_rows
+        )
     exact[-1] = np.minimum(exact[-1], np.finfo(precision).max)
     with np.errstate(over="ignore", under="ignore"):
         arrays = [values.astype(precision) for values in exact]
@@ -85,31 +61,4 @@ def formula_of(model: NamedModel, dtype: object) -> Formula:
             "the model has numbers beyond the range of float32; rescale the columns, or "
             "export it with dtype='float64'",
         )
-    remedy = "dtype='float64'" if precision == "float32" else "save and the C library"
-    warn_of_column(
-        "the classes lie so many deviations apart in {column:column} that the "
-        "export, in {dtype}, may misjudge those that are close to each other; "
-        "leave that column out, or use {remedy}",
-        model,
-        far,
-        dtype=precision,
-        remedy=remedy,
-    )
-    warn_of_column(
-        "float32 can barely resolve the variation of {column:column} at its "
-        "offset; subtract a constant before fitting, or export with dtype='float64'",
-        model,
-        coarse,
-    )
-    formula = Formula(choice, has_density, diagonal, *arrays)
-    if precision == "float32" and formula.min_posterior > _MAX_FLOAT32_POSTERIOR:
-        warn(
-            error(
-                "magnitude",
-                "float32 cannot tell posteriors as near 1 as {name:option}, so the export will "
-                "reject other rows; lower it, or export with dtype='float64'",
-                UserWarning,
-                name="min_posterior",
-            )
-        )
-    return formula
+    return Formula(choice, has_density, diagonal, *arrays)

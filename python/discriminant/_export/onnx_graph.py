@@ -13,7 +13,7 @@ from .._support.errors import error
 from .._support.optional import import_extra
 from .._support.types import Array
 from .._support.versions import __version__
-from .formula import Formula, formula_of, type_name, warn_of_missing_values
+from .formula import Formula, formula_of, type_name
 
 OPSET, IR_VERSION = 17, 8
 MAX_BYTES = 2**31 - 2**24  # what one protocol buffer can hold, less room for the rest
@@ -100,6 +100,13 @@ def _choice(build: Builder, formula: Formula, scores: str) -> str:
     return build.node("Cast", above, to=build.onnx.TensorProto.INT64)
 
 
+def _unless_not_finite(build: Builder, values: str, outcome: str, outcomes: int) -> str:
+    """A row whose values are not finite gets an index past the labels, which fails the run."""
+    zero_or_nan = build.squared_lengths(build.node("Sub", values, values), 1)
+    finite = build.node("LessOrEqual", zero_or_nan, zero_or_nan)
+    return build.node("Where", finite, outcome, np.array(outcomes, np.int64))
+
+
 def add_model(build: Builder, formula: Formula, labels: Array) -> None:
     """From X to label and probabilities. `labels` has an entry for each outcome."""
     lengths = None if formula.is_linear else _lengths(build, formula)
@@ -121,7 +128,10 @@ def add_model(build: Builder, formula: Formula, labels: Array) -> None:
         own = _picked(build, lengths, chosen) if lengths else _shared_length(build, formula, chosen)
         near = build.node("LessOrEqual", own, build.node("Gather", formula.limits, chosen))
         outcome = build.node("Where", near, outcome, rejected)
-    build.node("Gather", labels, outcome, name="label")
+    build.node(
+        "Gather", labels, _unless_not_finite(build, values, outcome, len(labels)), name="label"
+    )
+    build.nodes[-1].name = "X_has_NaN_or_infinity_or_overflows"  # a runtime's error quotes it
 
 
 def graph_labels(classes: Array) -> Array:
@@ -141,14 +151,10 @@ def _graph_bytes(fitted: NamedModel, precision: str) -> int:
     return tables + 2 * len(json.dumps(texts)) + 512 * (len(fitted.classes) + 4)
 
 
-def checked_formula(fitted: NamedModel, dtype: object) -> Formula:
+def checked_formula(fitted: NamedModel, dtype: object, reveal_rows: bool) -> Formula:
     if _graph_bytes(fitted, type_name(dtype, "float64", "float32")) > MAX_BYTES:
         raise error("limit", "the model is past ONNX's limit of 2 GiB; use save and the C library")
-    formula = formula_of(fitted, dtype)
-    warn_of_missing_values(
-        fitted, "a row with NaN gets a meaningless label, and NaN for its probabilities"
-    )
-    return formula
+    return formula_of(fitted, dtype, reveal_rows)
 
 
 def _metadata(fitted: NamedModel) -> dict[str, str]:
@@ -164,8 +170,8 @@ def _metadata(fitted: NamedModel) -> dict[str, str]:
     return metadata
 
 
-def graph(fitted: NamedModel, dtype: object) -> Any:
-    build, formula = Builder(), checked_formula(fitted, dtype)
+def graph(fitted: NamedModel, dtype: object, reveal_rows: bool) -> Any:
+    build, formula = Builder(), checked_formula(fitted, dtype, reveal_rows)
     labels, real = graph_labels(fitted.outcomes), formula.constants.dtype
     add_model(build, formula, labels)
 

@@ -1,4 +1,4 @@
-"""A model as the last step of a graph that skl2onnx builds. It is imported only on demand."""
+"""Our steps of a graph that skl2onnx builds. It is imported only on demand."""
 
 from collections.abc import Callable
 from typing import Any
@@ -16,6 +16,7 @@ OPTIONS = {
     "raw_scores": [False],
     "nocl": [False],
     "output_class_labels": [False],
+    "reveal_rows": [False, True],
 }
 
 
@@ -23,6 +24,20 @@ def _labels(fitted: NamedModel) -> Any:
     """The labels in the types that skl2onnx uses: int64 or text."""
     labels = graph_labels(fitted.outcomes)
     return labels if labels.dtype == object else labels.astype(np.int64)
+
+
+def _precision(operator: Any) -> str:
+    precisions = {data_types.FloatTensorType: "float32", data_types.DoubleTensorType: "float64"}
+    given = [type(each.type) for each in operator.inputs]
+    if len(given) != 1 or given[0] not in precisions:
+        raise error(
+            "unsupported",
+            "{owner} needs one input of floats, not {inputs}; join and convert the "
+            "columns in an earlier step, such as a ColumnTransformer",
+            owner=type(operator.raw_operator).__name__,
+            inputs=", ".join(kind.__name__ for kind in given),
+        )
+    return precisions[given[0]]
 
 
 class Converter:
@@ -36,20 +51,30 @@ class Converter:
 
         operator = scope.declare_local_operator(get_model_alias(type(estimator)), estimator)
         operator.inputs = inputs
-        label, probabilities = self._types(estimator, inputs)
-        names = "label", "probabilities"
-        if (
+        types = self._types(estimator, inputs)
+        operator.outputs = list(
+            map(scope.declare_local_variable, ("label", "probabilities"), types)
+        )
+        if not (
             hasattr(estimator, "predict_proba")
             and scope.get_options(estimator, {"zipmap": True})["zipmap"]
         ):
-            entry = data_types.DictionaryType(label, data_types.FloatTensorType([]))
-            names, probabilities = (
-                ("output_label", "output_probability"),
-                data_types.SequenceType(entry),
-            )
-        for name, kind in zip(names, (label, probabilities), strict=True):
-            operator.outputs.append(scope.declare_local_variable(name, kind))
-        return list(operator.outputs)
+            return list(operator.outputs)
+        # The maps are a step of their own, since a wrapper such as GridSearchCV can pass on only
+        # tensors.
+        fitted = self._model_of(estimator)
+        classes, (label, posteriors) = _labels(fitted)[: len(fitted.classes)], operator.outputs
+        keys = {
+            f"classlabels_{'strings' if classes.dtype == object else 'int64s'}": classes.tolist()
+        }
+        entry = data_types.DictionaryType(types[0], data_types.FloatTensorType([]))
+        single = data_types.FloatTensorType([None, len(classes)])  # a map holds only float32
+        posteriors = _step(scope, "SklearnCast", posteriors, "posteriors", single)
+        maps = data_types.SequenceType(entry)
+        return [
+            _step(scope, "SklearnIdentity", label, "output_label", types[0]),
+            _step(scope, "SklearnZipMap", posteriors, "output_probability", maps, **keys),
+        ]
 
     def _types(self, estimator: Any, inputs: list[Any]) -> tuple[Any, Any]:
         fitted = self._model_of(estimator)
@@ -63,10 +88,8 @@ class Converter:
 
     def set_shapes(self, operator: Any) -> None:
         label, probabilities = operator.outputs
-        label.type, tensor = self._types(operator.raw_operator, operator.inputs)
-        if not isinstance(probabilities.type, data_types.SequenceType):
-            probabilities.type = tensor
-        if any(later.raw_operator is not None for later in label.operators_inputs_):
+        label.type, probabilities.type = self._types(operator.raw_operator, operator.inputs)
+        if any(map(_feeds_an_estimator, label.operators_inputs_)):
             raise error(
                 "unsupported",
                 "{owner} can be exported only as the last step of a pipeline, not for its "
@@ -76,32 +99,39 @@ class Converter:
 
     def convert(self, scope: Any, operator: Any, container: Any) -> None:
         fitted, (label, probabilities) = self._model_of(operator.raw_operator), operator.outputs
-        precisions = {data_types.FloatTensorType: "float32", data_types.DoubleTensorType: "float64"}
-        given = [type(each.type) for each in operator.inputs]
-        if len(given) != 1 or given[0] not in precisions:
-            raise error(
-                "unsupported",
-                "{owner} needs one input of floats, not {inputs}; join and convert the "
-                "columns in an earlier step, such as a ColumnTransformer",
-                owner=fitted.owner,
-                inputs=", ".join(kind.__name__ for kind in given),
-            )
+        precision = _precision(operator)
         build, labels = Builder(container.target_opset), _labels(fitted)
-        add_model(build, checked_formula(fitted, precisions[given[0]]), labels)
+        reveal = container.get_options(operator.raw_operator, {"reveal_rows": False})["reveal_rows"]
+        add_model(build, checked_formula(fitted, precision, reveal), labels)
         names = {"X": operator.inputs[0].full_name, "label": label.full_name}
-        if isinstance(probabilities.type, data_types.SequenceType):
-            narrow = build.node("Cast", "probabilities", to=build.onnx.TensorProto.FLOAT)
-            keys = {
-                "classlabels_strings" if labels.dtype == object else "classlabels_int64s": labels[
-                    : len(fitted.classes)
-                ].tolist()
-            }
-            names[build.node("ZipMap", narrow, domain="ai.onnx.ml", **keys)] = (
-                probabilities.full_name
-            )
-        else:
-            names["probabilities"] = probabilities.full_name
-        _copy(build, names, scope, container)
+        _copy(build, names | {"probabilities": probabilities.full_name}, scope, container)
+
+
+def _step(scope: Any, kind: str, given: Any, name: str, result_type: Any, **attributes: Any) -> Any:
+    """Declare one of skl2onnx's own operators, of one input, and return its output."""
+    operator = scope.declare_local_operator(kind)
+    operator.inputs, operator.outputs = [given], [scope.declare_local_variable(name, result_type)]
+    vars(operator).update(attributes)
+    return operator.outputs[0]
+
+
+def _feeds_an_estimator(operator: Any) -> bool:
+    later = (each for output in operator.outputs for each in output.operators_inputs_)
+    return operator.raw_operator is not None or any(map(_feeds_an_estimator, later))
+
+
+def set_selection_shape(operator: Any) -> None:
+    _precision(operator)
+    (given,), (selected,) = operator.inputs, operator.outputs
+    selected.type = type(given.type)([None, int(operator.raw_operator.get_support().sum())])
+
+
+def convert_selection(scope: Any, operator: Any, container: Any) -> None:
+    """The converter of `Stepwise`."""
+    build, chosen = Builder(container.target_opset), operator.raw_operator.get_support(indices=True)
+    selected = build.node("Gather", "X", chosen.astype(np.int64), axis=1)
+    names = {"X": operator.inputs[0].full_name, selected: operator.outputs[0].full_name}
+    _copy(build, names, scope, container)
 
 
 def _copy(build: Builder, names: dict[str, str], scope: Any, container: Any) -> None:
@@ -124,6 +154,6 @@ def _copy(build: Builder, names: dict[str, str], scope: Any, container: Any) -> 
             [names[name] for name in node.input],
             [names[node.output[0]]],
             op_domain=node.domain,
-            name=scope.get_unique_operator_name(node.op_type),
+            name=scope.get_unique_operator_name(node.name or node.op_type),
             **{each.name: build.onnx.helper.get_attribute_value(each) for each in node.attribute},
         )

@@ -1,12 +1,13 @@
 """Arguments that carry labels of their own, such as a Series, a frame or a dict."""
 
+import itertools
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from .._support.errors import error, warn
+from .._support.errors import error
 from .._support.optional import is_instance
 from .._support.types import Array, Data, Label
 from .frames import column_names, framed
@@ -64,6 +65,13 @@ def permutation(labels: Sequence[Label], wanted: Sequence[Label]) -> list[int] |
     return None
 
 
+def _are_titles(labels: list[Label], endings: Sequence[Label]) -> bool:
+    """Whether the labels are one word before each ending, as in "p0", "p1" or "true ill"."""
+    stem = str(labels[0]).removesuffix(str(endings[0])) if labels and endings else ""
+    is_word = any(map(str.isalpha, stem))
+    return is_word and labels == [f"{stem}{ending}" for ending in endings]
+
+
 def _order(labels: list[Label], wanted: list[Label], name: str, ordered: bool) -> list[int] | None:
     """The order that takes `labels` to `wanted`, or None to take the values by position.
 
@@ -75,22 +83,16 @@ def _order(labels: list[Label], wanted: list[Label], name: str, ordered: bool) -
     ):
         return order
     if ordered and set(labels).isdisjoint(wanted):
-        # No warning is needed if each name ends in its position or class, as "p0" or "true ill"
-        # does.
-        pairs = enumerate(zip(labels, wanted, strict=False))
-        if not all(str(own).endswith((str(k), str(label))) for k, (own, label) in pairs):
-            warn(
-                error(
-                    "label",
-                    "{name} has the labels {labels!l}, which are not {wanted!l}, so its values "
-                    "are taken in that order; rename its index or columns, or pass an array",
-                    UserWarning,
-                    name=name,
-                    labels=labels,
-                    wanted=wanted,
-                )
-            )
-        return None
+        if _are_titles(labels, range(len(labels))) or _are_titles(labels, wanted):
+            return None
+        raise error(
+            "label",
+            "{name} has the labels {labels!l}, which are not {wanted!l}; rename them, or pass an "
+            "array in that order",
+            name=name,
+            labels=labels,
+            wanted=wanted,
+        )
     spare, lacking = Counter(labels) - Counter(wanted), Counter(wanted) - Counter(labels)
     fault = (
         "the labels {labels!l}, without {label:class}" if lacking else "the label {label:class} too"
@@ -124,40 +126,40 @@ def by_label(values: Data, name: str, *wanted: list[Label] | None) -> Data:
 
 
 def check_row_order(names: Sequence[str], *arguments: Data) -> None:
-    """Rows pair by position, so warn if two arguments hold one index in different orders."""
+    """Rows pair by position, so refuse pandas indexes that would pair them otherwise."""
     if _UNLABELLED.issuperset(map(type, arguments)):
-        return None
-    indexes: list[tuple[str, Any]] = []
-    for name, values in zip(names, arguments, strict=True):
-        if (index := index_of(values)) is None:
-            continue
-        for earlier, other in indexes:
-            if _is_reordering(index, other):
-                return warn(
-                    error(
-                        "index",
-                        "{first} and {second} hold the same index in different orders, but rows "
-                        "pair by position; align them with .loc, or pass arrays if the positions "
-                        "are right",
-                        UserWarning,
-                        first=earlier,
-                        second=name,
-                    )
-                )
-        indexes.append((name, index))
+        return
+    indexes = {name: index_of(values) for name, values in zip(names, arguments, strict=True)}
+    labelled = [name for name, index in indexes.items() if index is not None]
+    for first, second in itertools.combinations(labelled, 2):
+        if (row := _first_misplaced(indexes[first], indexes[second])) is not None:
+            raise error(
+                "index",
+                "the indexes of {first} and {second} disagree, as at {row:row}; align them with "
+                ".loc, or pass arrays if the rows pair by position",
+                first=first,
+                second=second,
+                row=row,
+            )
 
 
-def _is_reordering(index: Any, other: Any) -> bool:
+def _first_misplaced(index: Any, other: Any) -> int | None:
+    """The first position of a label that the other index has elsewhere, if there is one.
+
+    An index of 0, 1, 2, ... beside another set of labels says nothing: a scaler leaves it so.
+    """
     if len(index) != len(other) or index.equals(other):
-        return False
-    if any(own.dtype.kind in "iu" for own in (index, other)):
-        # Integer indexes can be compared without hashing their labels.
-        if not all(own.dtype.kind in "iuf" for own in (index, other)):
-            return False
-        return (
-            np.array_equal(np.sort(index), np.sort(other)) if index.max() == other.max() else False
-        )
-    return bool(index.isin(other).all() and other.isin(index).all())
+        return None
+    for default, own in ((index, other), (other, index)):
+        if _counts_from_zero(default) and not (
+            own.dtype.kind in "iuf" and own.max() == default[-1] and default.isin(own).all()
+        ):
+            return None
+    index, other = index.to_flat_index(), other.to_flat_index()
+    # The two share one set of codes, which compare whatever the labels' types are.
+    ours, theirs = np.split(index.astype(object).append(other.astype(object)).factorize()[0], 2)
+    misplaced = (ours != theirs) & (np.isin(ours, theirs) | np.isin(theirs, ours))
+    return int(misplaced.argmax()) if misplaced.any() else None
 
 
 def are_other_rows(first: Any, second: Any, outcomes: Array) -> bool:

@@ -30,12 +30,16 @@ class Table:
             )
         if len(shape) != 2:
             flat = "X.reshape(-1, 1) for one feature, or X.reshape(1, -1) for one row"
+            deep = (
+                "X.reshape(-1, X.shape[-1]) if the last axis has the features, as with the bands "
+                "of an image, or X.reshape(len(X), -1) if each X[i] is one sample"
+            )
             raise error(
                 "shape",
                 "X must be rows by features, but has shape {shape}. Reshape your data with "
                 "{remedy}",
                 shape=shape,
-                remedy=flat if len(shape) == 1 else "X.reshape(len(X), -1)",
+                remedy=flat if len(shape) == 1 else deep,
             )
         self.count, self.features = shape
         if self.features == 0:

@@ -149,14 +149,12 @@ class ROC:
                 self._outcomes, self._curve, other._outcomes, other._curve, way
             )
             if are_other_rows(self._index, other._index, self._is_positive):
-                warn(
-                    error(
-                        "index",
-                        "the curves' rows have different indexes, but the test pairs them by "
-                        "position; build both from the same rows, or from arrays if the positions "
-                        "are right",
-                        UserWarning,
-                    )
+                raise error(
+                    "index",
+                    "the curves' rows have different indexes, so they cannot be paired; build both "
+                    "from the same rows, or from arrays if the positions are right, or for other "
+                    "subjects use {name:option}",
+                    name="paired=False",
                 )
         else:
             figures = _core.compare_unpaired(self._curve, other._curve, way)

@@ -106,22 +106,18 @@ def adapted(
             raise refuse(name, share, allowed)
     schema, options, threads = model.schema, settings.options, settings.threads
     check_names(column_names(X), schema.names)
+    if y is None and covariance < 1:
+        raise error(
+            "option",
+            "covariances cannot be estimated without labels; give y, or set {name:option} to 1",
+            name="keep_covariance",
+        )
     if y is None:
         # Outliers are kept and NaN is refused: without labels, a whole class could look like
         # outliers, or be the one that lacks a column.
         rows = _checked(gather_unlabelled(row_source(X), threads), model)
         with schema.naming():
             core = _core.recentre(model.core, rows.core, means, threads)
-        if covariance < 1:
-            warn(
-                error(
-                    "option",
-                    "without labels the covariances stay as they are, whatever {name:option} "
-                    "says; give y, or leave it at 1",
-                    UserWarning,
-                    name="keep_covariance",
-                )
-            )
         return NamedModel(core, schema, model.max_axes, model.owner)
 
     needed = _for_new_rows(options, means_only=covariance == 1)

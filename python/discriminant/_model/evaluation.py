@@ -31,8 +31,8 @@ def _apply(
 ) -> Array:
     """`model.apply`, except that a row of weight 0 need not be finite.
 
-    If the rows are refused, those of weight 0 are replaced by a class mean, and all are scored
-    again.
+    If the rows are refused, those of weight 0 are replaced by a class mean or by zeros, and all are
+    scored again.
     """
     try:
         return model.apply(compute, argument, X, threads)
@@ -41,7 +41,7 @@ def _apply(
             raise
     values = Table(X).convert()[0]
     unread = np.asarray(as_weights(weights, len(values))) == 0
-    mean = model.means[np.isnan(model.means[:, 0]).argmin()]
+    mean = model.means[np.isnan(model.means[:, 0]).argmin()] if model.core.has_distributions else 0
     return model.apply(compute, argument, np.where(unread[:, None], mean, values), threads)
 
 

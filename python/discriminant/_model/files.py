@@ -42,9 +42,11 @@ def file_of(
         names = ()
     model, texts = fitted.core if fitted else None, list(map(label_text.encoded, names))
     outliers = fitted.outliers if fitted else None
-    return _core.ModelFile(
+    file = _core.ModelFile(
         model, statistics, settings.options, labels, texts, json.dumps(metadata), outliers
     )
+    file.reveal_rows = True  # a pickle is a working copy; `save` asks for consent
+    return file
 
 
 def _schema_in(file: _core.ModelFile, metadata: dict[str, Any]) -> Schema:
@@ -56,7 +58,7 @@ def _schema_in(file: _core.ModelFile, metadata: dict[str, Any]) -> Schema:
     elif statistics is not None:
         classes = np.arange(0 if statistics.weights.tolist() == [0] else len(statistics.weights))
     else:
-        classes = np.arange(len(sized.means))
+        classes = np.arange(model.classes if model else 0)
     if len(set(classes.tolist())) < len(classes):
         raise error("file", "its labels repeat")
     numbers: Names = tuple(map(int, metadata.get("column_numbers") or ()))
@@ -141,7 +143,9 @@ def state_in(file: _core.ModelFile, owner: str) -> State:
     return State(schema, settings, file.statistics, fitted)
 
 
-def save(state: State, settings: Settings, path: str | os.PathLike[str], resumable: bool) -> None:
+def save(
+    state: State, settings: Settings, path: str | os.PathLike[str], resumable: bool, reveal: bool
+) -> None:
     try:
         schema, _, statistics, fitted = state.snapshot(solve=True)
     except ValueError as raised:
@@ -158,7 +162,28 @@ def save(state: State, settings: Settings, path: str | os.PathLike[str], resumab
         )
         schema, _, statistics, fitted = state.snapshot()
     settings = settings.matched(schema.classes, growing=True)
-    file_of(schema, settings, statistics if resumable else None, fitted).save(_checked(path))
+    lost = []
+    if fitted and not reveal:
+        # The statistics of a stream exist nowhere else, so the core refuses rather than drop them.
+        if resumable and state.from_fit and statistics and _core.reveals_rows(statistics):
+            resumable = False
+            lost.append("learn more")
+        if fitted.core.reveals_rows:
+            lost.append("give means or distances, adapt or marginalize")
+    file = file_of(schema, settings, statistics if resumable else None, fitted)
+    file.reveal_rows = reveal
+    file.save(_checked(path))
+    if lost:
+        warn(
+            error(
+                "file",
+                "the rows are so few for the features that a whole file would give them back, so "
+                "this one predicts but cannot {lost}; {name:option} saves everything",
+                UserWarning,
+                lost=", ".join(lost),
+                name="reveal_rows=True",
+            )
+        )
 
 
 def read(path: str | os.PathLike[str]) -> _core.ModelFile:

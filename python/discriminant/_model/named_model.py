@@ -88,7 +88,7 @@ class NamedModel:
 
     @cached
     def means(self) -> Floats:
-        return frozen(self.core.means)
+        return _attribute("means_", lambda: self.core.means)
 
     @cached
     def outlier_mask(self) -> Array:
@@ -100,16 +100,7 @@ class NamedModel:
 
     @cached
     def covariance(self) -> Floats:
-        try:
-            return frozen(_core.covariance_of(self.core))
-        except ValueError as raised:
-            raise error(
-                "limit",
-                "{name} is not available: {error:message}",
-                UnavailableError,
-                name="covariance_",
-                error=raised,
-            ) from None
+        return _attribute("covariance_", lambda: _core.covariance_of(self.core))
 
     @cached
     def linear_form(self) -> tuple[Floats, ...]:
@@ -118,6 +109,14 @@ class NamedModel:
     @cached
     def projection(self) -> _core.Projection:
         return _core.Projection(self.core, self.max_axes)
+
+
+def _attribute(name: str, read: Callable[[], Floats]) -> Floats:
+    try:
+        return frozen(read())
+    except ValueError as raised:
+        text = "{name} is not available: {error:message}"
+        raise error("limit", text, UnavailableError, name=name, error=raised) from None
 
 
 def choose(model: NamedModel, rows: Array, labels: Array, threads: int) -> Array:

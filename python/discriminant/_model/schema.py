@@ -7,8 +7,8 @@ import numpy as np
 
 from .._inputs.frames import are_text, check_names
 from .._inputs.labels import positions_in, union_of
-from .._support.errors import error, naming
-from .._support.types import Array, Names, frozen
+from .._support.errors import error, naming, refuse
+from .._support.types import Array, Data, Names, frozen
 
 
 class Schema(NamedTuple):
@@ -28,6 +28,13 @@ class Schema(NamedTuple):
                 AttributeError,
             )
         return frozen(np.array(self.names, dtype=object))
+
+    def renamed(self, names: Data) -> "Schema":
+        """The schema after `feature_names_in_` is set to these names, or to None."""
+        given = None if names is None else tuple(np.ravel(np.array(names, dtype=object)).tolist())
+        if given is not None and not (are_text(given) and len(given) == self.features):
+            raise refuse("feature_names_in_", names, f"None or {self.features} strings")
+        return self._replace(names=given)
 
     def check_input_features(self, given: Sequence[str] | None) -> None:
         """Check the argument of `get_feature_names_out` against the columns of the fit."""

@@ -27,6 +27,8 @@ class State:
 
     #: While `learn_one` is in use, the estimator's options that the learner was made with.
     row_params: dict[str, Any] | None = None
+    #: Whether the statistics come from one call of `fit`, so that its caller can gather them again.
+    from_fit = False
     #: The causes of the last solve's warnings.
     _causes: frozenset[str] = frozenset()
 
@@ -120,12 +122,37 @@ class State:
         warn(*warnings)
         return arguments
 
+    def renamed(self, names: Data) -> "State":
+        """A copy whose columns have these names, or with None no names."""
+        schema, settings, statistics, fitted = self.snapshot()
+        schema = schema.renamed(names)
+        if fitted:
+            fitted = NamedModel(fitted.core, schema, fitted.max_axes, fitted.owner, fitted.outliers)
+        copy = State(schema, settings, statistics, fitted, self.rows)
+        copy.from_fit = self.from_fit
+        return copy
+
+    def check_new_labels(self, labels: Array, declared: Data, settings: Settings) -> None:
+        """Refuse to make a class of the label that the model gives to rejected rows."""
+        classes = self.schema.classes
+        if len(classes) < 2 or not settings.options.rejects:
+            return
+        label = outcomes_of(settings.options, classes).tolist()[-1]
+        known = [*classes.tolist(), *(() if declared is None else declared)]
+        if label in labels.tolist() and label not in known:
+            raise error(
+                "label",
+                "{label:class} is the label of rejected rows, and not a class; leave such rows "
+                "out, or if it is a class too, declare it with partial_fit(X, y, classes=...)",
+                label=label,
+            )
+
     def _resumable(self) -> _core.Learner:
         if self._learner is None:
             raise error(
                 "unsupported",
                 "this {owner} was built or saved without statistics, so it cannot learn more; "
-                "call fit, or load a file that has them",
+                "call fit, or load a file that has them, which with few rows needs reveal_rows",
                 owner=self.settings.owner,
             )
         return self._learner
@@ -153,6 +180,7 @@ class State:
             learner = _core.Learner(total.core, options)
             self.fitted = self.row_params = None
             self.rows += chunk.rows
+            self.from_fit = False
             self._learner, self.schema, self.settings = learner, schema, settings
 
     def start_row_by_row(self, settings: Settings, params: dict[str, Any]) -> None:
@@ -165,7 +193,7 @@ class State:
             # those pick the label of rejected rows and None.
             self._answers = (*outcomes_of(settings.options, self.schema.classes), None)
             self._learner = _core.Learner(statistics, settings.options)
-            self.settings, self.row_params = settings, params
+            self.settings, self.row_params, self.from_fit = settings, params, False
 
     def dense_row(self, x: Data) -> Array:
         return one_row(x, self.schema.features, self.schema.names, self.settings.owner)

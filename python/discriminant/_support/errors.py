@@ -44,7 +44,7 @@ class NotFittedError(ValueError, AttributeError):
 
 
 class UnavailableError(ValueError, AttributeError):
-    """A fitted attribute is too large to build.
+    """A fitted attribute is too large to build, or was left out of the model's file.
 
     As it is an `AttributeError`, tools that list an object's attributes skip it.
     """

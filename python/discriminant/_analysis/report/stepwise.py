@@ -110,6 +110,13 @@ class Stepwise(Transformer):
         work = partial(_selected, schema, self.get_support(indices=True))
         return self._as_output(map_rows(work, X, schema.features, 0), X)
 
+    def inverse_transform(self, X: Data) -> Array:
+        """X, which has the selected columns, with zeros in the places of the others."""
+        schema, chosen = self._learned()[0], self.get_support(indices=True)
+        names = schema.names and tuple(schema.names[j] for j in chosen)
+        narrow = Schema(schema.classes, len(chosen), names)
+        return map_rows(partial(_spread, narrow, chosen, schema.features), X, len(chosen), 0)
+
     def get_support(self, indices: bool = False) -> Array:
         """Which features are selected: a mask or, with `indices`, their ascending positions."""
         schema, steps = self._learned()
@@ -141,6 +148,11 @@ class Stepwise(Transformer):
     def feature_names_in_(self) -> Array:
         """Exists after a fit on a data frame whose column names are strings."""
         return self._learned()[0].text_names()
+
+    @feature_names_in_.setter
+    def feature_names_in_(self, names: Data) -> None:
+        schema, steps = self._learned()
+        self._fitted = schema.renamed(names), steps
 
     def _learned(self) -> tuple[Schema, tuple[Step, ...]]:
         if self._fitted is None:
@@ -191,3 +203,11 @@ def _selected(schema: Schema, chosen: Array, table: Table, _threads: int) -> Arr
         row, j = divmod(int(finite.argmin()), table.features)
         raise incomplete_cell(row, table.names[j] if table.names else j)
     return values[:, chosen]
+
+
+def _spread(narrow: Schema, chosen: Array, features: int, table: Table, _threads: int) -> Array:
+    narrow.check_columns(table.features, table.names, "Stepwise.inverse_transform")
+    values = table.convert()[0]
+    whole = np.zeros((len(values), features), values.dtype)
+    whole[:, chosen] = values
+    return whole
