@@ -78,14 +78,16 @@ def test_fit_prints_counts_and_dropped_columns(run):
 @pytest.mark.parametrize("labels", [["01", "1", "2"], ["F", "NA", "T"], ["#", "null", "x,y"]])
 def test_labels_stay_as_written(labels, run):
     write(as_csv(np.array(labels)[CODES]))
-    run(*FIT)
+    run(*FIT, "--keep-label", "*")
     same(da.load("m.dsc").classes_, labels)
 
 
 @pytest.mark.parametrize("pair", [("Elm", "elm"), ("é", "e\u0301"), ("1", "1.0")])
-def test_lookalike_labels_get_a_warning(pair, run):
+def test_lookalike_labels_need_confirming(pair, run, refuse):
     write(as_csv(np.array([*pair, "oak"])[CODES]))
-    assert "separate classes" in run(*FIT).err
+    assert "separate class with --keep-label" in refuse(*FIT)
+    assert not run(*FIT, "--keep-label", pair[1]).err
+    assert len(da.load("m.dsc").classes_) == 3
 
 
 @pytest.mark.parametrize(
@@ -145,14 +147,11 @@ def test_predictions_stay_in_step_with_incomplete_rows(run, refuse):
     assert run("predict", "m.dsc", "b.csv", "d.csv", "--drop-incomplete").out.split()[1] == '""'
 
 
-def test_row_of_missing_cells_keeps_its_line_on_request(run):
+def test_an_empty_row_keeps_its_line_unless_it_ends_the_file(run):
     run(*FIT)
     clean = run("predict", "m.dsc", "d.csv").out.splitlines()
-    write(with_row(",,,"))
-    out, err = run("predict", "m.dsc", "d.csv")
-    assert out.splitlines() == clean
-    assert "--drop-incomplete keeps the lines in step" in err
-    lines = run("predict", "m.dsc", "d.csv", "--drop-incomplete").out.splitlines()
+    write(with_row(",,,") + ",,,\n")
+    lines = run("predict", "m.dsc", "d.csv").out.splitlines()
     assert lines == [*clean[:31], '""', *clean[31:]]
 
 

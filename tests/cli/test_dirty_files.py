@@ -29,7 +29,7 @@ def with_marks(*marks):
 @pytest.mark.parametrize(
     "marks", [[""], ["nan"], ["NA", " ", "?", "#N/A", "NULL", ".", "\\N", "-"]]
 )
-def test_every_command_takes_missing_cells(run, marks):
+def test_every_command_takes_missing_cells(run, refuse, marks):
     write(with_marks(*marks))
     assert run(*FIT, *MARGINALIZE).err == ""
     close(da.load("m.dsc").covariance_, MODEL.covariance_)
@@ -41,10 +41,9 @@ def test_every_command_takes_missing_cells(run, marks):
     held = json.loads(run("validate", "d.csv", "--label", "tree", *MARGINALIZE, "--json").out)
     close(held["log_loss"], da.cross_validate(MODEL, CELLS, Y).log_loss)
     assert "--missing marginalize" in run("show", "m.dsc").out
-    assert (
-        "does not keep --missing marginalize"
-        in run("export", "m.dsc", "--to", "c", "-o", "m.h").err
-    )
+    export = "export", "m.dsc", "--to", "c", "-o", "m.h"
+    assert "--missing raise" in refuse(*export)
+    assert not run(*export, "--missing", "raise").err
 
 
 def test_nulls_in_parquet_are_missing(run):
@@ -64,7 +63,8 @@ def test_a_bad_cell_is_not_a_missing_one(run, refuse, cell):
 def test_an_empty_row_is_no_row_of_missing_values(run):
     write(with_row(",,,"))
     assert "skipped 1 empty row" in run(*FIT, *MARGINALIZE).err
-    assert len(run("predict", "m.dsc", "d.csv").out.splitlines()) == 61
+    assert len(run("predict", "m.dsc", "d.csv").out.splitlines()[31:]) == 31
+    assert run("predict", "m.dsc", "d.csv").out.splitlines()[31] == '""'
 
 
 def test_the_rows_left_out_are_listed_as_the_files_number_them(run):

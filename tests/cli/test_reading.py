@@ -29,7 +29,7 @@ from cli_support import (
     write,
     write_parquet,
 )
-from discriminant._cli.reading.conversion import parse_numbers
+from discriminant._cli.reading.conversion import Notation, parse_numbers
 from support import close, run_python, same
 from systems import WINDOWS
 
@@ -162,17 +162,17 @@ NAMED = {
     "Parquet in gzip": (gzip.compress(b"PAR1\x15\x04\0\0"), "unpack it"),
     "cut Parquet": (b"PAR1\x15\x04\0\0", "Parquet"),
 }
-WARNED = {
+DOUBTFUL = {
     "NA": (as_csv(np.where(CODES == 1, "NA", Y)), "--missing-label 'NA'"),
     "question mark": (with_row("1,2,3,?"), "--missing-label '?'"),
     "totals": (with_row("9,9,9,ash Total\n8,8,8,ash Total"), "row of totals"),
     "means": (with_row("1,1,1,Mean\n2,2,2,Mean"), "row of totals"),
     "commented row": (with_row("1,2,3,#ash"), "--comment"),
     "comment after a label": (with_row("1,2,3,ash # odd\n3,2,1,ash # odd"), "its own line"),
-    "shuffled row numbers": (as_csv(n=np.arange(60) * 7 % 60), "--ignore 'n'"),
-    "row numbers with gaps": (as_csv(n=np.arange(60) ** 2), "--ignore 'n'"),
-    "row numbers that start again": (as_csv(index=np.arange(60) % 20), "--ignore 'index'"),
-    "identifiers": (as_csv(TreeID=np.arange(60) * 37 % 101), "--ignore 'TreeID'"),
+    "shuffled row numbers": (as_csv(n=np.arange(60) * 7 % 60), "--ignore n"),
+    "row numbers with gaps": (as_csv(n=np.arange(60) ** 2), "--ignore n"),
+    "row numbers that start again": (as_csv(index=np.arange(60) % 20), "--ignore index"),
+    "identifiers": (as_csv(TreeID=np.arange(60) * 37 % 101), "--ignore TreeID"),
 }
 QUIET = {
     "integers": as_csv(age=np.arange(60) * 37 % 101),
@@ -186,11 +186,11 @@ QUIET = {
 }
 
 
-@pytest.mark.parametrize("form", WARNED)
-def test_doubtful_data_get_a_warning(form, run):
-    content, remedy = WARNED[form]
+@pytest.mark.parametrize("form", DOUBTFUL)
+def test_doubtful_data_are_refused(form, refuse):
+    content, remedy = DOUBTFUL[form]
     write(content)
-    assert remedy in run(*FIT).err
+    assert remedy in refuse(*FIT)
 
 
 @pytest.mark.parametrize("form", QUIET)
@@ -209,10 +209,13 @@ def test_ordinary_data_get_no_warning(form, run):
         ("#1", "#2", ""),
     ],
 )
-def test_unused_first_column_gives_a_row_away(usual, odd, remedy, run):
+def test_unused_first_column_gives_a_row_away(usual, odd, remedy, run, refuse):
     write("\n".join([f"plot,{HEADER}", *(f"{usual},{row}" for row in ROWS), f"{odd},1,2,3,ash"]))
-    err = run(*FIT, "--ignore", "plot").err
-    assert ("row 62" in err and remedy in err) if remedy else not err
+    if remedy:
+        err = refuse(*FIT, "--ignore", "plot")
+        assert "row 62" in err
+        assert remedy in err
+    assert not run(*FIT, "--ignore", "plot", *["--keep-label", odd] * bool(remedy)).err
 
 
 def test_open_quote_in_a_skipped_title(refuse):
@@ -236,11 +239,12 @@ def test_listed_row_numbers_get_no_warning(run):
     assert run(*FIT, "--features", "gain,id").err == ""
 
 
-def test_first_row_taken_for_a_header_gets_a_warning(run):
+def test_a_first_row_of_data_is_not_taken_for_a_header(run, refuse):
     write("\n".join(ROWS))
-    assert "--no-header" in run(*FIT, "--label", Y[0]).err
+    assert "--no-header" in refuse(*FIT, "--label", Y[0])
+    assert "fitted to 59 rows" in run(*FIT, "--label", Y[0], "--header").out
     da.LDA().fit(X, Y).save("m.dsc")
-    assert "--no-header" in run("predict", "m.dsc", "d.csv", "--ignore", Y[0]).err
+    assert "--no-header" in refuse("predict", "m.dsc", "d.csv", "--ignore", Y[0])
 
 
 def test_columns_without_a_header_are_matched_by_number_or_in_order(run):
@@ -300,13 +304,15 @@ def test_a_cell_has_one_value_whatever_its_neighbours(neighbour):
     cases = {text: float(text) for text in numbers} | {" 2\xa0": 2, "\N{MINUS SIGN}2": -2}
     cases |= dict.fromkeys(["", "nan", "+NaN", "-nan(ind)", ".", "-"], np.nan)
     cases |= dict.fromkeys(["inf", "1_0", "+-1", "0x10", "1e", "e5", "1d5", "1 2", "1,5"], np.inf)
-    values = [parse_numbers(pa.array([text, neighbour]))[0] for text in cases]
+    values = [parse_numbers(pa.array([text, neighbour]), Notation())[0] for text in cases]
     np.testing.assert_array_equal(values, list(cases.values()))
 
 
 def test_a_point_is_no_number_beside_decimal_commas():
     cells = pa.array(["1,5", "1.234", "1.234,5", ".", ","])
-    np.testing.assert_array_equal(parse_numbers(cells, ","), [1.5, np.inf, np.inf, np.nan, np.inf])
+    np.testing.assert_array_equal(
+        parse_numbers(cells, Notation(",")), [1.5, np.inf, np.inf, np.nan, np.inf]
+    )
 
 
 def test_one_column_with_decimal_commas_and_no_header(run):
@@ -343,13 +349,13 @@ def test_class_without_a_complete_row_is_named(run, refuse):
     assert "every row of 'fir'" in refuse(*FIT, "--drop-incomplete")
 
 
-def test_index_of_a_frame_in_parquet(run):
+def test_index_of_a_frame_in_parquet(run, refuse):
     write_parquet(__null_dask_index__=np.arange(60))
     run(*FIT)
     assert_clean_model()
     frame = pd.DataFrame(X, columns=NAMES, index=pd.Index(np.arange(60) * 37 % 101, name="plot"))
     frame.assign(tree=Y).to_parquet("d.csv")
-    assert "--ignore 'plot'" in run(*FIT).err
+    assert "--ignore plot" in refuse(*FIT)
     pq.write_table(pq.read_table("d.csv").replace_schema_metadata({"pandas": "{}"}), "d.csv")
     assert not run(*FIT).err
 
@@ -425,11 +431,11 @@ def test_wrapped_cells_in_a_large_uneven_file(run, refuse):
     count, note = 30_000, '"' + "some words\n" * 15 + '"'
     text = "a,tree,n\n \n" + "".join(f"{i},{i % 2},{note}\n\n" for i in range(count))
     write(text)
-    run(*FIT, "--ignore", "n")
+    run(*FIT, "--features", "a")
     close(da.load("m.dsc").means_[:, 0], [count / 2 - 1, count / 2])
     for line, cause in [("x,0,", ", column 'a'"), ('1,0,"', ": a quote"), ("1,0,,2", " has 4")]:
         write(text + line)
-        assert f"row {2 * count + 3}{cause}" in refuse(*FIT, "--ignore", "n")
+        assert f"row {2 * count + 3}{cause}" in refuse(*FIT, "--features", "a")
 
 
 def test_open_quote_far_from_both_ends_of_a_large_file(refuse):
@@ -439,21 +445,21 @@ def test_open_quote_far_from_both_ends_of_a_large_file(refuse):
 
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
-def test_rows_between_stray_quotes_get_a_warning(line_end, run):
+def test_rows_between_stray_quotes_are_not_lost(line_end, run, refuse):
     notes = ["fine"] * 60
     notes[3] = "damp, then\ndry"
     write(as_csv(note=notes).replace("\n", line_end))
     assert not run(*FIT, "--ignore", "note").err
     notes[30], notes[40] = "ditto", "ditto"
     write(as_csv(note=notes).replace("ditto", '"').replace("\n", line_end))
-    assert "row 32: a quoted cell runs on over 10 more" in run(*FIT, "--ignore", "note").err
+    assert "row 32: a quoted cell runs on over 10 more" in refuse(*FIT, "--ignore", "note")
 
 
 def test_many_cells_that_span_lines(run):
     note = '"x\n1,2,b,y\nz"'
     rows = (f"{i},{i * 7 % 13},b,ok" if i % 2 else f"{i},1,a,{note}" for i in range(900_000))
     write("\n".join(["p,q,tree,n", *rows, ""]))
-    run(*FIT, "--ignore", "n")
+    run(*FIT, "--features", "p,q")
     same(da.load("m.dsc").statistics_.counts, [450_000, 450_000])
 
 
@@ -464,20 +470,22 @@ def test_byte_order_mark_is_no_part_of_a_name(run):
 
 
 @pytest.mark.parametrize(
-    ("labels", "warned"),
-    [("2.0 10.0 3.0", True), ("+1 -1 0", True), ("1.0 2.0 3.0", False), ("2 10 3", False)],
+    ("labels", "classes"),
+    [("2.0 10.0 3.0", [2, 3, 10]), ("+1 -1 0", [-1, 0, 1]), ("1.0 2.0 3.0", ["1.0", "2.0", "3.0"])],
 )
-def test_numbers_in_text_order_get_a_warning(labels, warned, run):
+def test_numbers_sort_as_numbers(labels, classes, run):
     write(as_csv(np.array(labels.split())[CODES]))
-    assert ("in the order" in run(*FIT).err) == warned
+    assert not run(*FIT).err
+    assert da.load("m.dsc").classes_.tolist() == classes
+    assert not run("evaluate", "m.dsc", "d.csv", "--label", "tree").err
 
 
 def test_faults_far_down_neither_lose_nor_repeat_rows(run, refuse):
     count = 200_000
     lines = [f"{i},{i % 7},{i % 2}\n" for i in range(count)]
     write("".join(["a,b,tree\n", *lines, "0.5,1,01\n", "x,1,0\n", "  \n", "1.5,2,01\n"]))
-    assert f"row {count + 3}, column 'a': 'x'" in refuse(*FIT)
-    run(*FIT, "--drop-incomplete")
+    assert f"row {count + 3}, column 'a': 'x'" in refuse(*FIT, "--features", "a,b")
+    run(*FIT, "--drop-incomplete", "--features", "a,b")
     model = da.load("m.dsc")
     same(model.classes_, ["0", "01", "1"])
     same(model.statistics_.counts, [count / 2, 2, count / 2])
@@ -557,7 +565,7 @@ def test_parquet_labels_that_appear_late(run):
     labels = np.repeat(["it's", "b", None], [90_000, 900, 9]).tolist()
     values = pa.array(np.arange(len(labels)), mask=np.arange(len(labels)) == 5)
     pq.write_table(pa.table({"a": values, "tree": labels}), "d.csv")
-    assert "10 incomplete rows" in run(*FIT, "--drop-incomplete").err
+    assert "10 incomplete rows" in run(*FIT, "--features", "a", "--drop-incomplete").err
     same(da.load("m.dsc").statistics_.counts, [900, 89_999])
 
 

@@ -137,12 +137,14 @@ def test_a_row_without_a_group_is_incomplete(run, refuse):
 def test_an_error_in_scoring_names_the_files_row(refuse):
     rows = np.arange(60)
     write(as_csv(big=np.where(rows == 2, 1e140, 1e-20 * np.sin(rows))))
-    assert "d.csv, row 4 lies so far" in refuse(*VALIDATE, "--model", "qda")
+    assert "d.csv, row 4 lies so far" in refuse(
+        *VALIDATE, "--model", "qda", "--missing-value", "none"
+    )
 
 
-def test_groups_that_look_alike_get_a_warning(run):
+def test_groups_that_look_alike_are_refused(refuse):
     write(as_csv(site=["ann", "Ann", "bob"] * 20))
-    assert "separate groups" in run(*VALIDATE, "--group", "site").err
+    assert "separate group" in refuse(*VALIDATE, "--group", "site")
 
 
 def test_each_pass_shows_its_progress(run, monkeypatch):
@@ -176,9 +178,10 @@ def test_a_fault_is_one_line(refuse, words, message):
     assert message in refuse(*words)
 
 
-def test_a_group_that_looks_missing_is_doubted(run):
+def test_a_group_that_looks_missing_needs_confirming(run, refuse):
     write(as_csv(site=np.where(SITES == "9", "NA", SITES)))
-    assert "'NA' became a group" in run(*VALIDATE, "--group", "site").err
+    assert "'NA' may mark a missing one" in refuse(*VALIDATE, "--group", "site")
+    assert not run(*VALIDATE, "--group", "site", "--keep-label", "NA").err
 
 
 @pytest.mark.filterwarnings("ignore")

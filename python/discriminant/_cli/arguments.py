@@ -101,6 +101,14 @@ def _delimiter(text: str) -> str:
     return character
 
 
+def _code(text: str) -> float:
+    """NaN stands for "none", which is equal to no cell."""
+    try:
+        return float("nan" if text == "none" else text)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text!r} is neither a number nor none") from None
+
+
 def _encoding(name: str) -> str:
     try:
         return io.TextIOWrapper(io.BytesIO(), name).encoding
@@ -129,18 +137,39 @@ def _add_data(command: argparse.ArgumentParser, labelled: bool) -> None:
             metavar="TEXT",
             help="a label, such as NA, that counts as an empty cell; may be repeated",
         )
+        add(
+            "--keep-label",
+            action="append",
+            default=[],
+            metavar="LABEL",
+            help="a class or group that only looks like a slip; may be repeated, or be '*' for all",
+        )
     else:
-        command.set_defaults(label=None, weight=None, missing_label=[])
+        command.set_defaults(label=None, weight=None, missing_label=[], keep_label=[])
     names: dict[str, Any] = {"nargs": "+", "action": "extend", "default": [], "metavar": "COL"}
     add("--features", **names, help="the features, unless the model names them (default: all)")
     add("--ignore", **names, help="columns that are not features")
 
-    add = command.add_argument_group("reading").add_argument
+    reading = command.add_argument_group("reading")
+    add = reading.add_argument
     add("--drop-incomplete", action="store_true", help="skip rows with a missing or bad cell")
     add("--delimiter", type=_delimiter, metavar="CHAR", help="between cells (default: detected)")
-    add("--decimal", choices=[".", ","], default=".", metavar="CHAR", help=". (default) or ,")
+    add("--decimal", choices=[".", ","], metavar="CHAR", help=". (default) or ,")
+    add("--thousands", choices=[",", ".", "'", "space"], metavar="CHAR", help=", . ' or space")
+    add(
+        "--missing-value",
+        action="append",
+        type=_code,
+        default=[],
+        metavar="CODE",
+        help="a number, such as -999, that counts as an empty cell, or none; may be repeated",
+    )
     add("--skip", type=_row_count, default=0, metavar="N", help="rows above the header")
-    add("--no-header", action="store_true", help="the first row is data; columns are 1, 2, ...")
+    either = reading.add_mutually_exclusive_group().add_argument
+    either("--no-header", action="store_true", help="the first row is data; columns are 1, 2, ...")
+    either(
+        "--header", action="store_true", help="the first row has names, even if they are numbers"
+    )
     add("--comment", metavar="TEXT", help="skip lines that begin with this, such as '#'")
     add("--encoding", type=_encoding, metavar="NAME", help="such as cp1252 (default: UTF-8)")
 
@@ -175,6 +204,11 @@ def _add_folds(command: argparse.ArgumentParser, title: str) -> None:
     add("--shuffle", type=_seed, metavar="SEED", help="assign the rows, or groups, at random")
 
 
+def _add_consent(command: argparse.ArgumentParser) -> None:
+    summary = "write a covariance even if the training rows can be recovered from it"
+    command.add_argument("--reveal-rows", action="store_true", help=summary)
+
+
 def _add_scorecard(command: argparse.ArgumentParser) -> None:
     command.add_argument("--pos-label", metavar="LABEL", help="(default: the second of two)")
     command.add_argument("--plot", metavar="FILE", help="draw the ROC curve: .png, .svg or .pdf")
@@ -201,6 +235,7 @@ def parser() -> argparse.ArgumentParser:
 
     fit = command("fit", "learn a model from labelled rows")
     fit.add_argument("-o", "--output", required=True, metavar="FILE", help="the .dsc file to write")
+    _add_consent(fit)
     _add_data(fit, labelled=True)
     fit.add_argument("--tune", action="store_true", help="choose the model by cross-validation")
     _add_estimator_options(fit)
@@ -219,6 +254,14 @@ def parser() -> argparse.ArgumentParser:
     predict = command("predict", "write each row's class as CSV")
     predict.add_argument("--proba", action="store_true", help="add each class's posterior")
     predict.add_argument("-o", "--output", default="-", metavar="FILE", help="(default: print)")
+    predict.add_argument(
+        "--keep",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="COL",
+        help="columns, such as ids, to copy to the output",
+    )
     _add_data(predict, labelled=False)
 
     evaluate = command("evaluate", "print the confusion matrix, the rates and the AUC")
@@ -238,4 +281,8 @@ def parser() -> argparse.ArgumentParser:
         default="float64",
         help="int16 is for linear models in C",
     )
+    export.add_argument(
+        "--missing", choices=["raise"], help="export a marginalizing model, for complete rows only"
+    )
+    _add_consent(export)
     return top

@@ -7,8 +7,8 @@ from typing import TypeVar
 import numpy as np
 
 from .internals import Array, Part, RowSource, Table, shown, shown_list
-from .messages import CommandError, warn
-from .reading import columns, data_checks, labels
+from .messages import CommandError
+from .reading import columns, label_checks, labels, value_checks
 from .reading.batches import Batch, Rows, with_file_rows
 from .reading.columns import Selection
 
@@ -108,8 +108,9 @@ class FileSource(RowSource):
 
     def _counted(self, batches: Iterable[Batch]) -> Iterator[Batch]:
         for batch in batches:
-            if not self._options.features and not self._label_rows.any():
-                data_checks.warn_of_row_numbers(batch)
+            if len(batch.features) and not (self._options.features or self._label_rows.any()):
+                table, features, *_ = batch.selection
+                value_checks.check_identifiers(table, features, batch.features, batch.indices[-1])
             counts = np.bincount(batch.codes, minlength=len(self._label_rows))
             counts[: len(self._label_rows)] += self._label_rows
             self._label_rows = counts
@@ -151,30 +152,20 @@ class FileSource(RowSource):
                 f"column {shown(self._options.label)} gives only the class "
                 f"{shown(texts[0])}{cause}; a model needs two"
             )
-        labels.warn_of_lookalikes(texts)
+        first = self._selections[0]
+        if first.label is not None and first.table.columns[first.label] in all_texts:
+            columns.check_header(first, self._options)
+        label_checks.check_classes(texts, self._label_rows[found], self._options)
         classes = labels.classes_of(texts)
         order = classes.argsort()
+        label_checks.check_order(classes[order], self._options)
         self.class_rows = self._label_rows[found[order]]
-        self._warn_of_classes(classes[order])
         return classes
-
-    def _warn_of_classes(self, classes: Array) -> None:
-        labels.warn_of_text_order(classes)
-        data_checks.warn_of_labels(list(map(str, classes)), self.class_rows)
-        first = self._selections[0]
-        header = None if first.label is None else first.table.columns[first.label]
-        if header in self.rows.labels and not self._options.no_header:
-            columns.warn_of_missing_header(first)
-        # If many classes have one row, that is the design and no slip.
-        single = classes[self.class_rows == 1]
-        if 0 < len(single) <= len(classes) / 2 and not self._options.weight:
-            warn(f"only one row has the label {shown_list(single)}; check for a typing error")
 
     def group_names(self, found: Array) -> Array:
         all_texts = self.rows.groups
         texts = [all_texts[code] for code in found]
-        labels.warn_of_lookalikes(texts, "groups", most=1)
-        data_checks.warn_of_missing(texts, "group")
+        label_checks.check_groups(texts, self._options)
         return labels.classes_of(texts)
 
 

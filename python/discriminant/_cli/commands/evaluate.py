@@ -9,9 +9,9 @@ from discriminant import FisherDiscriminant, load
 from .. import internals
 from ..internals import Estimator, shown_list
 from ..messages import CommandError, counted, warn
-from ..reading import columns, sources
+from ..reading import columns, label_checks, sources
 from ..reading.batches import Rows
-from ..reading.labels import ClassFinder
+from ..reading.labels import ClassFinder, text_of
 from ..scorecard import Predictions, by_label, plotting, positive_class, present
 
 
@@ -23,10 +23,12 @@ def run(options: Namespace) -> None:
         sources.opened(options, model.n_threads) as tables,
     ):
         rows = Rows(columns.for_model(tables, model, options), options, model=model)
-        present(_predictions(model, rows, positive), model.classes_, rows, plot, options)
+        present(_predictions(model, rows, positive, options), model.classes_, rows, plot, options)
 
 
-def _predictions(model: Estimator, rows: Rows, positive: int | None) -> Predictions:
+def _predictions(
+    model: Estimator, rows: Rows, positive: int | None, options: Namespace
+) -> Predictions:
     classes, outcomes = model.classes_, internals.outcomes(model)
     known = outcomes[: len(set(outcomes.tolist()))]
     finder = ClassFinder(known, booleans=classes.dtype.kind == "b")
@@ -73,5 +75,7 @@ def _predictions(model: Estimator, rows: Rows, positive: int | None) -> Predicti
         )
         if unknown_rows == rows.used:
             raise CommandError(f"{fault}; check --label, or write the labels as the model does")
+        counts = np.bincount(predictions.truth, minlength=len(known) + len(unknown))
+        label_checks.check_unknown(list(map(text_of, known)), list(unknown), counts, options)
         warn(f"{fault}; counted as wrong and left out of the AUC: {counted(unknown_rows, 'row')}")
     return predictions

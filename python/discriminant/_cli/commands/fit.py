@@ -37,7 +37,7 @@ def run(options: Namespace) -> None:
         if options.reject is not None:
             model = model.with_decision(reject=training.reject_for(options, model.classes_))
         with scratch_folder() as scratch:
-            model.save(saved := scratch / "model.dsc")
+            model.save(saved := scratch / "model.dsc", reveal_rows=options.reveal_rows)
             output.write(saved.read_bytes())
 
     kind = next(name for name, cls in MODELS.items() if type(model) is cls)

@@ -3,7 +3,9 @@
 import gzip
 import re
 from argparse import Namespace
-from contextlib import ExitStack
+from collections.abc import Generator
+from contextlib import ExitStack, closing
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -13,10 +15,11 @@ import pyarrow.compute as pc
 from discriminant import FisherDiscriminant, load
 
 from ..internals import Estimator, outcomes, predicted_positions
-from ..messages import CommandError, UsageError, warn
+from ..messages import CommandError, UsageError
 from ..output import writing
 from ..reading import columns, sources
 from ..reading.batches import Batch, Rows
+from ..reading.columns import Selection
 from ..reading.labels import text_of
 
 #: Text that a spreadsheet would run as a formula. A signed number and a lone sign are harmless.
@@ -38,7 +41,6 @@ def run(options: Namespace) -> None:
     delimiter = "\t" if name.removesuffix(".gz").endswith(".tsv") else ","
     texts = [text_of(label) for label in model.classes_]
     titles = ["prediction", *(f"p_{text}" for text in texts if options.proba)]
-    header = (delimiter.join(map(_cell, titles)) + "\n").encode()
     cells = pa.array([_cell(text) for text in map(text_of, outcomes(model))])
 
     with ExitStack() as stack:
@@ -48,16 +50,44 @@ def run(options: Namespace) -> None:
         if name.endswith(".gz"):
             output = stack.enter_context(gzip.GzipFile("", "wb", 1, output))
         tables = stack.enter_context(sources.opened(options, model.n_threads))
+        names = columns.kept_names(tables[0], options, titles)
+        if not options.features:
+            options.ignore = [*options.ignore, *names]
         selections = columns.for_model(tables, model, options)
+        kept = stack.enter_context(closing(_kept_cells(selections, names, delimiter)))
+        titles = [*names, *titles]
         rows = Rows(selections, options, max(_CELLS_PER_WRITE // len(titles), 1), model=model)
+        # Lines wait for the next batch with a prediction. So a fault that shows only at the end of
+        # a small file prints nothing, and the empty rows at the end of a file get no lines.
+        waiting: list[Any] = [(delimiter.join(map(_cell, titles)) + "\n").encode()]
+        empty: list[Any] = []
         for batch in rows:
             lines = _lines(model, batch, cells, options.proba, delimiter)
-            if len(lines):  # the header waits, so that an early error prints nothing
-                output.write(header)
-                output.write(lines)
-                header = b""
-    if rows.empty and not options.drop_incomplete:
-        warn("empty rows get no line of output; --drop-incomplete keeps the lines in step")
+            if names:
+                ids = pa.array(islice(kept, len(lines)), pa.string())
+                lines = pc.binary_join_element_wise(ids, lines, delimiter)
+            end = len(lines)
+            if batch.complete is not None and not options.drop_incomplete:
+                end = np.flatnonzero(batch.complete).max(initial=-1) + 1
+            if len(batch.features) and rows.used > len(batch.features):
+                while waiting:
+                    output.write(waiting.pop(0))
+            if end:
+                waiting, empty = [*waiting, *empty, _as_text(lines[:end])], []
+            if end < len(lines):
+                empty.append(_as_text(lines[end:]))
+        for text in waiting:
+            output.write(text)
+
+
+def _kept_cells(
+    selections: list[Selection], names: list[str], delimiter: str
+) -> Generator[str, None, None]:
+    """Each row's cells for --keep, from a pass of their own."""
+    for selection in selections:
+        table = selection.table
+        for texts in table.texts([columns.position(table, name) for name in names]):
+            yield delimiter.join(map(_cell, texts))
 
 
 def _cell(text: str) -> str:
@@ -69,8 +99,8 @@ def _cell(text: str) -> str:
 
 def _lines(
     model: Estimator, batch: Batch, cells: pa.Array, proba: bool, delimiter: str
-) -> pa.Buffer:
-    """An incomplete row gets empty cells, so that the lines stay in step with the input."""
+) -> pa.Array:
+    """An incomplete or empty row gets empty cells, so that lines stay in step with the input."""
     classes = len(model.classes_)
     with batch.with_file_locations():
         fields = [cells.take(predicted_positions(model, batch.features))]
@@ -84,5 +114,9 @@ def _lines(
     if batch.complete is not None:
         places = pa.array(np.cumsum(batch.complete) - 1, mask=~batch.complete)
         lines = lines.take(places).fill_null(delimiter * classes if proba else '""')
+    return lines
+
+
+def _as_text(lines: pa.Array) -> pa.Buffer:
     ended = pc.binary_join_element_wise(lines, "", "\n")
     return pc.binary_join(pa.ListArray.from_arrays([0, len(ended)], ended), "")[0].as_buffer()

@@ -55,12 +55,16 @@ def run(options: Namespace) -> None:
         by_class.append(
             ["shrinkage", *(f"{a:.4g}" for a in np.broadcast_to(amounts, len(classes)))]
         )
-    means = [
-        [one_line(name), *(f"{mean:.6g}" for mean in column)]
-        for name, column in zip(names, model.means_.T, strict=True)
-    ]
     print("", aligned(list(zip(*by_class, strict=True))), sep="\n")
-    print("", aligned([["mean", *classes], *means]), "", *feature_lines(model), sep="\n")
+    if hasattr(model, "means_"):
+        means = [
+            [one_line(name), *(f"{mean:.6g}" for mean in column)]
+            for name, column in zip(names, model.means_.T, strict=True)
+        ]
+        print("", aligned([["mean", *classes], *means]), sep="\n")
+    else:
+        print("\nThe file has only coefficients, as it was fitted without --reveal-rows.")
+    print("", *feature_lines(model), sep="\n")
 
 
 def _options(model: Estimator) -> dict[str, Any]:

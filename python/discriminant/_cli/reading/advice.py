@@ -2,6 +2,7 @@
 
 import codecs
 import re
+import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -16,6 +17,7 @@ _BINARY_FORMATS = {
     (".feather", ".arrow"): f"a binary Arrow or Feather file; {_CONVERT}",
     (".dsc",): "a model, not a table; give the model first and then the data",
 }
+_MAX_NAMED = 100
 _TEXT_FORMATS = (".arff", ".json", ".jsonl", ".ndjson", ".xml", ".html", ".libsvm")
 #: A spreadsheet's errors, such as #N/A and #DIV/0!, begin with # too, but are not comments.
 _COMMENT = re.compile(r"\s*#(?!N/A|[A-Z/0]+[!?]|#+$)")
@@ -82,9 +84,29 @@ def on_comment(first_cell: str) -> str | None:
 
 
 def on_number(text: str, decimal: str) -> str | None:
-    other = "," if decimal == "." else "."
+    """The remedy, if this text is a number in another notation."""
+    other, remedies = "," if decimal == "." else ".", []
+    if grouped := re.fullmatch(
+        r"[-+]?[1-9]\d{0,2}(?:([,.'\s])\d{2,3})*([,.'\s])\d{3}([.,]\d+)?", text
+    ):
+        mark = grouped[1] or grouped[2]
+        word = "space" if mark.isspace() else shlex.quote(mark)
+        comma = " --decimal ," * (mark != "." and (grouped[3] or "").startswith(","))
+        remedies.append(f"if {mark!r} separates thousands, use --thousands {word}{comma}")
     if re.fullmatch(rf"[-+]?\d*[{other}]\d+([eE][-+]?\d+)?", text):
-        return f"if {other!r} is the decimal mark, use --decimal {other}"
-    if re.fullmatch(r"[-+]?\d{1,3}([,.'\s]\d{2,3})+([.,]\d+)?", text):
-        return "write it without thousands separators, and name its mark with --decimal"
-    return None
+        remedies.append(f"if {other!r} is the decimal mark, use --decimal {other}")
+    return "; ".join(remedies) or None
+
+
+def on_columns_of_text(cells: dict[str, str]) -> str:
+    """`cells` has an example from each column that holds mostly text, by the column's name."""
+    words = ("yes", "no", "y", "n", "true", "false", "t", "f", "on", "off")
+    names = list(cells)[:_MAX_NAMED]
+    ignore = " ".join(["--ignore", *map(shlex.quote, names), *["..."] * (len(cells) > len(names))])
+    if len(cells) > 1:
+        return (
+            f"{len(cells)} columns hold text; code them as numbers, or leave them out with {ignore}"
+        )
+    if cells[names[0]].casefold() in words:
+        return f"code this column as 1 and 0, or leave it out with {ignore}"
+    return f"if this column is not a feature, leave it out with {ignore}"

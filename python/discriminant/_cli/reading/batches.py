@@ -4,6 +4,7 @@ import sys
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,10 +12,12 @@ import pyarrow as pa
 
 from ..internals import Array, Estimator, Mention, max_classes, naming, reworded, shown, shown_list
 from ..messages import CommandError, counted, progress_bar, shows_progress, warn
+from . import advice
 from .columns import Selection
-from .conversion import filled, take
+from .conversion import Notation, filled, take
 from .labels import text_of
 from .table import Chunk
+from .value_checks import CodeCheck
 
 
 class Batch(NamedTuple):
@@ -26,7 +29,7 @@ class Batch(NamedTuple):
     groups: Array  # likewise in `Rows.groups`
     weights: Array | None
     indices: range | Array  # of the rows in the table
-    complete: Array | None  # which rows of the chunk were kept, if --drop-incomplete left any out
+    complete: Array | None  # which rows of the chunk were kept, if any were left out
 
     def location(self, position: int) -> str:
         table = self.selection.table
@@ -78,6 +81,9 @@ class Rows:
         self._selections = selections
         self._drop_incomplete: bool = options.drop_incomplete
         self._missing_labels = {"", *map(str.strip, options.missing_label)}
+        self._missing_values = [code for code in options.missing_value if code == code]
+        self._checks_values = len(self._missing_values) == len(options.missing_value)
+        self._decimal = Notation.of(options).decimal
         self._kept_codes: set[int] = set()
         self._codes: dict[str, int] = {}
         self._group_codes: dict[str, int] = {}
@@ -85,7 +91,6 @@ class Rows:
         self._first_fault = ""
         self.used = 0
         self.dropped = 0
-        self.empty = 0
 
     @property
     def labels(self) -> list[str]:
@@ -105,6 +110,7 @@ class Rows:
         return [t for t, code in codes.items() if code not in self._kept_codes and t not in title]
 
     def __iter__(self) -> Iterator[Batch]:
+        extremes = CodeCheck(len(self._selections[0].features))
         with self._progress_bar() as bar:
             for selection in self._selections:
                 table, features, label, weight, group = selection
@@ -114,17 +120,20 @@ class Rows:
                     count = len(chunk.numbers)
                     for offset in range(0, count, self._batch_rows):
                         piece = chunk.sliced(slice(offset, min(offset + self._batch_rows, count)))
-                        yield self._checked(selection, piece, numbers, start + offset)
+                        batch = self._checked(selection, piece, numbers, start + offset)
+                        if self._checks_values:
+                            extremes.update(batch.features, batch.weights)
+                        yield batch
                     start += count
                     if bar.total:
                         bar.total = max(bar.total, bar.n + count)
                     bar.update(count)
                 rows = self.used + self.dropped - before
-                self.empty += start - rows
                 if start > rows:
                     warn(f"{table.name}: skipped {counted(start - rows, 'empty row')}")
                 if rows == 0:
                     warn(f"{table.name} has no rows below its header")
+        extremes.finish(self._selections[0].feature_names)
         if self.dropped and not self.used:
             raise CommandError(f"no rows are complete; the first is {self._first_fault}")
         if not self.used:
@@ -151,6 +160,13 @@ class Rows:
     def _checked(self, selection: Selection, chunk: Chunk, numbers: list[int], start: int) -> Batch:
         """`numbers` are the positions of the chunk's columns, and `start` is its first index."""
         values, count, width = chunk.numbers, len(chunk.numbers), len(selection.features)
+        if self._missing_values:
+            # A narrow column holds the code only as rounded to its own precision.
+            with np.errstate(over="ignore"):
+                rounded = [np.array(self._missing_values, kind) for kind in {*selection.precisions}]
+            is_code = np.isin(values, np.concatenate([self._missing_values, *rounded]))
+            is_code[:, width:] = False
+            values = np.where(is_code & np.isfinite(values), np.nan, values)
         valid = np.isfinite(values)
         if self._allows_missing:
             valid[:, :width] |= np.isnan(values[:, :width])
@@ -176,7 +192,7 @@ class Rows:
             self.dropped += len(faulty)
             values, codes, groups = (a[usable] if len(a) else a for a in (values, codes, groups))
             indices = start + np.flatnonzero(usable)
-            complete = usable if self._drop_incomplete else None
+            complete = usable
         self.used += len(values)
         if self._drop_incomplete:
             self._kept_codes.update(np.flatnonzero(np.bincount(codes)).tolist())
@@ -227,19 +243,49 @@ class Rows:
         named = selection.label if len(codes) and codes[position] < 0 else selection.group
         column = numbers[bad[0]] if len(bad) else named
         assert column is not None
-        row, text, advice = table.cell(start + position, column)
+        row, text, remedy = table.cell(start + position, column)
         problem = f"{shown(text)} is not a finite number" if text else "the cell is empty"
         if text and not len(bad):
             problem = f"{shown(text)} is not a label"
+        elif self._missing_values and np.isnan(values[position, bad[:1]]).any() and text:
+            problem = f"{shown(text)} marks a missing value"
         fault = f"{table.name}, row {row}, column {shown(table.columns[column])}: {problem}"
-        if not advice and len(bad):
-            advice = table.advice_on_number(text)
-        if not advice and len(bad) and len(values) > 1 and not np.isfinite(values[:, bad[0]]).any():
-            advice = "if this column is not a feature, fit with --ignore to leave it out"
+        if not remedy and len(bad):
+            remedy = (
+                advice.on_number(text, self._decimal)
+                if np.isinf(values[position, bad[0]])
+                else None
+            )
+            remedy = remedy or self._advice_on_text(selection, start, position, values, int(bad[0]))
         if not self._drop_incomplete:
-            advice = advice or "correct it, or skip such rows with --drop-incomplete"
+            remedy = remedy or "correct it, or skip such rows with --drop-incomplete"
             is_feature = len(bad) and column in selection.features
             if is_feature and np.isnan(values[position, bad[0]]) and self._has_model:
-                advice += "; a model that is fitted with --missing marginalize uses the other cells"
-            raise CommandError(f"{fault}; {advice}")
-        self._first_fault = f"{fault}; {advice}" if advice else fault
+                remedy += "; a model that is fitted with --missing marginalize uses the other cells"
+            raise CommandError(f"{fault}; {remedy}")
+        self._first_fault = f"{fault}; {remedy}" if remedy else fault
+
+    def _advice_on_text(
+        self, selection: Selection, start: int, position: int, values: Array, faulty: int
+    ) -> str | None:
+        """Names every feature with more text than numbers, and the faulty one if it is empty."""
+        table, features = selection.table, values[:, : len(selection.features)]
+        numbers = np.isfinite(features).sum(axis=0)
+        is_text = np.isinf(features).sum(axis=0) > numbers
+        is_text[faulty : faulty + 1] |= numbers[faulty : faulty + 1] == 0
+        columns = [selection.features[j] for j in np.flatnonzero(is_text)]
+        if not columns or len(values) < 2:
+            return None
+        texts = next(islice(table.texts(columns), start + position, None))
+        cells = {
+            table.columns[j]: text
+            for j, text in zip(columns, texts, strict=True)
+            if not advice.on_number(text, self._decimal)
+        }
+        if not cells:
+            return None
+        remedy = advice.on_columns_of_text(cells)
+        if is_text[faulty : faulty + 1].any():
+            return remedy
+        others = shown_list(list(cells))
+        return f"correct it, or use --drop-incomplete; and as to {others}: {remedy}"

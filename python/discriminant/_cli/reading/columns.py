@@ -54,8 +54,7 @@ def for_model(tables: Sequence[Table], model: Estimator, options: Namespace) -> 
             f"{f'({shown_list(known)})' if known else 'without names'}, but {tables[0].name} gives "
             f"{len(names)} ({shown_list(names)}); list them in the model's order with --features"
         )
-    if not options.no_header:
-        warn_of_missing_header(selections[0])
+    check_header(selections[0], options)
     if not options.features and not options.no_header:
         warn(f"the model has no feature names, so it was given {shown_list(names)} in that order")
     return selections
@@ -75,26 +74,40 @@ def _match_by_name(known: list[str], table: Table, options: Namespace) -> bool:
     return not options.features
 
 
-def warn_of_missing_header(selection: Selection) -> None:
-    if look_like_data(names := selection.feature_names):
-        warn(
-            f"{selection.table.name}: {shown_list(names, 3)} were taken for the header; if they "
-            "are data, use --no-header, which numbers the columns from 1"
+def check_header(selection: Selection, options: Namespace) -> None:
+    """Refuse a header of numbers, where something else has put it in doubt."""
+    names = selection.feature_names
+    if (
+        not (options.header or options.no_header)
+        and selection.table.is_text
+        and look_like_data(names)
+    ):
+        raise CommandError(
+            f"{selection.table.name}: the header has {shown_list(names, 3)}, which look like data; "
+            "use --no-header, which numbers the columns from 1, or confirm the names with --header"
         )
+
+
+def kept_names(table: Table, options: Namespace, titles: Sequence[str]) -> list[str]:
+    """The columns of --keep, as the header spells them. `titles` are the output's other columns."""
+    names = [table.columns[position(table, name)] for name in _split(table, options.keep)]
+    for name in set(names) & set(titles):
+        raise UsageError(f"the output has a column {shown(name)} of its own; rename that of --keep")
+    return names
 
 
 def _chosen(table: Table, options: Namespace) -> Selection:
     roles = _roles(table, options)
     ignored = _ignored(table, options.ignore, required=True)
     if options.features:
-        listed = [_position(table, name) for name in _split(table, options.features)]
+        listed = [position(table, name) for name in _split(table, options.features)]
     else:
         listed = []
         for j, name in enumerate(table.columns):
             if not name and table.has_values(j):
                 warn(f"{table.name}: left out column {j + 1}, which has no name")
             elif name and j not in roles and j not in ignored:
-                listed.append(_position(table, name))
+                listed.append(position(table, name))
     features = [j for j in listed if j not in ignored]
     if not features:
         raise CommandError(
@@ -104,13 +117,13 @@ def _chosen(table: Table, options: Namespace) -> Selection:
 
 
 def _named(table: Table, names: Sequence[str], options: Namespace) -> Selection:
-    features = [_position(table, name) for name in names]
+    features = [position(table, name) for name in names]
     return _distinct(Selection(table, features, *_roles(table, options)))
 
 
 def _roles(table: Table, options: Namespace) -> list[int | None]:
     names = options.label, options.weight, options.group
-    return [None if name is None else _position(table, name) for name in names]
+    return [None if name is None else position(table, name) for name in names]
 
 
 def _distinct(selection: Selection) -> Selection:
@@ -156,7 +169,7 @@ def _matches(table: Table, name: str) -> list[int]:
     return [0] if first in (f"#{wanted}", f"# {wanted}") else []
 
 
-def _position(table: Table, name: str) -> int:
+def position(table: Table, name: str) -> int:
     matches = _matches(table, name)
     if not matches:
         raise _missing(table, name)

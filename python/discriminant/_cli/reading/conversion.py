@@ -4,11 +4,15 @@
 than fitting a small file. The conversions here go through buffers instead.
 """
 
+from argparse import Namespace
+from typing import NamedTuple
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..internals import Array
+from ..messages import UsageError
 
 #: As R, pandas, databases and spreadsheets write a missing value. "Na" is left out: it is sodium.
 MISSING = (
@@ -17,6 +21,20 @@ MISSING = (
 )
 #: The texts that Arrow casts to a float, less the spellings of infinity.
 _NUMBER = r"^[-+]?((\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|(?i:nan)(\(\w*\))?)$"
+
+
+class Notation(NamedTuple):
+    """How numbers are written."""
+
+    decimal: str = "."
+    thousands: str | None = None
+
+    @classmethod
+    def of(cls, options: Namespace) -> "Notation":
+        decimal = options.decimal or ("," if options.thousands == "." else ".")
+        if decimal == options.thousands:
+            raise UsageError(f"--decimal and --thousands are both {decimal!r}; give only one")
+        return cls(decimal, options.thousands)
 
 
 def to_numpy(values: pa.Array) -> Array:
@@ -49,9 +67,17 @@ def split_at_nul(text: str) -> pa.Array:
     return pc.split_pattern(pa.Array.from_buffers(pa.large_string(), 1, buffers), "\0").values
 
 
-def parse_numbers(cells: pa.Array, decimal: str = ".") -> Array:
+def parse_numbers(cells: pa.Array, notation: Notation) -> Array:
     """Each string's number: NaN for a missing value, and infinity for any other text."""
-    cells = pc.utf8_trim_whitespace(cells)
+    cells, (decimal, thousands) = pc.utf8_trim_whitespace(cells), notation
+    if thousands:
+        # Groups of two are the Indian lakhs. A mark in any other place leaves the cell as text.
+        mark = r"\pZ" if thousands == "space" else f"[{thousands}]"
+        grouped = (
+            rf"^[-+\x{{2212}}]?[1-9]\d{{0,2}}({mark}\d{{2,3}})*{mark}\d{{3}}([{decimal}]\d*)?$"
+        )
+        bare = pc.replace_substring_regex(cells, mark, "")
+        cells = pc.if_else(pc.match_substring_regex(cells, grouped), bare, cells)
     try:
         return filled(_with_decimal_point(cells, decimal).cast(pa.float64()), np.nan)
     except pa.ArrowInvalid:  # the cast refuses all cells if one is not a plain number

@@ -6,12 +6,11 @@ from decimal import Decimal, InvalidOperation
 
 import numpy as np
 
-from ..internals import Array, Label, shown_list
-from ..messages import warn
-from .table import normalized
+from ..internals import Array, Label
 
 #: Integers that int64 holds and that print as they were written, unlike 01 or +1.
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
+_WHOLE = re.compile(r"[-+]?(0|[1-9][0-9]{0,17})(\.0*)?")
 _NUMBER = re.compile(r"[-+]?[0-9]+([.,][0-9]*)?")
 _BOOLEANS = {"true": 1, "t": 1, "false": 0, "f": 0}
 
@@ -27,37 +26,24 @@ def text_of(label: Label) -> str:
     return str(label).strip()
 
 
+def numeric_values(texts: Sequence[str]) -> list[Decimal]:
+    """The labels as numbers, or an empty list if any is not one."""
+    numeric = all(map(_NUMBER.fullmatch, texts))
+    return [Decimal(text.replace(",", ".")) for text in texts] if numeric else []
+
+
 def classes_of(texts: Sequence[str]) -> Array:
-    """Integers if all are written as such, so that 2 sorts before 10, and otherwise the texts."""
+    """Integers if all are written as such, so that 2 sorts before 10, and otherwise the texts.
+
+    Whole numbers such as +1 and -1, or 2.0 and 10.0, become integers if they would sort wrongly.
+    """
     if all(map(_INTEGER.fullmatch, texts)):
         return np.array([int(text) for text in texts], dtype=np.int64)
+    if all(map(_WHOLE.fullmatch, texts)):
+        values = numeric_values(sorted(texts))
+        if values != sorted(values) and len(set(values)) == len(values):
+            return np.array(list(map(int, numeric_values(texts))), dtype=np.int64)
     return np.array(texts)
-
-
-def warn_of_lookalikes(texts: Sequence[str], kind: str = "classes", most: int = 10) -> None:
-    groups: dict[str, list[str]] = {}
-    for text in sorted(texts):
-        plain = re.sub(r"^(-?\d+)[.,]0+$", r"\1", normalized(text)).rstrip(".")
-        groups.setdefault(plain, []).append(text)
-    for group in [group for group in groups.values() if len(group) > 1][:most]:
-        warn(
-            f"the labels {shown_list(group)} differ only in letter case, Unicode form or spelling, "
-            f"but are separate {kind}; if they are one, write them alike"
-        )
-
-
-def warn_of_text_order(classes: Array) -> None:
-    """Warns if labels that look like numbers sort differently as text.
-
-    The order decides which class is positive, and which classes the priors and costs refer to.
-    """
-    if classes.dtype.kind == "U" and all(map(_NUMBER.fullmatch, classes)):
-        values = [float(text.replace(",", ".")) for text in classes]
-        if values != sorted(values):
-            warn(
-                f"the labels are text, in the order {shown_list(classes)}, which --priors, --costs "
-                "and --threshold follow; for numeric order, write them as plain integers"
-            )
 
 
 class ClassFinder:

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 
 from ..internals import Array, shown
 from ..messages import CommandError
-from .conversion import filled, parse_numbers, to_numpy
+from .conversion import Notation, filled, parse_numbers, to_numpy
 from .labels import text_of
 from .table import Cell, Chunk, Table, check_width, rows_per_chunk
 
@@ -24,8 +24,8 @@ _UNNAMED = ("__index_level_", "__null_dask_index__")
 
 
 class ParquetTable(Table):
-    def __init__(self, name: str, path: Path) -> None:
-        self.name, self._path = name, path
+    def __init__(self, name: str, path: Path, notation: Notation) -> None:
+        self.name, self._path, self._notation = name, path, notation
         with self._opened() as file:
             self._schema = file.schema_arrow
             self._row_count: int = file.metadata.num_rows
@@ -74,12 +74,19 @@ class ParquetTable(Table):
             for batch in _read_ahead(batches, reader) if cores > 1 else batches:
                 values = np.empty((batch.num_rows, len(numbers)), order="F")
                 for i in range(len(numbers)):
-                    values[:, i] = _numbers(batch[names[i]])
+                    values[:, i] = _numbers(batch[names[i]], self._notation)
                 labels, groups = (
                     None if j is None else _labels(batch[self._stored_names[j]])
                     for j in (label, group)
                 )
                 yield Chunk(values, labels, groups, np.zeros(batch.num_rows, dtype=bool))
+
+    def texts(self, columns: Sequence[int]) -> Iterator[list[str]]:
+        names = [self._stored_names[j] for j in columns]
+        with self._opened() as file:
+            for batch in file.iter_batches(rows_per_chunk(len(names)), columns=names):
+                for row in zip(*(batch[name].to_pylist() for name in names), strict=True):
+                    yield list(map(text_of, row))
 
     def cell(self, index: int, column: int) -> Cell:
         name, start = self._stored_names[column], 0
@@ -113,7 +120,7 @@ def _read_ahead(batches: Iterator[pa.RecordBatch], reader: Executor) -> Iterator
         yield batch
 
 
-def _numbers(column: pa.Array) -> Array:
+def _numbers(column: pa.Array, notation: Notation) -> Array:
     """As in `Chunk.numbers`. A duration counts in its stored unit, and a date is not a number."""
     if isinstance(column, pa.ExtensionArray):
         column = column.storage
@@ -128,9 +135,11 @@ def _numbers(column: pa.Array) -> Array:
         )
     if pa.types.is_boolean(kind):
         return filled(column.cast(pa.float64()), np.nan)
-    if kind in (pa.string(), pa.large_string(), pa.string_view()) or pa.types.is_decimal(kind):
+    if kind in (pa.string(), pa.large_string(), pa.string_view()):
+        return parse_numbers(column.cast(pa.large_string()), notation)
+    if pa.types.is_decimal(kind):
         # Decimals go through text, because Arrow's direct cast can miss the nearest float.
-        return parse_numbers(column.cast(pa.large_string()))
+        return parse_numbers(column.cast(pa.large_string()), Notation())
     return np.where(to_numpy(column.is_null()), np.nan, np.inf)
 
 

@@ -12,6 +12,7 @@ import pyarrow as pa
 from ..internals import default_threads, thread_count
 from ..messages import CommandError
 from ..streams import copy_to_end, scratch_folder
+from .conversion import Notation
 from .table import Table
 from .text_file import TextFile
 from .text_table import TextTable
@@ -50,5 +51,5 @@ def _table(name: str, copy: Path, options: Namespace) -> Table:
     if start.startswith(b"PAR1") and not start.decode("latin-1").isprintable():
         from .parquet_table import ParquetTable  # imported late, as text files do not need it
 
-        return ParquetTable(name, path)
+        return ParquetTable(name, path, Notation.of(options))
     return TextTable(TextFile(name, path, start.startswith(b"\x1f\x8b"), options), options)

@@ -49,10 +49,15 @@ class Table(ABC):
     name: str
     #: The header, with "" for a column that has no name.
     columns: list[str]
+    is_text = False
 
     @abstractmethod
     def read(self, numbers: Sequence[int], label: int | None, group: int | None) -> Iterator[Chunk]:
         """One pass over the columns at these positions."""
+
+    @abstractmethod
+    def texts(self, columns: Sequence[int]) -> Iterator[list[str]]:
+        """One pass, with each row's cells in these columns as the file has them."""
 
     @abstractmethod
     def cell(self, index: int, column: int) -> Cell:
@@ -92,12 +97,6 @@ class Table(ABC):
 
     def advice_on_header(self, wanted: str) -> str | None:
         """The remedy, if a column is missing because the header was misread."""
-        return None
-
-    def advice_on_number(self, text: str) -> str | None:
-        """The remedy, if this text stands for a number."""
-        if text.casefold() in ("yes", "no", "y", "n", "true", "false", "t", "f", "on", "off"):
-            return "code this column as 1 and 0, or fit with --ignore to leave it out"
         return None
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from ..messages import CommandError, warn
+from .conversion import Notation
 from .table import check_width
 from .text_file import TextFile
 
@@ -103,7 +104,7 @@ def _separator(first_lines: list[str], options: Namespace) -> str:
     wins. If it has none, the table has one column, and a tab is returned so that commas stay text.
     """
     text = _QUOTED.sub("quoted", "".join(first_lines))
-    if options.decimal == ",":
+    if Notation.of(options).decimal == ",":
         text = re.sub(r",(?<=\d,)(?=\d)", ".", text)
     lines = [line for line in text.split("\n")[options.skip :] if line.strip(f"{_SEPARATORS} ")]
     if not lines:

@@ -18,40 +18,57 @@ import pyarrow.compute as pc
 from ..internals import Array, shown
 from ..messages import CommandError, counted, warn
 from . import advice
-from .conversion import parse_numbers, split_at_nul, take, to_numpy
+from .conversion import Notation, parse_numbers, split_at_nul, take, to_numpy
+from .label_checks import is_confirmed
 from .table import Cell, Chunk, Table, rows_per_chunk
 from .text_file import TextFile
 from .text_layout import Layout, unreadable_row
+from .value_checks import ThousandsCheck
 
 #: Text is converted in blocks of this size, so that long rows need no more memory than short ones.
 _BLOCK_CHARACTERS = 2**18
+
+_NUMBER = re.compile(r"\s*[-+]?[.,]?\d[-+\d.,eE]*\s*")
 
 #: A row's number in a spreadsheet, and its cells.
 _Row = tuple[int, list[str]]
 
 
 class TextTable(Table):
+    is_text = True
+
     def __init__(self, file: TextFile, options: Namespace) -> None:
         self._file = file
         self._layout = Layout(file, options)
-        self._decimal: str = options.decimal
+        self._options, self._notation = options, Notation.of(options)
         self.name, self.columns = file.name, self._layout.columns
 
     def read(self, numbers: Sequence[int], label: int | None, group: int | None) -> Iterator[Chunk]:
         # A comment or a total in a used first column is noticed as a bad number or an odd label.
-        check_first_column = 0 not in (*numbers, label)
+        check_first_column = label is not None and 0 not in (*numbers, label)
         text_columns = [label, group, 0 if check_first_column else None]
         size = rows_per_chunk(len(numbers) + (label is not None) + (group is not None))
-        start = 0
+        in_doubt = self._layout.delimiter != "," and not (
+            self._options.decimal or self._options.thousands
+        )
+        thousands, start = ThousandsCheck(len(numbers) if in_doubt else 0), 0
         with self._rows() as rows:
-            joined = self._joined(rows)
-            while converted := self._converted(islice(joined, size), numbers, text_columns):
+            joined = self._joined(rows, numbers)
+            while converted := self._converted(
+                islice(joined, size), numbers, text_columns, thousands
+            ):
                 values, (labels, groups, first_column), empty = converted
                 chunk = Chunk(values, labels, groups, empty)
-                if check_first_column and self._warn_of_first_column(first_column, chunk, start):
-                    check_first_column = False
+                if check_first_column:
+                    self._check_first_column(first_column, chunk, start)
                 start += len(values)
                 yield chunk
+        thousands.finish(self.name, [self.columns[j] for j in numbers])
+
+    def texts(self, columns: Sequence[int]) -> Iterator[list[str]]:
+        with self._rows() as rows:
+            for _, cells in rows:
+                yield [cells[j].strip() if j < len(cells) else "" for j in columns]
 
     @contextmanager
     def _rows(self) -> Iterator[Iterator[_Row]]:
@@ -71,12 +88,12 @@ class TextTable(Table):
         with self._file.lines() as lines:
             yield numbered(islice(lines, layout.lines_above, None))
 
-    def _joined(self, rows: Iterable[_Row]) -> Iterator[str]:
+    def _joined(self, rows: Iterable[_Row], numbers: Sequence[int]) -> Iterator[str]:
         """Each row as one cell per column, joined by NULs, which no cell contains.
 
         One string per row reaches Arrow much faster than one per cell does.
         """
-        width, short_rows, first_short_row, check_quotes = len(self.columns), 0, 0, True
+        width, short_rows, first_short_row = len(self.columns), 0, 0
         for row, cells in rows:
             if len(cells) > width:
                 if "".join(cells[width:]).strip():
@@ -87,8 +104,8 @@ class TextTable(Table):
                     short_rows, first_short_row = short_rows + 1, first_short_row or row
                 cells += [""] * (width - len(cells))
             text = "\0".join(cells)
-            if "\n" in text and check_quotes and self._warn_of_stray_quotes(row, text):
-                check_quotes = False
+            if "\n" in text:
+                self._check_quotes(row, cells, numbers[0])
             yield text
         if short_rows:
             warn(
@@ -97,7 +114,11 @@ class TextTable(Table):
             )
 
     def _converted(
-        self, rows: Iterable[str], numbers: Sequence[int], text_columns: list[int | None]
+        self,
+        rows: Iterable[str],
+        numbers: Sequence[int],
+        text_columns: list[int | None],
+        thousands: ThousandsCheck,
     ) -> tuple[Array, list[pa.Array | None], Array] | None:
         """The numbers, the text columns and which rows are empty, or None if there are no rows."""
         width, positions = len(self.columns), np.array(numbers)
@@ -106,8 +127,9 @@ class TextTable(Table):
         for block in _blocks(rows):
             cells = split_at_nul("\0".join(block))
             starts = np.arange(len(block)) * width
-            parsed = parse_numbers(take(cells, starts[:, None] + positions), self._decimal)
-            values.append(parsed.reshape(len(block), -1))
+            written = take(cells, starts[:, None] + positions)
+            values.append(parse_numbers(written, self._notation).reshape(len(block), -1))
+            thousands.update(values[-1], written)
             for j, parts in texts.items():
                 parts.append(take(cells, starts + j))
             # Only the rows whose first number is missing need a look at their other cells.
@@ -134,42 +156,51 @@ class TextTable(Table):
             f"{remedy}"
         )
 
-    def _warn_of_stray_quotes(self, row: int, text: str) -> bool:
+    def _check_quotes(self, row: int, cells: list[str], numeric: int) -> None:
         """Two stray quotes, such as ditto marks, turn the rows between them into one cell.
 
-        Returns whether it warned.
+        That shows if, without the quotes, nearly all lines have a row's cells and a number in the
+        column `numeric`.
         """
-        breaks = text.count("\n")
-        if text.count(self._layout.delimiter) < breaks * (len(self.columns) - 1):
-            return False
-        warn(
-            f"{self.name}, row {row}: a quoted cell runs on over {counted(breaks, 'more line')} "
-            "with a row's separators; if these are rows, remove the stray quotes here and "
-            "further down"
+        delimiter = self._layout.delimiter
+        lines = [line for line in delimiter.join(cells).split("\n") if line.strip()]
+        split = (line.split(None if delimiter == " " else delimiter) for line in lines)
+        wide_enough = len(cells) - (delimiter == " ")  # an empty cell between spaces vanishes
+        like_rows = sum(
+            len(own) >= wide_enough
+            and any(map(_NUMBER.fullmatch, own[max(numeric - 1, 0) : numeric + 1]))
+            for own in split
         )
-        return True
+        if like_rows > max(0.8 * len(lines), 1):
+            raise CommandError(
+                f"{self.name}, row {row}: a quoted cell runs on over "
+                f"{counted(len(lines) - 1, 'more row')}; remove the stray quotes here and further "
+                'down, or write a cell that is one quote as """"'
+            )
 
-    def _warn_of_first_column(self, cells: pa.Array, chunk: Chunk, start: int) -> bool:
+    def _check_first_column(self, cells: pa.Array, chunk: Chunk, start: int) -> None:
         """An unused first column may show that a row is a comment or a row of totals.
 
-        Returns whether it warned. If over a quarter of the rows are alike, they are taken as data.
+        If over a quarter of the rows are alike, they are taken as data.
         """
         found = to_numpy(pc.match_substring_regex(cells, r"(?i)^#|total[s: ]*$"))
         found = found & np.isfinite(chunk.numbers[:, 0])  # other rows are reported as incomplete
-        if chunk.labels is not None:
-            found &= to_numpy(pc.binary_length(chunk.labels)) > 0
+        found &= to_numpy(pc.binary_length(chunk.labels)) > 0
         if found.sum() > len(found) / 4:
-            return False
+            return
+        assert chunk.labels is not None
+        skipped = set(map(str.strip, self._options.missing_label))
         for i in np.flatnonzero(found).tolist():
-            text = cells[i].as_py()
+            text = cells[i].as_py().strip()
             remedy = advice.on_comment(text)
+            if is_confirmed(text, self._options) or chunk.labels[i].as_py().strip() in skipped:
+                continue
             if remedy or not text.startswith("#"):
-                warn(
-                    f"{self.name}, row {self.cell(start + i, 0).row} begins with {shown(text)}, "
-                    f"but was taken for data; {remedy or 'if such rows hold totals, remove them'}"
+                raise CommandError(
+                    f"{self.name}, row {self.cell(start + i, 0).row} begins with {shown(text)}; "
+                    f"{remedy or 'if such rows hold totals, remove them'}, or confirm it as data "
+                    f"with --keep-label {shown(text)}"
                 )
-                return True
-        return False
 
     def cell(self, index: int, column: int) -> Cell:
         with self._rows() as rows:
@@ -193,9 +224,6 @@ class TextTable(Table):
         return advice.on_other_text_format(self.name) or advice.on_missing_column(
             wanted, self.columns, self._layout.first_rows, self._layout.header_row
         )
-
-    def advice_on_number(self, text: str) -> str | None:
-        return advice.on_number(text, self._decimal) or super().advice_on_number(text)
 
 
 def _prepared(lines: Iterable[str], delimiter: str) -> Iterator[str]:
