@@ -67,7 +67,13 @@ void bind_files(py::module_& module) {
       .def("save", [](const ModelFile& self, const Path& path) {
         without_gil(1, [&](const auto& run) { save(self, path, run); });
       });
-  module.def("reveals_rows", &reveals_rows);
+  module.def("reveals_rows", [](const Statistics& statistics) {
+    return without_gil(0, [&](const auto& run) { return reveals_rows(statistics, run); });
+  });
+  module.def("allowing_for_repeats", [](const Model& model, const Statistics& statistics) {
+    return without_gil(
+        0, [&](const auto& run) { return allowing_for_repeats(model, statistics, run); });
+  });
   module.def("from_bytes", &file_in);
   module.def("replace_file", [](const Path& draft, const Path& target) {
     without_gil(1, [&](const auto& /*run*/) { replace_file(draft, target); });

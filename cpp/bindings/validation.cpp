@@ -248,7 +248,7 @@ OutOfFold results_of(const ResultArrays& arrays) {
           table_of(weights),
           rejected_as,
           indices_of(folds, rows, 0).indices,
-          std::apply([](auto... each) { return FoldScaling{each...}; }, scaling)};
+          std::apply([](auto... each) { return FoldScaling{std::move(each)...}; }, scaling)};
 }
 
 void bind_losses(py::module_& module) {

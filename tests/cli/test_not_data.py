@@ -15,7 +15,13 @@ PREDICT = ("predict", "m.dsc", "d.csv")
 
 @pytest.mark.parametrize(
     "column",
-    [{"n": np.arange(60)}, {"n": 900 - 7 * np.arange(60)}, {"subject_id": np.arange(60) // 4}],
+    [
+        {"n": np.arange(60)},
+        {"n": 900 - 7 * np.arange(60)},
+        {"subject_id": np.arange(60) // 4},
+        {"childid": np.arange(60) // 4},
+        {"n": np.arange(70)[:60] * 37 % 70},
+    ],
 )
 def test_an_id_is_no_feature_unless_it_is_listed(column, run, refuse):
     write(as_csv(**column))
@@ -38,6 +44,28 @@ def test_a_far_off_code_is_refused_until_it_is_explained(code, rows, parquet, ru
     run(*FIT, "--missing-value", str(code), "--drop-incomplete")
     close(da.load("m.dsc").means_, da.LDA().fit(X[rows:], Y[rows:]).means_, 1e-6)
     assert "fitted to 60 rows" in run(*FIT, "--missing-value", "none").out
+
+
+def test_a_code_can_be_that_of_one_column(run, refuse):
+    write(as_csv(births=np.resize([0, 1, 5, 99], 60), sugar=np.resize([60, 99, 150], 60)))
+    assert "--missing-value births=99" in refuse(*FIT)
+    assert "to 45 rows" in run(*FIT, "--missing-value", "births=99", "--drop-incomplete").out
+    write(as_csv(sugar=np.r_[-99, np.resize([60, 99, 150], 59)]))
+    assert "sugar=-99" in refuse(*FIT)
+
+
+def test_a_few_rows_are_doubted_only_for_the_commonest_codes(run, refuse):
+    run(*FIT)
+    write("gain,phase,noise\n-77,1,1\n2,1,1\n3,1,1\n")
+    run(*PREDICT)
+    write("gain,phase,noise\n-999,1,1\n")
+    assert "--missing-value -999" in refuse(*PREDICT)
+
+
+@pytest.mark.parametrize(("label", "doubt"), [(CODES.sum(), "totals"), (99, "missing")])
+def test_a_number_can_be_a_total_or_a_code_among_labels(label, doubt, refuse):
+    write(as_csv(CODES) + f"1,2,3,{label}\n")
+    assert doubt in refuse(*FIT)
 
 
 @pytest.mark.parametrize("values", [[0, 99], [-1, 0, 1], [-1, 1], [5, 40, 99], [0, 3, 255]])

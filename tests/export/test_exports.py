@@ -171,6 +171,8 @@ def test_bad_exports_are_refused():
         da.LDA().fit(X2 * 1e-60, y2).to_c("tiny", dtype="float32")
     with pytest.raises(ValueError, match="as near 1 as min_posterior"):
         da.LDA(reject=da.Reject(-1, 1)).fit(X2, y2).to_onnx(dtype="float32")
+    with pytest.raises(ValueError, match="cannot resolve column 0"):
+        da.LDA().fit(np.c_[X2[:, 0], X2[:, 0] + 1e-6 * X2[:, 1]] + 5, y2).to_onnx(dtype="float32")
     with pytest.raises(ValueError, match="cannot resolve column 1"):
         da.QDA().fit(X2 + [0, 1e9, 0, 0, 0], y2).to_c("stamp", dtype="float32")
 

@@ -146,7 +146,8 @@ CALLS = {
 def test_indexes_that_disagree_are_refused_and_a_reset_is_not(call, index):
     frame, labels = FRAME.set_axis(index), pd.Series(CODES % 2, index)
     shuffled = frame.reset_index(drop=True)[::-1], labels.reset_index(drop=True)
-    for arguments in ((frame, labels[::-1]), (frame[1:], labels[:-1]), shuffled):
+    as_text = labels.set_axis(labels.index.astype(str))[::-1]
+    for arguments in ((frame, labels[::-1]), (frame, as_text), (frame[1:], labels[:-1]), shuffled):
         with pytest.raises(ValueError, match="indexes of .* disagree, as at row 0"):
             call(*arguments)
     call(frame[::-1], labels[::-1].reset_index(drop=True))

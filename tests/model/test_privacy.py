@@ -126,3 +126,25 @@ def test_the_limit_is_half_as_many_degrees_of_freedom_as_features(sizes, weight,
                 own.save(path)
         else:
             own.save(path)
+
+
+@pytest.mark.filterwarnings("ignore::discriminant.SingularCovarianceWarning")
+@pytest.mark.parametrize("copies", [2, 100])
+def test_repeated_rows_count_once(copies, path):
+    X, y = clouds([6, 6], 40)
+    tiled = da.LDA().fit(np.tile(X, (copies, 1)), np.tile(y, copies))
+    assert not hasattr(reduced(tiled, path), "covariance_")
+    X, y = clouds([300, 2], 40)
+    rows = np.r_[np.arange(300), np.repeat([300, 301], 20 * copies)]
+    oversampled = da.QDA().fit(X[rows], y[rows])
+    for export in (oversampled.to_onnx, lambda: oversampled.save(path, statistics=False)):
+        with pytest.raises(ValueError, match="reveal_rows"):
+            export()
+
+
+@pytest.mark.filterwarnings("ignore::discriminant.CollinearityWarning")
+@pytest.mark.parametrize("Model", [da.LDA, da.QDA])
+def test_collinear_columns_of_many_rows_reveal_nothing(Model, path):
+    X, y = clouds([200, 200], 3)
+    Model().fit(X @ np.random.default_rng(0).normal(size=(3, 12)), y).save(path)
+    assert da.load(path).statistics_.counts.sum() == 400

@@ -50,8 +50,13 @@ struct ModelFile {
   bool reveal_rows = false;
 };
 
-/// Whether these give back their rows, by the rule of `Model::reveals_rows`.
-bool reveals_rows(const Statistics& statistics);
+/// Whether these give back their rows, by the rule of `Model::reveals_rows`. A row that is repeated
+/// counts once.
+bool reveals_rows(const Statistics& statistics, const Execution& execution = {});
+/// A fit counts each copy of a repeated row, as finding the copies would slow it. This gives the
+/// same model, whose `reveals_rows` counts them once. The statistics must be the model's.
+Model allowing_for_repeats(const Model& model, const Statistics& statistics,
+                           const Execution& execution = {});
 
 /// The same file, in which class k is the former class `order[k]`. The file must have labels.
 ModelFile with_class_order(ModelFile file, const std::vector<std::size_t>& order);

@@ -93,12 +93,12 @@ std::pair<double, double> auc_interval(const RocCurve& curve, double level = 0.9
 
 struct AucComparison {
   /// The first AUC minus the second.
-  double difference;
-  double z;
+  double difference = 0;
+  double z = 0;
   /// Two-sided.
-  double p_value;
+  double p_value = 1;
   /// Of the difference, as the test uses it.
-  double variance;
+  double variance = 0;
   /// Those of the t distribution that `z` is referred to. They are finite only with groups.
   double degrees_of_freedom = std::numeric_limits<double>::infinity();
 };

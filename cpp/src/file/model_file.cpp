@@ -14,6 +14,7 @@
 #include "file/serialization.hpp"
 #include "score/decision_rule.hpp"
 #include "score/scorer.hpp"
+#include "solve/repeated_rows.hpp"
 #include "statistics/moments.hpp"
 #include "support/message.hpp"
 #include "support/reorder.hpp"
@@ -222,12 +223,26 @@ inline namespace DISCRIMINANT_ABI {
 
 using namespace detail;
 
-bool reveals_rows(const Statistics& statistics) {
+bool reveals_rows(const Statistics& statistics, const Execution& execution) {
   const Moments& moments = statistics.moments();
   if (moments.structure.diagonal()) return false;
   const double fewest = fewest_degrees_of_freedom(moments.kish_sizes, moments.structure.per_class);
-  return gives_back_rows(fewest, moments.features) ||
-         (moments.is_low_rank() && std::isfinite(fewest));
+  if (std::isinf(fewest)) return false;
+  TaskRunner runner(execution);
+  return gives_back_rows(fewest, moments.features) || moments.is_low_rank() ||
+         std::isfinite(rank_of_repeated_rows(statistics, true, runner));
+}
+
+Model allowing_for_repeats(const Model& model, const Statistics& statistics,
+                           const Execution& execution) {
+  const Gaussians& own = gaussians_of(model);
+  if (own.reveals_rows() || own.coefficients || own.structure().diagonal()) return model;
+  TaskRunner runner(execution);
+  const double rank = rank_of_repeated_rows(statistics, own.structure().per_class, runner);
+  if (std::isinf(rank)) return model;
+  Gaussians marked = own;
+  marked.degrees_of_freedom = rank;
+  return model_of(std::move(marked), model.decision(), runner);
 }
 
 std::string to_bytes(const ModelFile& file, const Execution& execution) {
@@ -242,7 +257,7 @@ std::string to_bytes(const ModelFile& file, const Execution& execution) {
   std::optional<ModelFile> reduced;
   if (file.model && file.model->reveals_rows())
     (reduced = file)->model = without_distributions(*file.model, execution);
-  require(!file.statistics || !reveals_rows(*file.statistics), Cause::unsupported,
+  require(!file.statistics || !reveals_rows(*file.statistics, execution), Cause::unsupported,
           "with so few rows for their features, the statistics give back the training rows; save "
           "without them, after which learning cannot resume, or set `reveal_rows` if the file will "
           "be guarded as the data are");

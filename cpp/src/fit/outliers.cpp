@@ -328,12 +328,13 @@ class OutlierSearch {
     const auto rows = static_cast<double>(group_.rows());
     const double enough = 10 * outlier_level * rows;
     if (!fit_ || rows - count_of(kept_) < std::max(enough, min_rows)) return false;
-    const double first = removed_within(*fit_, std::sqrt(2.0));
+    const auto& fit = *fit_;
+    const double first = removed_within(fit, std::sqrt(2.0));
     if (first < enough) return false;
-    const double first_two = removed_within(*fit_, 2);
+    const double first_two = removed_within(fit, 2);
     if (first_two < min_rows) return false;
     const double later =
-        std::max(first_two - first, removed_within(*fit_, std::sqrt(8.0)) - first_two);
+        std::max(first_two - first, removed_within(fit, std::sqrt(8.0)) - first_two);
     return later - first <= 2 * std::sqrt(later + first);  // within two standard errors
   }
 

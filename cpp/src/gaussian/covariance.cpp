@@ -159,15 +159,15 @@ std::vector<double> LowRank::packed(TaskRunner& runner) const {
   auto entries = zeros<std::vector<double>>(packing.entries(), runner);
   Buffer sums;
   for (std::size_t top = 0; top < d; top += band) {
-    const std::size_t height = std::min(band, d - top);
-    sums.assign(padded(height) * stride, 0.0);
+    const std::size_t band_rows = std::min(band, d - top);
+    sums.assign(padded(band_rows) * stride, 0.0);
     for (std::size_t first = 0; first < v.count; first += depth) {
       const double* corner = &rows[(first * stride) + top];
-      add_product({corner, stride, corner, stride, sums.data(), stride, height, d - top,
+      add_product({corner, stride, corner, stride, sums.data(), stride, band_rows, d - top,
                    std::min(depth, v.count - first), 1, true},
                   runner);
     }
-    for (std::size_t i = 0; i < height; ++i) {
+    for (std::size_t i = 0; i < band_rows; ++i) {
       sums[i * (stride + 1)] = variances[index(top + i)];
       std::copy_n(&sums[i * (stride + 1)], packing.length(top + i),
                   &entries[packing.start(top + i)]);

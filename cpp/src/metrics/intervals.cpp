@@ -512,6 +512,7 @@ std::optional<Warning> whole_weight_warning(const std::vector<double>& totals,
                                             const Sampling& sampling) {
   if (sampling.fractional || sampling.weight_norms.size() != totals.size()) return std::nullopt;
   std::vector<double> kish_sizes;
+  kish_sizes.reserve(totals.size());
   for (std::size_t k = 0; k < totals.size(); ++k)
     kish_sizes.push_back(square(totals[k] / sampling.weight_norms[k]));
   return balance_warning(totals, kish_sizes);

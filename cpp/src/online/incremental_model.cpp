@@ -394,7 +394,7 @@ bool IncrementalModel::refactor(const Moments& moments) {
   }
   for (Index k = 0; k < whitened_means_.cols(); ++k) whiten_mean(moments, size(k));
   last_class_.reset();
-  return recalibrate(moments, *covariances_);
+  return covariances_ && recalibrate(moments, *covariances_);
 }
 
 bool IncrementalModel::recalibrate(const Moments& moments, IncrementalCovariances& covariances) {

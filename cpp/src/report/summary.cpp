@@ -251,7 +251,7 @@ std::optional<Message> add_box(Summary& summary, const Manova& manova, const Gau
   const double bias = reciprocals * ((2 * d * d) + (3 * d) - 1) / (6 * (d + 1) * manova.between_df);
   const double df = manova.between_df * d * (d + 1) / 2;
   summary.box = chi_squared_test(m, m * (1 - bias), df);
-  summary.box_p_value = box_tail(m, weights, manova.within_df, size(pooled.rank()));
+  summary.box_p_value = box_tail(m, weights, manova.within_df, pooled.rank());
   return std::nullopt;
 }
 

@@ -64,15 +64,17 @@ std::vector<double> scaled_costs(const Rule& rule) {
   return costs;
 }
 
+/// Compares the spacing of float32 in a column's range with its deviation given the other columns.
 std::optional<std::size_t> coarse_in_float32(const Gaussians& gaussians) {
-  const Parameters& parameters = gaussians.parameters;
+  constexpr double max_deviations = 1.0 / 8;
   for (Index j = 0; j < gaussians.features(); ++j) {
-    if (gaussians.is_dropped(size(j))) continue;
     for (Index k = 0; k < gaussians.classes(); ++k) {
-      const double step = std::abs(gaussians.means()(j, k)) * std::numeric_limits<float>::epsilon();
+      if (gaussians.parameters.weights[size(k)] == 0) continue;
       const double variance =
           gaussians.covariance(gaussians.structure().index_of(size(k))).variance(j);
-      if (parameters.weights[size(k)] > 0 && step > std::sqrt(variance) / 4) return size(j);
+      const double step = (std::abs(gaussians.means()(j, k)) + std::sqrt(variance)) *
+                          std::numeric_limits<float>::epsilon();
+      if (step * gaussians.whitener(k).root_precisions()[j] > max_deviations) return size(j);
     }
   }
   return std::nullopt;
@@ -142,8 +144,8 @@ void check_precision(const Scorer& scorer, Precision precision) {
   }
   if (const auto j = unresolved_in_float32(scorer))
     fail(Cause::magnitude,
-         "float32 cannot resolve {}, whose class means are too large for its deviation; subtract a "
-         "constant before fitting, or export as float64",
+         "float32 cannot resolve {}, whose values are too large for the variation that matters; "
+         "subtract a constant or a similar column before fitting, or export as float64",
          column_named(*j));
   constexpr double max_posterior = 1 - 5e-7;
   require(scorer.decision.decision().min_posterior.value_or(0) <= max_posterior, Cause::magnitude,

@@ -209,7 +209,7 @@ class Downdater {
     for (const std::size_t k : blended_classes(diagnostics)) refits_[k] = true;
     // A class must also keep enough rows for the refit to be regularised no further. The columns
     // that vary are those kept and those dropped as collinear.
-    double columns = static_cast<double>(gaussians_.rank());
+    auto columns = static_cast<double>(gaussians_.rank());
     for (const std::size_t j : gaussians_.parameters.dropped)
       columns += moments.max_residuals[j] > 0 ? 1 : 0;
     const AmpleSizes ample(options, columns);

@@ -198,7 +198,7 @@ PermutationTest permutation_test(const FoldSplit& split, const Options& options,
   require(!split.weights && split.fold_totals.empty(), Cause::unsupported,
           "a permutation test needs all the rows at once, without weights");
   require(scoring != Scoring::roc_auc || split.classes.count == 2, Cause::option,
-          "`scoring=\"roc_auc\"` needs two classes, but there are {}; use \"balanced_accuracy\"",
+          R"(`scoring="roc_auc"` needs two classes, but there are {}; use "balanced_accuracy")",
           split.classes.count);
   const std::size_t count = split.rows.rows;
   if (groups) check_groups(*groups, split.folds.indices, count);

@@ -35,4 +35,5 @@ def register_onnx_converters() -> None:
 
 
 def _model_of(estimator: Estimator | DiscriminantCV) -> NamedModel:
-    return (estimator._best() if isinstance(estimator, DiscriminantCV) else estimator)._model()
+    model = estimator._best() if isinstance(estimator, DiscriminantCV) else estimator
+    return model._learned().for_export()

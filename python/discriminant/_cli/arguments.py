@@ -101,12 +101,13 @@ def _delimiter(text: str) -> str:
     return character
 
 
-def _code(text: str) -> float:
-    """NaN stands for "none", which is equal to no cell."""
+def _code(text: str) -> tuple[str, float]:
+    """The column, or "" for all, and the code. NaN stands for "none"."""
+    column, _, code = text.rpartition("=")
     try:
-        return float("nan" if text == "none" else text)
+        return column, float("nan" if text == "none" else code)
     except ValueError:
-        raise argparse.ArgumentTypeError(f"{text!r} is neither a number nor none") from None
+        raise argparse.ArgumentTypeError(f"{text!r} is not such as -999, age=99 or none") from None
 
 
 def _encoding(name: str) -> str:
@@ -161,7 +162,7 @@ def _add_data(command: argparse.ArgumentParser, labelled: bool) -> None:
         action="append",
         type=_code,
         default=[],
-        metavar="CODE",
+        metavar="[COL=]CODE",
         help="a number, such as -999, that counts as an empty cell, or none; may be repeated",
     )
     add("--skip", type=_row_count, default=0, metavar="N", help="rows above the header")

@@ -275,7 +275,7 @@ class Discriminant(Classifier):
         """
         from .._export.c_header import header
 
-        return header(self._model(), name, dtype, flag("reveal_rows", reveal_rows))
+        return header(self._learned().for_export(), name, dtype, flag("reveal_rows", reveal_rows))
 
     def to_onnx(
         self, *, dtype: Literal["float64", "float32"] = "float64", reveal_rows: bool = False
@@ -293,7 +293,7 @@ class Discriminant(Classifier):
         """
         from .._export.onnx_graph import graph
 
-        return graph(self._model(), dtype, flag("reveal_rows", reveal_rows))
+        return graph(self._learned().for_export(), dtype, flag("reveal_rows", reveal_rows))
 
     def predict(self, X: Data) -> Array:
         """The label of each row of X. A stream that has seen one class predicts that class."""
@@ -405,7 +405,8 @@ class Discriminant(Classifier):
         if statistics is None:
             raise error(
                 "unsupported",
-                "this {owner} was built or saved without statistics",
+                "this {owner} was built or saved without statistics; with few rows, saving them "
+                "needs reveal_rows",
                 AttributeError,
                 owner=type(self).__name__,
             )

@@ -135,8 +135,9 @@ def check_row_order(names: Sequence[str], *arguments: Data) -> None:
         if (row := _first_misplaced(indexes[first], indexes[second])) is not None:
             raise error(
                 "index",
-                "the indexes of {first} and {second} disagree, as at {row:row}; align them with "
-                ".loc, or pass arrays if the rows pair by position",
+                "the indexes of {first} and {second} disagree, as at {row:row}; if the rows are in "
+                "the same order, as after a scaler, pass {second}.to_numpy(); align them with .loc "
+                "only if both indexes still name the rows",
                 first=first,
                 second=second,
                 row=row,
@@ -156,6 +157,11 @@ def _first_misplaced(index: Any, other: Any) -> int | None:
         ):
             return None
     index, other = index.to_flat_index(), other.to_flat_index()
+    if index.dtype != other.dtype and not {index.dtype.kind, other.dtype.kind} <= set("iuf"):
+        index, other = (
+            index.astype(str),
+            other.astype(str),
+        )  # ids or dates, read as text on one side
     # The two share one set of codes, which compare whatever the labels' types are.
     ours, theirs = np.split(index.astype(object).append(other.astype(object)).factorize()[0], 2)
     misplaced = (ours != theirs) & (np.isin(ours, theirs) | np.isin(theirs, ours))

@@ -163,6 +163,7 @@ def save(
         schema, _, statistics, fitted = state.snapshot()
     settings = settings.matched(schema.classes, growing=True)
     lost = []
+    fitted = fitted and fitted.allowing_for_repeats(statistics)
     if fitted and not reveal:
         # The statistics of a stream exist nowhere else, so the core refuses rather than drop them.
         if resumable and state.from_fit and statistics and _core.reveals_rows(statistics):

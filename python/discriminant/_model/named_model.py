@@ -48,6 +48,10 @@ class NamedModel:
             core = self.core.with_decision(options)
         return NamedModel(core, self.schema, self.max_axes, self.owner, self.outliers)
 
+    def allowing_for_repeats(self, statistics: _core.Statistics | None) -> "NamedModel":
+        core = _core.allowing_for_repeats(self.core, statistics) if statistics else self.core
+        return NamedModel(core, self.schema, self.max_axes, self.owner, self.outliers)
+
     def apply(self, compute: Computation, argument: Any, X: Data, threads: int) -> Array:
         """Run `compute`, which is `choose`, `score` or `transform`, on any input that has the
         columns of the fit.

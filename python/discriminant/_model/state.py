@@ -122,6 +122,12 @@ class State:
         warn(*warnings)
         return arguments
 
+    def for_export(self) -> NamedModel:
+        """The solved model, which knows whether repeated rows make it give them back."""
+        _, _, statistics, fitted = self.snapshot(solve=True)
+        assert fitted is not None
+        return fitted.allowing_for_repeats(statistics)
+
     def renamed(self, names: Data) -> "State":
         """A copy whose columns have these names, or with None no names."""
         schema, settings, statistics, fitted = self.snapshot()

@@ -23,7 +23,7 @@ from ..reading.columns import Selection
 from ..reading.labels import text_of
 
 #: Text that a spreadsheet would run as a formula. A signed number and a lone sign are harmless.
-_FORMULA = re.compile(r"[=@]|[-+](?!\d*\.?\d*$)")
+_FORMULA = re.compile(r"[=@]|[-+](?!(\d*\.?\d*|[\d.]+[eE][-+]?\d+)$)")
 #: Limits memory: each cell takes about a hundred bytes while it is turned into text.
 _CELLS_PER_WRITE = 2**18
 
@@ -86,7 +86,7 @@ def _kept_cells(
     """Each row's cells for --keep, from a pass of their own."""
     for selection in selections:
         table = selection.table
-        for texts in table.texts([columns.position(table, name) for name in names]):
+        for texts in table.texts([columns.column_position(table, name) for name in names]):
             yield delimiter.join(map(_cell, texts))
 
 

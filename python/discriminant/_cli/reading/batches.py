@@ -13,7 +13,7 @@ import pyarrow as pa
 from ..internals import Array, Estimator, Mention, max_classes, naming, reworded, shown, shown_list
 from ..messages import CommandError, counted, progress_bar, shows_progress, warn
 from . import advice
-from .columns import Selection
+from .columns import Selection, column_position
 from .conversion import Notation, filled, take
 from .labels import text_of
 from .table import Chunk
@@ -81,7 +81,7 @@ class Rows:
         self._selections = selections
         self._drop_incomplete: bool = options.drop_incomplete
         self._missing_labels = {"", *map(str.strip, options.missing_label)}
-        self._missing_values = [code for code in options.missing_value if code == code]
+        self._missing_values = [each for each in options.missing_value if not np.isnan(each[1])]
         self._checks_values = len(self._missing_values) == len(options.missing_value)
         self._decimal = Notation.of(options).decimal
         self._kept_codes: set[int] = set()
@@ -161,12 +161,7 @@ class Rows:
         """`numbers` are the positions of the chunk's columns, and `start` is its first index."""
         values, count, width = chunk.numbers, len(chunk.numbers), len(selection.features)
         if self._missing_values:
-            # A narrow column holds the code only as rounded to its own precision.
-            with np.errstate(over="ignore"):
-                rounded = [np.array(self._missing_values, kind) for kind in {*selection.precisions}]
-            is_code = np.isin(values, np.concatenate([self._missing_values, *rounded]))
-            is_code[:, width:] = False
-            values = np.where(is_code & np.isfinite(values), np.nan, values)
+            values = self._without_codes(selection, values)
         valid = np.isfinite(values)
         if self._allows_missing:
             valid[:, :width] |= np.isnan(values[:, :width])
@@ -206,6 +201,20 @@ class Rows:
                 f"{weights[first]:g} is negative; weights must be 0 or more"
             )
         return batch
+
+    def _without_codes(self, selection: Selection, values: Array) -> Array:
+        """NaN takes the place of each --missing-value among the features."""
+        values, features = values.copy(), np.array(selection.features)
+        for name, code in self._missing_values:
+            # A narrow column holds the code only as rounded to its own precision.
+            with np.errstate(over="ignore"):
+                rounded = np.array([kind(code) for kind in selection.precisions], dtype=float)
+            own = values[:, : len(features)]
+            is_code = (own == rounded) & np.isfinite(rounded)
+            own[
+                is_code & (features == column_position(selection.table, name)) if name else is_code
+            ] = np.nan
+        return values
 
     def _encoded(self, column: pa.Array, known: dict[str, int]) -> Array:
         """Each label's code in `known`, to which new labels are added; -1 for a missing label."""

@@ -90,7 +90,7 @@ def check_header(selection: Selection, options: Namespace) -> None:
 
 def kept_names(table: Table, options: Namespace, titles: Sequence[str]) -> list[str]:
     """The columns of --keep, as the header spells them. `titles` are the output's other columns."""
-    names = [table.columns[position(table, name)] for name in _split(table, options.keep)]
+    names = [table.columns[column_position(table, name)] for name in _split(table, options.keep)]
     for name in set(names) & set(titles):
         raise UsageError(f"the output has a column {shown(name)} of its own; rename that of --keep")
     return names
@@ -100,14 +100,14 @@ def _chosen(table: Table, options: Namespace) -> Selection:
     roles = _roles(table, options)
     ignored = _ignored(table, options.ignore, required=True)
     if options.features:
-        listed = [position(table, name) for name in _split(table, options.features)]
+        listed = [column_position(table, name) for name in _split(table, options.features)]
     else:
         listed = []
         for j, name in enumerate(table.columns):
             if not name and table.has_values(j):
                 warn(f"{table.name}: left out column {j + 1}, which has no name")
             elif name and j not in roles and j not in ignored:
-                listed.append(position(table, name))
+                listed.append(column_position(table, name))
     features = [j for j in listed if j not in ignored]
     if not features:
         raise CommandError(
@@ -117,13 +117,13 @@ def _chosen(table: Table, options: Namespace) -> Selection:
 
 
 def _named(table: Table, names: Sequence[str], options: Namespace) -> Selection:
-    features = [position(table, name) for name in names]
+    features = [column_position(table, name) for name in names]
     return _distinct(Selection(table, features, *_roles(table, options)))
 
 
 def _roles(table: Table, options: Namespace) -> list[int | None]:
     names = options.label, options.weight, options.group
-    return [None if name is None else position(table, name) for name in names]
+    return [None if name is None else column_position(table, name) for name in names]
 
 
 def _distinct(selection: Selection) -> Selection:
@@ -169,7 +169,7 @@ def _matches(table: Table, name: str) -> list[int]:
     return [0] if first in (f"#{wanted}", f"# {wanted}") else []
 
 
-def position(table: Table, name: str) -> int:
+def column_position(table: Table, name: str) -> int:
     matches = _matches(table, name)
     if not matches:
         raise _missing(table, name)

@@ -17,7 +17,7 @@ from ..messages import UsageError
 #: As R, pandas, databases and spreadsheets write a missing value. "Na" is left out: it is sodium.
 MISSING = (
     r"NA|na|None|NaT|\\N|--+|(?i:#?n/a|n\.a\.?|<na>|-?nan|\(?(null|missing)\)?|\(blank\))"
-    "|[?.\N{EN DASH}\N{EM DASH}]"
+    "|[?]+|[.\N{EN DASH}\N{EM DASH}]"
 )
 #: The texts that Arrow casts to a float, less the spellings of infinity.
 _NUMBER = r"^[-+]?((\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|(?i:nan)(\(\w*\))?)$"

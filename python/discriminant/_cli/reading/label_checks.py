@@ -89,20 +89,29 @@ def _is_missing(text: str, texts: Sequence[str]) -> bool:
     return bool(_MISSING.fullmatch(text)) or (text == "-" and "+" not in texts)
 
 
+def _is_far_code(text: str, numbers: list[float]) -> bool:
+    """Whether the label is such as 99 beside a few small numbers."""
+    if not (2 < len(numbers) <= 20 and re.fullmatch(r"-?99+", text)):
+        return False
+    return abs(float(text)) > 4 * sorted(map(abs, numbers))[-2]
+
+
 def _check_marks(
     texts: Sequence[str], counts: Array, options: Namespace, known: Sequence[str]
 ) -> None:
     """Refuse labels that look like missing values, totals or comments, unless they are `known`."""
     total, comments = np.sum(counts), sum(text.startswith("#") for text in texts)
-    for text, count in zip(texts, counts, strict=True):
+    numbers = [float(value) for value in numeric_values(texts)]
+    for k, (text, count) in enumerate(zip(texts, counts, strict=True)):
         if text in known or is_confirmed(text, options):
             continue
         # Beside words such as "Some", a frequent "None" is a level.
         is_level = text == "None" and count > total / 20 and not any(map(str.isdecimal, texts))
-        if _is_missing(text, texts) and not is_level:
+        if (_is_missing(text, texts) and not is_level) or _is_far_code(text, numbers):
             _refuse(text, "class", f"may mark a missing one; {_skip(text)}")
         summary = rf"{_TOTAL}\W*$" if count > len(texts) else f"{_TOTAL}|{_STATISTIC}"
-        if count <= total / 4 and re.search(summary, text):
+        is_sum = count == 1 and len(numbers) > 2 and 2 * numbers[k] == np.dot(numbers, counts) > 20
+        if is_sum or (count <= total / 4 and re.search(summary, text)):
             _refuse(text, "class", f"may mark a row of totals; {_skip(text)}")
         if text.startswith("#") and comments < len(texts):
             _refuse(text, "class", "may begin a comment; use --comment '#'")

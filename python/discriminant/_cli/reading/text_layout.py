@@ -52,6 +52,16 @@ class Layout:
         if has_header and contains_rows and quotes % 2:
             raise _open_quote(file.name, first + 1)
 
+        if (
+            not has_header
+            and len(rows[first]) > 3
+            and rows[first] == list(map(str, range(len(rows[first]))))
+        ):
+            raise CommandError(
+                f"{file.name} begins with 0, 1, 2 and so on, as pandas names columns; drop "
+                f"--no-header, or add --skip {first + 1}"
+            )
+
         #: The rows above the data, the header included, and the lines that they take.
         self.rows_above = first + has_header
         self.lines_above = starts[self.rows_above]

@@ -183,7 +183,7 @@ class TextTable(Table):
 
         If over a quarter of the rows are alike, they are taken as data.
         """
-        found = to_numpy(pc.match_substring_regex(cells, r"(?i)^#|total[s: ]*$"))
+        found = to_numpy(pc.match_substring_regex(cells, r"(?i)^#|(total|^sum)[s: ]*$"))
         found = found & np.isfinite(chunk.numbers[:, 0])  # other rows are reported as incomplete
         found &= to_numpy(pc.binary_length(chunk.labels)) > 0
         if found.sum() > len(found) / 4:

@@ -15,7 +15,12 @@ from .conversion import take, to_numpy
 from .table import Table
 
 #: An identifier may repeat, as a subject's does. A row number may not, unless it restarts.
-_IDENTIFIER = re.compile(r"(?i:(.*[\W_])?id|subject|patient|participant)|.*[a-z]I[Dd]")
+_IDENTIFIER = re.compile(
+    r"(?i:(.*[\W_])?id|(subj(ect)?|patient|participant|person|record)[\W_]?(id|n[or]|num(ber)?)?)"
+    r"|.*[a-z]I[Dd]"
+)
+#: These are identifiers only if the file is sorted by them, as "lipid" would not be.
+_SORTED_IDENTIFIER = re.compile(r"(?i).+id|sample|case|obs|n[or]\.?")
 _ROW_NAME = re.compile(
     r"(?i:unnamed: \d+(\.\d+)*|index|idx|level_\d|row.?(names?|id|num(ber)?|n[or])?)|\.\.\.1|#"
 )
@@ -32,23 +37,28 @@ def check_identifiers(table: Table, columns: Sequence[int], first_rows: Array, s
     if len(first_rows) < 2:
         return
     top = first_rows[:_MIN_ASCENDING]
-    distinct: Any = (np.diff(np.sort(top, axis=0), axis=0) > 0).all(axis=0)
-    counting = (np.diff(top, axis=0) == 1).mean(axis=0) > 0.5
+    distinct: Any = ~(np.diff(np.sort(top, axis=0), axis=0) == 0).any(axis=0)
+    counting: Any = (np.diff(top, axis=0) == 1).mean(axis=0) > 0.5
     found = []
-    for j in np.flatnonzero((top == top.round()).all(axis=0)).tolist():
-        values, name = first_rows[:, j], table.columns[columns[j]]
+    for j in np.flatnonzero(((top == top.round()) | np.isnan(top)).all(axis=0)).tolist():
+        name = table.columns[columns[j]]
         is_identifier, is_row_name = _IDENTIFIER.fullmatch(name), _ROW_NAME.fullmatch(name)
-        if not (distinct[j] or counting[j] or is_identifier) or (values != values.round()).any():
+        if not (distinct[j] or counting[j] or is_identifier or _SORTED_IDENTIFIER.fullmatch(name)):
             continue
-        unique = len(np.unique(values))
+        values = first_rows[~np.isnan(first_rows[:, j]), j]
+        if len(values) < 2 or (values != values.round()).any():
+            continue
+        unique, steps = len(np.unique(values)), np.diff(values)
+        is_sorted = (steps >= 0).all() or (steps <= 0).all()
         numbers_rows = unique == len(values) and (
             is_identifier
             or is_row_name
             or table.is_index(columns[j])
             or (len(values) >= _MIN_CONSECUTIVE and np.ptp(values) <= span)
-            or (len(values) >= _MIN_ASCENDING and abs(np.sign(np.diff(values)).mean()) == 1)
+            or (len(values) >= _MIN_ASCENDING and (is_sorted or np.ptp(values) <= 1.5 * span))
         )
-        if numbers_rows or (is_identifier and unique > 2) or (is_row_name and counting[j]):
+        named = is_identifier or (is_sorted and _SORTED_IDENTIFIER.fullmatch(name))
+        if numbers_rows or (named and unique > 2) or (is_row_name and counting[j]):
             found.append(name)
     if found:
         raise CommandError(
@@ -63,9 +73,12 @@ _REPEATS = [float(digit * n) for digit in "78" for n in range(2, 7)]
 _FRACTIONS = [99.9, 99.99, 999.9, 999.99, 999.25, 9999.9, 9999.99, 99999.9]
 _LIMITS = [2**15 - 1, 2**15, 2**16 - 1, 2**31 - 1, 2**31]
 _SIGNED = np.array(_NINES + _REPEATS + _FRACTIONS + _LIMITS)
-_CODES = np.concatenate([_SIGNED, -_SIGNED, [-1, -9, -100, -200, -1000]]).astype(np.float32)
+_CODES = np.concatenate([_SIGNED, -_SIGNED, [-1, -9, -100, -200, -1e3, -1e4, -1e5]]).astype(
+    np.float32
+)
 #: Formats such as netCDF mark a missing value by a number at least this large.
 _HUGE = 1e20
+_MIN_ROWS = 20
 
 
 def _is_code(values: Array) -> Array:
@@ -107,20 +120,28 @@ class CodeCheck:
     def finish(self, names: Sequence[str]) -> None:
         with np.errstate(invalid="ignore", over="ignore"):
             spread, gaps = -self._others.sum(axis=0), self._others - self._codes
+            is_negative = np.array([[True], [False]]) & (self._codes < 0)
             # One large value may be the tail of a skewed column, and so must be further out.
-            is_low = np.array([[True], [False]]) & (self._codes < 0)
-            repeated = (self._counts > 1) & (gaps > 2 * spread)
-            single = (gaps > 10 * spread) & (is_low | (np.abs(self._codes) >= 999))
-        found = (repeated | single) & (spread > 0) & (is_low | (self._rows >= 10))
+            single = (gaps > 10 * spread) & (is_negative | (np.abs(self._codes) >= 999))
+            found = (single | ((self._counts > 1) & (gaps > 2 * spread))) & (spread > 0)
+            found[0] |= (self._codes[0] <= -99) & (self._others[0] >= 0)
+            # A few rows say little of a column's range, so only the commonest codes count there.
+            common = np.isin(self._codes[0], [-999, -9999, -99999]) | (self._codes[0] <= -_HUGE)
+            found &= self._rows >= _MIN_ROWS
+            found[0] |= common & (gaps[0] > 10 * np.maximum(spread, 0)) & (self._others[0] > -99)
         if not found.any():
             return
         j, side = np.argwhere(found.T)[0]
-        code = f"{self._codes[side, j] * (1 - 2 * side):.15g}"
+        value = float(self._codes[side, j] * (1 - 2 * side))
+        code = repr(value).removesuffix(".0")
+        # A code such as 99 may well be a measurement in another column.
+        flag = code if value <= -999 else shlex.quote(f"{names[j]}={code}")
         low, high = self._others[:, j] * [1, -1]
+        apart = f", far from its other values of {low:g} to {high:g}" * bool(low <= high)
         raise CommandError(
-            f"column {shown(names[j])} has {code} in {counted(self._counts[side, j], 'row')}, far "
-            f"from its other values of {low:g} to {high:g}; if that marks a missing value, use "
-            f"--missing-value {code}, and if it is a measurement, --missing-value none"
+            f"column {shown(names[j])} has {code} in {counted(self._counts[side, j], 'row')}"
+            f"{apart}; if that marks a missing value, use --missing-value {flag}, and if it is a "
+            "measurement, --missing-value none"
         )
 
 
@@ -139,8 +160,8 @@ class ThousandsCheck:
             return
         part = np.abs(np.where(np.isfinite(values[:, columns]), values[:, columns], 0))
         whole = part == part.round()
-        # Below 1 or from 1000 on, such a column has no fractions, and above 999 no whole numbers.
-        self._possible[columns] = ((part < 1000) & (whole | (part > 1))).all(axis=0)
+        # Below 1 or from 1000 on, such a column has no fractions.
+        self._possible[columns] = (whole | ((part > 1) & (part < 1000))).all(axis=0)
         for i in np.flatnonzero(self._possible[columns]):
             j = int(columns[i])
             large = np.flatnonzero(whole[:, i] & (part[:, i] >= 10))
