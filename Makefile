@@ -74,7 +74,7 @@ sanitized = PYTHONPATH=build/$(1)/python ASAN_OPTIONS=detect_leaks=0 \
 
 differential: installed
 	$(call package,asan,$(SANITIZE)address$(COMMA)undefined)
-	$(call sanitized,asan) -m pytest -q -n 2 --capture=sys tests/differential
+	$(call sanitized,asan) -m pytest -q -n 2 --capture=sys tests/differential tests/inputs/test_stored_types.py
 
 differential-long: installed
 	$(call package,asan-long,$(SANITIZE)address -DCMAKE_CXX_FLAGS_SANITIZE=-O2)
@@ -134,6 +134,8 @@ build-macos: .venv/ready
 check-workflow: .venv/ready
 	.ci/platforms/workflow
 
+# Some machines set these two, which would hold the peers' BLAS to older kernels.
+unexport OPENBLAS_CORETYPE OPENBLAS_L2_SIZE
 bench: installed
 	$(PIP) install --group bench
 	$(PYTEST) benchmarks --benchmark-quiet --benchmark-json=build/benchmarks.json

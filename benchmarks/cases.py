@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import cycle
+from itertools import cycle, product
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ from validation_cases import validation_cases
 from wide_cases import wide_cases
 
 MAIN: Shape = (1_000_000, 32, 10)
+RASTER: Shape = (4_000_000, 4, 5)
 SMALL: Shape = (20_000, 32, 10)
 
 
@@ -180,6 +181,9 @@ def other_cases() -> Iterator[Case]:
         yield batch_case("other", kind, "fit", MAIN, 5, string_labels)
     for kind, call in (("LDA", "fit"), ("LDA", "predict"), ("QDA", "fit"), ("QDA", "predict")):
         yield batch_case("other", kind, call, (6000, 2048, 2), 1)
+    for change in (uint8, int16, float16):
+        yield batch_case("other", "LDA", "fit", MAIN, 20, change)
+        yield batch_case("other", "LDA", "predict", MAIN, 6, change)
     contenders = {US: partial(auc_call, True), "scikit-learn": partial(auc_call, False)}
     yield Case("other", "roc_auc, 10,000,000 scores", contenders, {"scikit-learn": 12})
     for kind in ("LDA", "QDA"):
@@ -191,6 +195,18 @@ def other_cases() -> Iterator[Case]:
 
 def float32(X: Array, y: Array) -> tuple[Any, ...]:
     return X.astype(np.float32), y, {}
+
+
+def uint8(X: Array, y: Array) -> tuple[Any, ...]:
+    return (20 * X + 128).clip(0, 255).astype(np.uint8), y, {}
+
+
+def int16(X: Array, y: Array) -> tuple[Any, ...]:
+    return (1000 * X).astype(np.int16), y, {}
+
+
+def float16(X: Array, y: Array) -> tuple[Any, ...]:
+    return X.astype(np.float16), y, {}
 
 
 def Fortran_order(X: Array, y: Array) -> tuple[Any, ...]:
@@ -231,6 +247,10 @@ def self_cases() -> Iterator[Case]:
                 yield against_itself(
                     name, call_of(kind, call, MAIN, change), call_of(kind, call, MAIN), 1.5
                 )
+    for shape, change, (kind, call) in product((MAIN, RASTER), (uint8, int16, float16), pairs):
+        name = f"{change.__name__} against float32, {shape[1]} features: {kind} {call}"
+        ours, plain_call = (call_of(kind, call, shape, own) for own in (change, float32))
+        yield against_itself(name, ours, plain_call, 1.15)
     wide = (50_000, 192, 16)  # whose threads share one copy of the scatters
     ours, shuffled = call_of("QDA", "fit", wide, sorted_labels), call_of("QDA", "fit", wide)
     yield against_itself(f"sorted labels, {words(wide)}: QDA fit", ours, shuffled, 1.5)

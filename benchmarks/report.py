@@ -251,7 +251,8 @@ def main(main_json: str, avx2_json: str, docs: str) -> None:
         f"Measured on {run.date} on {limits['threads']} cores of an "
         f"{run.machine['cpu']['brand_raw']} with the {limits['kernel']} kernels: "
         f"{limits['bandwidth'] / 1e9:.0f} GB/s and {limits['peak'] / 1e9:.0f} GFLOP/s.\n"
-        f"Python {run.machine['python_version']}, {versions}.\n",
+        f"Python {run.machine['python_version']}, {versions}. "
+        f"The peers' BLAS ran its {' and '.join(limits['blas']) or 'own choice of'} kernel.\n",
         "![Speed against each peer](images/speed.png)\n",
         batch_table(run, Run(avx2_json)),
         peer_table(run, "One row from Python, 32 features and 10 classes", "row"),

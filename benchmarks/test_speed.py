@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_info
 
 import discriminant as da
 from case import US, data
@@ -96,6 +97,7 @@ def test_machine(benchmark, tmp_path):
         **json.loads(limits),
         "threads": threads,
         "kernel": da._core.kernel,
+        "blas": sorted({pool.get("architecture") for pool in threadpool_info()} - {None}),
     }
 
 

@@ -52,8 +52,10 @@ macro(add_kernels name)
   target_include_directories(discriminant_${name} PRIVATE include src)
   target_compile_definitions(
     discriminant_${name} PRIVATE DISCRIMINANT_KERNEL_TABLE=${name}_kernels
+                                 DISCRIMINANT_CENTRE_BLOCK=${name}_centre_block
                                  DISCRIMINANT_KERNEL_NAME="${name}")
-  target_compile_options(discriminant_${name} PRIVATE -ffp-contract=fast -fno-math-errno ${ARGN})
+  target_compile_options(discriminant_${name} PRIVATE -ffp-contract=fast -fno-math-errno
+                                                      -ffunction-sections -fdata-sections ${ARGN})
   list(APPEND objects $<TARGET_OBJECTS:discriminant_${name}>)
   list(APPEND kernels ${name})
 endmacro()
@@ -73,7 +75,7 @@ if(DISCRIMINANT_X86)
       message(FATAL_ERROR "This MinGW would misalign AVX vectors; use one with binutils 2.38 or later.")
     endif()
   endif()
-  add_kernels(avx2 -mavx2 -mfma ${spills})
+  add_kernels(avx2 -mavx2 -mfma -mf16c ${spills})
   target_compile_definitions(discriminant_objects PRIVATE DISCRIMINANT_X86_KERNELS)
   # Before 12.2, macOS can lose AVX-512's mask registers when a signal arrives.
   if(NOT APPLE)

@@ -35,7 +35,7 @@ inline std::size_t extent(const py::array& array, py::ssize_t axis) {
   return static_cast<std::size_t>(array.shape(axis));
 }
 
-/// Empty unless the array is float32 or float64 in the native byte order.
+/// Empty unless the core reads the array's type, in the native byte order.
 inline std::optional<Precision> precision_of(const py::array& array) {
   const py::dtype type = array.dtype();
   constexpr char foreign = __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? '>' : '<';
@@ -44,14 +44,21 @@ inline std::optional<Precision> precision_of(const py::array& array) {
   if (type.char_() == 'f') return Precision::float32;
   // On Windows and Apple's ARM, NumPy's long double is a double under another name.
   if (type.char_() == 'g' && type.itemsize() == sizeof(double)) return Precision::float64;
-  return std::nullopt;
+  if (type.char_() == 'e') return Precision::float16;
+  if (type.char_() == 'E' && type.itemsize() == 2) return Precision::bfloat16;  // of ml_dtypes
+  const bool is_signed = type.kind() == 'i';
+  if (!is_signed && type.kind() != 'u') return std::nullopt;
+  if (type.itemsize() == 1) return is_signed ? Precision::int8 : Precision::uint8;
+  if (type.itemsize() == 2) return is_signed ? Precision::int16 : Precision::uint16;
+  if (type.itemsize() == 4) return is_signed ? Precision::int32 : Precision::uint32;
+  return is_signed ? Precision::int64 : Precision::uint64;
 }
 
 /// A one-dimensional array becomes one column.
 inline Table table_of(const py::array& array) {
   const auto precision = precision_of(array);
   if (!precision || array.ndim() < 1 || array.ndim() > 2) {
-    throw py::value_error("expected a float32 or float64 array of one or two dimensions");
+    throw py::value_error("expected an array of numbers, of one or two dimensions");
   }
   const bool matrix = array.ndim() == 2;
   const std::size_t columns = matrix ? extent(array, 1) : 1;
@@ -204,7 +211,7 @@ ModelFile file_in(const py::bytes& content);
 // of the right length. For anything else it returns false, and the Python layer converts the row or
 // reports the error.
 
-/// Returns `use(values)` if `row` is a plain, contiguous float array of length `features`, and
+/// Returns `use(values)` if `row` is a plain, contiguous array of numbers of length `features`, and
 /// otherwise false.
 template <class Use>
 bool with_dense_row(py::handle row, std::size_t features, const Use& use) {
@@ -217,7 +224,13 @@ bool with_dense_row(py::handle row, std::size_t features, const Use& use) {
   }
   const auto precision = precision_of(array);
   if (precision == Precision::float64) return use(static_cast<const double*>(array.data()));
-  return precision == Precision::float32 && use(static_cast<const float*>(array.data()));
+  if (precision == Precision::float32) return use(static_cast<const float*>(array.data()));
+  // A learner must be told of the rounding of 16-bit floats, which only the batch path does.
+  if (precision < Precision::int8) return false;
+  std::vector<double> values(features);
+  read_row({array.data(), 1, features, 0, array.itemsize(), precision.value_or(Precision::int8)}, 0,
+           values.data());
+  return use(static_cast<const double*>(values.data()));
 }
 
 /// Marginalizing a row with many features can take seconds, which is too long to hold the GIL and

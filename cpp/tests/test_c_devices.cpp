@@ -55,6 +55,45 @@ bool last_error_has(const char* words) {
 
 }  // namespace
 
+TEST(integer_tables_give_the_results_of_doubles) {
+  constexpr std::size_t rows = 200;
+  constexpr std::size_t features = 11;
+  std::vector<std::uint8_t> bytes;
+  std::vector<std::int32_t> classes;
+  for (std::size_t i = 0; i < rows * features; ++i)
+    bytes.push_back(
+        static_cast<std::uint8_t>((i * i * 7919 % 1009 % 200) + (i / features % 2 * 30)));
+  for (std::size_t i = 0; i < rows; ++i) classes.push_back(static_cast<std::int32_t>(i % 2));
+  const std::vector<std::int16_t> words(bytes.begin(), bytes.end());
+  const std::vector<double> reals(bytes.begin(), bytes.end());
+  CHECK(row_major(bytes.data(), 1, 1).precision == Precision::uint8);
+  CHECK(row_major(words.data(), 1, 1).precision == Precision::int16);
+  CHECK(row_major(classes.data(), 1, 1).precision == Precision::int32);
+
+  std::vector<std::vector<double>> scores;
+  for (discriminant_table table :
+       {discriminant_table{reals.data(), rows, features, 8 * features, 8, DISCRIMINANT_FLOAT64},
+        discriminant_table{bytes.data(), rows, features, features, 1, DISCRIMINANT_UINT8},
+        discriminant_table{words.data(), rows, features, 2 * features, 2, DISCRIMINANT_INT16}}) {
+    discriminant_learner* made = nullptr;
+    CHECK(discriminant_learner_create(DISCRIMINANT_LDA, features, 2, &made) == DISCRIMINANT_OK);
+    const LearnerHandle learner(made, discriminant_learner_free);
+    CHECK(discriminant_learner_update_table(made, &table, classes.data(), nullptr, 1) ==
+          DISCRIMINANT_OK);
+    const ModelHandle model = made_by(discriminant_learner_solve, made);
+    std::vector<double>& own = scores.emplace_back(rows);
+    CHECK(discriminant_score_table(model.get(), &table, DISCRIMINANT_DECISION, own.data(), 1, 1) ==
+          DISCRIMINANT_OK);
+    CHECK(near(own, scores[0]));
+    std::vector<std::int32_t> chosen(rows);
+    CHECK(discriminant_predict_table(model.get(), &table, chosen.data(), 1) == DISCRIMINANT_OK);
+    for (std::size_t i = 0; i < rows; ++i) CHECK(chosen[i] == (own[i] > 0 ? 1 : 0));
+    table.type = 12;
+    CHECK(discriminant_predict_table(model.get(), &table, chosen.data(), 1) ==
+          DISCRIMINANT_INVALID);
+  }
+}
+
 TEST(a_model_of_few_rows_is_saved_whole_only_with_consent) {
   const Sample data(9, 40, 3);
   for (const Kind kind : {Kind::lda, Kind::qda}) {

@@ -45,3 +45,28 @@ def test_a_parquet_table_past_the_limit_is_refused(refuse, monkeypatch):
     write_parquet()
     monkeypatch.setattr(table, "_MAX_COLUMNS", 3)
     assert "4 columns, past the command line's limit" in refuse(*FIT)
+
+
+@pytest.mark.parametrize("form", ["list", "fixed", "tensor"])
+def test_a_parquet_column_of_vectors_is_several_features(form, run, refuse):
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    from cli_support import X, Y
+
+    def save(vectors):
+        pq.write_table(pa.table({"e": vectors, "twice": 2 * X[:, 0] ** 2, "tree": Y}), "d.csv")
+
+    tensor = pa.FixedShapeTensorArray.from_numpy_ndarray(X)
+    save({"list": pa.array(X.tolist()), "fixed": tensor.storage, "tensor": tensor}[form])
+    assert "e[0], e[1], e[2], twice" in run(*FIT).out
+    assert "features: twice" in run(*FIT, "--ignore", "e").out
+    run(*FIT, "--features", "e")
+    expected = da.LDA().fit(X, Y)
+    np.testing.assert_allclose(da.load("m.dsc").coef_, expected.coef_)
+    assert run("predict", "m.dsc", "d.csv").out.split()[1:] == expected.predict(X).tolist()
+    for cell, fault in ((None, "the cell is empty"), ([1.0], "has 1 values")):
+        save(pa.array([*X[:7].tolist(), cell, *X[8:].tolist()]))
+        message = refuse(*FIT)
+        assert "row 8" in message
+        assert fault in message

@@ -58,12 +58,27 @@ inline std::filesystem::path path_of(const char* path) {
   return std::filesystem::u8path(not_null(path));
 }
 
-template <class T>
-Table table_of(const T* x, std::size_t rows, std::size_t features) {
+inline Table table_of(const discriminant_table* given) {
   constexpr double max_values = 0x1p45;  // 256 TiB, past any address space in use
+  const auto [data, rows, features, row_stride, feature_stride, type] = *not_null(given);
   require(static_cast<double>(rows) * static_cast<double>(features) < max_values, Cause::limit,
           "{} rows of {} values are more than any memory holds; check the count", rows, features);
-  return row_major(rows == 0 ? x : not_null(x), rows, features);
+  static_assert(static_cast<int>(Precision::uint64) == DISCRIMINANT_UINT64);
+  require(type >= 0 && type <= DISCRIMINANT_UINT64, Cause::argument, "the type {} is unknown",
+          type);
+  return {rows == 0 ? data : not_null(data), rows, features, row_stride, feature_stride,
+          static_cast<Precision>(type)};
+}
+
+template <class T>
+discriminant_table dense_table(const T* x, std::size_t rows, std::size_t features) {
+  const Table table = row_major(x, rows, features);
+  return {x,
+          rows,
+          features,
+          table.row_stride,
+          table.column_stride,
+          static_cast<std::int32_t>(table.precision)};
 }
 
 inline void check_count(std::size_t given, std::size_t expected, const char* what) {

@@ -117,18 +117,6 @@ Learner& learner_for(discriminant_learner* handle, std::size_t features) {
   return handle->learner;
 }
 
-template <class T>
-discriminant_status update(discriminant_learner* handle, const T* x, std::size_t rows,
-                           std::size_t features, const std::int32_t* classes, const double* weights,
-                           std::size_t threads) {
-  return guarded([&] {
-    Batch batch{table_of(x, rows, features),
-                class_indices(rows == 0 ? classes : not_null(classes))};
-    if (weights != nullptr) batch.weights = row_major(weights, rows, 1);
-    learner_for(handle, features).update(batch, {threads, {}});
-  });
-}
-
 /// Runs one-row scoring that returns a `Status` and may also throw.
 template <class Score>
 discriminant_status guarded_scoring(const Score& score) {
@@ -267,18 +255,32 @@ discriminant_status discriminant_learner_set_feature_names(discriminant_learner*
   });
 }
 
+discriminant_status discriminant_learner_update_table(discriminant_learner* learner,
+                                                      const discriminant_table* table,
+                                                      const int32_t* classes, const double* weights,
+                                                      size_t threads) {
+  return guarded([&] {
+    const Table rows = table_of(table);
+    Batch batch{rows, class_indices(rows.rows == 0 ? classes : not_null(classes))};
+    if (weights != nullptr) batch.weights = row_major(weights, rows.rows, 1);
+    learner_for(learner, rows.columns).update(batch, {threads, {}});
+  });
+}
+
 discriminant_status discriminant_learner_update(discriminant_learner* learner, const double* x,
                                                 size_t rows, size_t features,
                                                 const int32_t* class_indices, const double* weights,
                                                 size_t threads) {
-  return update(learner, x, rows, features, class_indices, weights, threads);
+  const discriminant_table table = dense_table(x, rows, features);
+  return discriminant_learner_update_table(learner, &table, class_indices, weights, threads);
 }
 
 discriminant_status discriminant_learner_update_float(discriminant_learner* learner, const float* x,
                                                       size_t rows, size_t features,
                                                       const int32_t* class_indices,
                                                       const double* weights, size_t threads) {
-  return update(learner, x, rows, features, class_indices, weights, threads);
+  const discriminant_table table = dense_table(x, rows, features);
+  return discriminant_learner_update_table(learner, &table, class_indices, weights, threads);
 }
 
 discriminant_status discriminant_learner_merge(discriminant_learner* learner,

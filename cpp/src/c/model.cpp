@@ -53,34 +53,6 @@ discriminant_status score(const discriminant_model* handle, const T* x, std::siz
   return status_of(handle->model.score_one(x, static_cast<Output>(output), out));
 }
 
-template <class T>
-discriminant_status predict_batch(const discriminant_model* handle, const T* x, std::size_t rows,
-                                  std::size_t features, std::int32_t* out, std::size_t threads) {
-  return guarded([&] {
-    not_null(handle)->model.predict(table_of(x, rows, features), rows == 0 ? out : not_null(out),
-                                    {threads, {}});
-  });
-}
-
-template <class T>
-discriminant_status score_batch(const discriminant_model* handle, const T* x, std::size_t rows,
-                                std::size_t features, discriminant_output output, double* out,
-                                std::size_t columns, std::size_t threads) {
-  if (handle != nullptr && !gaussians_of(handle->model).has_density() &&
-      output != DISCRIMINANT_DECISION) {
-    return record_failure(DISCRIMINANT_UNSUPPORTED,
-                          discriminant_status_text(DISCRIMINANT_UNSUPPORTED));
-  }
-  return guarded([&] {
-    const std::size_t expected = discriminant_columns(not_null(handle), output);
-    if (expected == 0) fail(Cause::argument, "the output is unknown");
-    if (columns != expected)
-      fail(Cause::shape, "this output has {} column(s), not {}", expected, columns);
-    handle->model.score(table_of(x, rows, features), static_cast<Output>(output),
-                        rows == 0 ? out : not_null(out), {threads, {}});
-  });
-}
-
 }  // namespace
 
 discriminant_status discriminant_load(const char* path, discriminant_model** model) {
@@ -164,30 +136,64 @@ discriminant_status discriminant_score_float(const discriminant_model* model, co
   return score(model, x, features, output, out, columns);
 }
 
+discriminant_status discriminant_predict_table(const discriminant_model* model,
+                                               const discriminant_table* table,
+                                               int32_t* class_indices, size_t threads) {
+  return guarded([&] {
+    const Table rows = table_of(table);
+    not_null(model)->model.predict(rows, rows.rows == 0 ? class_indices : not_null(class_indices),
+                                   {threads, {}});
+  });
+}
+
+discriminant_status discriminant_score_table(const discriminant_model* model,
+                                             const discriminant_table* table,
+                                             discriminant_output output, double* out,
+                                             size_t columns, size_t threads) {
+  if (model != nullptr && !gaussians_of(model->model).has_density() &&
+      output != DISCRIMINANT_DECISION) {
+    return record_failure(DISCRIMINANT_UNSUPPORTED,
+                          discriminant_status_text(DISCRIMINANT_UNSUPPORTED));
+  }
+  return guarded([&] {
+    const std::size_t expected = discriminant_columns(not_null(model), output);
+    if (expected == 0) fail(Cause::argument, "the output is unknown");
+    if (columns != expected)
+      fail(Cause::shape, "this output has {} column(s), not {}", expected, columns);
+    const Table rows = table_of(table);
+    model->model.score(rows, static_cast<Output>(output), rows.rows == 0 ? out : not_null(out),
+                       {threads, {}});
+  });
+}
+
 discriminant_status discriminant_predict_batch(const discriminant_model* model, const double* x,
                                                size_t rows, size_t features, int32_t* class_indices,
                                                size_t threads) {
-  return predict_batch(model, x, rows, features, class_indices, threads);
+  const discriminant_table table = dense_table(x, rows, features);
+  return discriminant_predict_table(model, &table, class_indices, threads);
 }
 
 discriminant_status discriminant_predict_batch_float(const discriminant_model* model,
                                                      const float* x, size_t rows, size_t features,
                                                      int32_t* class_indices, size_t threads) {
-  return predict_batch(model, x, rows, features, class_indices, threads);
+  const discriminant_table table = dense_table(x, rows, features);
+  return discriminant_predict_table(model, &table, class_indices, threads);
 }
 
 discriminant_status discriminant_score_batch(const discriminant_model* model, const double* x,
                                              size_t rows, size_t features,
                                              discriminant_output output, double* out,
                                              size_t columns, size_t threads) {
-  return score_batch(model, x, rows, features, output, out, columns, threads);
+  const discriminant_table table = dense_table(x, rows, features);
+  return discriminant_score_table(model, &table, output, out, columns, threads);
 }
 
 discriminant_status discriminant_score_batch_float(const discriminant_model* model, const float* x,
                                                    size_t rows, size_t features,
                                                    discriminant_output output, double* out,
                                                    size_t columns, size_t threads) {
-  return score_batch(model, x, rows, features, output, out, columns, threads);
+  const discriminant_table table = dense_table(x, rows, features);
+  return discriminant_score_table(model, &table, output, out, columns, threads);
 }
 
 namespace {
@@ -208,7 +214,8 @@ discriminant_status adapted(const discriminant_model* handle, const T* x, std::s
     const Options& options = handle->description.options;
     const Execution execution{threads, {}};
     check_count(features, model.features(), "features");
-    const Table table = table_of(x, rows, features);
+    const discriminant_table given = dense_table(x, rows, features);
+    const Table table = table_of(&given);
     ModelFile description = handle->description;
     description.outliers.reset();
     if (classes == nullptr) {

@@ -37,10 +37,7 @@ SortedRows::SortedRows(const Batch& batch, std::size_t classes, bool allow_nan,
   const std::size_t rows = batch.rows.rows;
   if (batch.weights) check_weights(*batch.weights, rows, runner);
   epsilons_.resize(features_);
-  for (double& epsilon : epsilons_) {
-    if (batch.rows.precision == Precision::float32)
-      epsilon = std::max<double>(epsilon, std::numeric_limits<float>::epsilon());
-  }
+  for (double& epsilon : epsilons_) epsilon = std::max(epsilon, epsilon_of(batch.rows));
   std::vector<std::int32_t> labels(rows);
   batch.classes(0, rows, labels.data());
   check_classes(labels.data(), rows, classes, 0);

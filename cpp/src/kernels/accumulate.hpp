@@ -3,6 +3,7 @@
 // Copying rows, and adding a block of rows of one class to its running moments.
 
 #include "kernels/vector.hpp"
+#include "kernels/widen.hpp"
 
 namespace discriminant::detail {
 namespace {
@@ -37,9 +38,26 @@ void copy_rows_of(const Table table, double* out, size_t stride, Lookahead& ahea
   }
 }
 
-void copy_rows(const Table& table, double* out, size_t stride, Lookahead& ahead) {
+void copy_floats(const Table& table, double* out, size_t stride, Lookahead& ahead) {
   if (table.precision == Precision::float32) return copy_rows_of<float>(table, out, stride, ahead);
   copy_rows_of<double>(table, out, stride, ahead);
+}
+
+__attribute__((noinline)) void copy_widened(const Table& table, double* out, size_t stride,
+                                            Lookahead& ahead) {
+  constexpr size_t columns = 3 * panel;
+  constexpr size_t rows = widened_cells / columns;
+  alignas(cache_line) double block[widened_cells];
+  for (size_t i = 0; i < table.rows; i += rows) {
+    for (size_t j = 0; j < table.columns; j += columns) {
+      copy_floats(widen_table(part_of(table, i, rows, j, columns), block), out + (i * stride) + j,
+                  stride, ahead);
+    }
+  }
+}
+
+void copy_rows(const Table& table, double* out, size_t stride, Lookahead& ahead) {
+  (needs_widening(table) ? copy_widened : copy_floats)(table, out, stride, ahead);
 }
 
 /// Stores a + b exactly, as a rounded sum and its remainder (Knuth's two-sum).

@@ -5,6 +5,7 @@
 
 #include "kernels/product.hpp"
 #include "kernels/vector.hpp"
+#include "kernels/widen.hpp"
 
 namespace discriminant::detail {
 namespace {
@@ -145,12 +146,27 @@ DISCRIMINANT_INLINE void load_tile_of(const Table& table, size_t first, const do
   }
 }
 
+__attribute__((noinline)) void load_widened(const Table& table, size_t first, const double* centre,
+                                            double* tile, Lookahead& ahead) {
+  constexpr size_t columns = widened_cells / tile_rows;
+  alignas(cache_line) double block[widened_cells];
+  for (size_t j = 0; j < table.columns; j += columns, tile += columns * tile_rows) {
+    const Table part = widen_table(part_of(table, first, tile_rows, j, columns), block);
+    if (part.precision == Precision::float32) {
+      load_tile_of<float>(part, 0, centre + j, tile, ahead);
+    } else {
+      load_tile_of<double>(part, 0, centre + j, tile, ahead);
+    }
+  }
+}
+
 /// Fills the tile with rows minus the centre; lanes past the last row repeat that row.
 DISCRIMINANT_INLINE void load_tile(const Table& table, size_t first, const double* centre,
                                    double* tile, Lookahead& ahead) {
-  if (table.precision == Precision::float32)
-    return load_tile_of<float>(table, first, centre, tile, ahead);
-  load_tile_of<double>(table, first, centre, tile, ahead);
+  if (table.precision == Precision::float64)
+    return load_tile_of<double>(table, first, centre, tile, ahead);
+  if (needs_widening(table)) return load_widened(table, first, centre, tile, ahead);
+  load_tile_of<float>(table, first, centre, tile, ahead);
 }
 
 /// Adds feature j's terms to the sums of outputs `from` and above.
@@ -343,10 +359,18 @@ __attribute__((noinline)) void apply_low_rank(const Map& map, const Table& table
   }
 }
 
-bool evaluate_tiles(const Map& map, const Table& table, size_t first, size_t tiles, double* tile,
+bool evaluate_tiles(const Map& map, const Table& stored, size_t first, size_t tiles, double* tile,
                     double* values) {
-  Lookahead ahead = later_rows(table, first, tiles * tile_rows, tile_rows);
-  pace_scoring(ahead, map, table);
+  Lookahead ahead = later_rows(stored, first, tiles * tile_rows, tile_rows);
+  pace_scoring(ahead, map, stored);
+  // Short rows are widened all at once, and longer ones as each tile is loaded.
+  alignas(cache_line) double block[widened_cells];
+  Table table = stored;
+  if (needs_widening(stored) &&
+      tiles * tile_rows * stored.columns <= (widens_to_float32(stored) ? 2 : 1) * widened_cells) {
+    table = widen_table(part_of(stored, first, tiles * tile_rows, 0, stored.columns), block);
+    first = 0;
+  }
   for (size_t t = 0; t < tiles; ++t, first += tile_rows) {
     double* out = values + (t * map.outputs * tile_rows);
     load_tile(table, first, map.functions[0].centre, tile, ahead);

@@ -16,7 +16,7 @@ constexpr Kernels DISCRIMINANT_KERNEL_TABLE = {
     DISCRIMINANT_KERNEL_NAME,
     tile_rows,
     copy_rows,
-    centre_block,
+    widen_table,
     add_product,
     fitting_pace,
     add_product_row,
@@ -34,5 +34,6 @@ constexpr Kernels DISCRIMINANT_KERNEL_TABLE = {
     centre_incomplete_row,
     score_incomplete_linear,
 };
+constexpr CentreBlock DISCRIMINANT_CENTRE_BLOCK = centre_block;
 
 }  // namespace discriminant::detail

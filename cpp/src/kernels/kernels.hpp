@@ -35,9 +35,24 @@ struct Lookahead {
   bool while_loading = true;
 };
 
+// The arithmetic reads float32 and float64. A table of any other type is first widened, a block at
+// a time, to the narrower of the two that holds its values. These are static because each
+// instruction set must have its own copy.
+
+static constexpr bool needs_widening(const Table& table) {
+  return table.precision > Precision::float64;
+}
+static constexpr bool widens_to_float32(const Table& table) {
+  return needs_widening(table) && table.precision < Precision::int32;
+}
+static constexpr std::size_t cell_size(const Table& table) {
+  constexpr std::uint64_t sizes = 0x8844'2211'2284;  // a digit for each type, from the right
+  return static_cast<std::size_t>(sizes >> (4 * static_cast<unsigned>(table.precision))) & 0xfU;
+}
+
 /// A block of rows of one class, and the running moments that `centre_block` adds them to.
 struct Block {
-  Table rows;                            ///< each row must be contiguous
+  Table rows;                            ///< of float32 or float64, in contiguous rows
   const std::uint32_t* picks = nullptr;  ///< the indices of the block's rows
   std::size_t count = 0;
   const double* weights = nullptr;       ///< null if all are 1
@@ -220,7 +235,9 @@ struct Kernels {
 
   /// Copies rows of any layout to a row-major buffer.
   void (*copy_rows)(const Table& rows, double* out, std::size_t stride, Lookahead& ahead);
-  void (*centre_block)(const Block& block, Lookahead& ahead);
+  /// Converts a table that `needs_widening` into `out`, and returns the dense copy. That is
+  /// column-major if the table's columns are contiguous and its rows are not.
+  Table (*widen_table)(const Table& table, void* out);
   void (*add_product)(const Product& product, Lookahead& ahead);
   /// The `Lookahead::pace` at which `centre_block` and `add_product` together prefetch one row of
   /// `bytes` for each row that they process.
@@ -277,5 +294,12 @@ struct Kernels {
 extern const Kernels baseline_kernels;
 extern const Kernels avx2_kernels;
 extern const Kernels avx512_kernels;
+
+/// It is the largest kernel, and is kept out of `Kernels` so that a program that only predicts does
+/// not link it.
+using CentreBlock = void (*)(const Block& block, Lookahead& ahead);
+extern const CentreBlock baseline_centre_block;
+extern const CentreBlock avx2_centre_block;
+extern const CentreBlock avx512_centre_block;
 
 }  // namespace discriminant::detail

@@ -73,7 +73,7 @@ void load_float32_tile(const Screen& screen, const Table& table, size_t first, d
   const double* units = screen.units;
   const size_t features = table.columns;
   const bool is_float32 = table.precision == Precision::float32;
-  if (features >= lanes && has_adjacent_cells(table)) {
+  if (features >= lanes && has_adjacent_cells(table) && !needs_widening(table)) {
     return (is_float32 ? load_float32_rows<float> : load_float32_rows<double>)(screen, table, first,
                                                                                tile, ahead);
   }
@@ -204,20 +204,27 @@ DISCRIMINANT_INLINE bool is_clear(const Screen& screen, float best, float second
 }
 
 /// Writes a tile of the map's values, and after them the rows' squared lengths.
-void float32_values(const Screen& screen, const Table& table, size_t first, double* scratch,
+void float32_values(const Screen& screen, const Table& stored, size_t first, double* scratch,
                     float* tile, float* values) {
   const MapOf<float>& map = screen.map;
-
-  const bool is_float32 = table.precision == Precision::float32;
-  if (screen.by_output != nullptr && has_adjacent_cells(table)) {
-    Lookahead ahead = later_rows(table, first, screened_rows, 1);
+  const bool adjacent = has_adjacent_cells(stored);
+  const bool along_rows = screen.by_output != nullptr && adjacent &&
+                          (!needs_widening(stored) || widens_to_float32(stored));
+  Lookahead ahead = later_rows(stored, first, screened_rows, along_rows ? 1 : tile_rows);
+  Table table = stored;
+  // Contiguous rows are loaded without the scratch tile, which has room for them in float32.
+  if (widens_to_float32(stored) && adjacent && map.features >= lanes) {
+    table = widen_table(part_of(stored, first, screened_rows, 0, map.features), scratch);
+    first = 0;
+  }
+  if (along_rows) {
+    const bool is_float32 = table.precision == Precision::float32;
     return with_count<max_outputs_along_rows>(map.outputs, [&](auto outputs) {
       (is_float32 ? apply_along_rows<float, outputs.value>
                   : apply_along_rows<double, outputs.value>)(screen, table, first, values, ahead);
     });
   }
-  Lookahead ahead = later_rows(table, first, screened_rows, tile_rows);
-  pace_scoring(ahead, map, table);
+  pace_scoring(ahead, map, stored);
   load_float32_tile(screen, table, first, scratch, tile, ahead);
   if (map.shape == Shape::linear) {
     apply_linear(map, tile, values, ahead);

@@ -271,9 +271,6 @@ class Fetcher {
   const char* end_;
 };
 
-constexpr size_t cell_size(const Table& table) {
-  return table.precision == Precision::float32 ? sizeof(float) : sizeof(double);
-}
 constexpr bool has_adjacent_cells(const Table& table) {
   return static_cast<size_t>(table.column_stride) == cell_size(table);
 }

@@ -60,7 +60,7 @@ const double* RowAccumulator::add(Moments& moments, const double* row, std::size
   block.max_residual = moments.max_residuals.data();
   block.residuals = residual_.data();
   Lookahead nothing;
-  kernels_.centre_block(block, nothing);
+  centre_block_(block, nothing);
   moments.add_weight(k, weight, 1);
 
   const std::size_t s = moments.structure.index_of(k);

@@ -30,7 +30,7 @@ class RowAccumulator {
  private:
   void flush(Moments& moments, std::size_t s);
 
-  const Kernels& kernels_ = kernels();
+  CentreBlock centre_block_ = centring_kernel();
   bool low_rank_;
   std::size_t capacity_;
   Buffer residual_;

@@ -340,6 +340,7 @@ Formula formula_of(const Model& model, Precision precision, bool reveal_rows,
   const Scorer& scorer = model.scorer();
   const Gaussians& gaussians = *scorer.gaussians;
   check_exportable(model);
+  require(precision <= Precision::float64, Cause::argument, "a formula is in float32 or float64");
   check_precision(scorer, precision);
   if (!reveal_rows && gaussians.reveals_rows() && has_lengths(scorer, precision))
     refuse_to_reveal_rows(gaussians.structure().per_class ? "a quadratic model" : "`max_distance`");

@@ -28,8 +28,7 @@ Row row_of(const float* x) { return {x, Precision::float32}; }
 using RowArgMax = ArgMax<double, std::int64_t>;
 
 bool is_one_dense_row(const Scorer& scorer, const Table& rows) {
-  return rows.rows == 1 && rows.columns == scorer.map.features &&
-         rows.column_stride == value_bytes(rows);
+  return rows.rows == 1 && rows.columns == scorer.map.features && has_float_rows(rows);
 }
 
 bool evaluate(const Scorer& scorer, const Map& map, Row row, double* values) {

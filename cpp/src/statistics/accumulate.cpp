@@ -37,7 +37,7 @@ class StripAccumulator {
         run_(batch, moments.classes, run_rows_),
         root_weights_(run_rows_),
         residuals_(strips_ * run_rows_ * stride_),
-        copied_(rows_.column_stride == value_bytes(rows_) ? 0 : run_rows_ * moments.stride),
+        copied_(has_float_rows(rows_) ? 0 : run_rows_ * moments.stride),
         max_residuals_(runner.workers_for(rows_.rows * rows_.columns / 4096)) {
     for (std::size_t left = 0; left < strips_; ++left) {
       for (std::size_t right = left + 1; right < strips_; ++right) pairs_.emplace_back(left, right);
@@ -158,7 +158,7 @@ class StripAccumulator {
       block.max_residual = &max_residuals[j];
       block.residuals = residual(strip, row) + band.first;
       block.stride = stride_;
-      kernels().centre_block(block, nothing);
+      centring_kernel()(block, nothing);
       row += block.count;
     }
   }
@@ -274,8 +274,7 @@ class Worker {
       : rows_(batch.rows),
         run_rows_(run_rows),
         run_(batch, classes, run_rows),
-        copied_(rows_.column_stride == value_bytes(rows_) ? 0
-                                                          : run_rows * row_stride(rows_.columns)) {}
+        copied_(has_float_rows(rows_) ? 0 : run_rows * row_stride(rows_.columns)) {}
 
   /// Accumulates rows [begin, end) into empty moments.
   void gather(std::size_t begin, std::size_t end, Moments& moments, TaskRunner& runner) {
@@ -312,6 +311,7 @@ class Worker {
  private:
   Table with_adjacent_cells(const Table& run, Lookahead& ahead) {
     if (copied_.empty()) return run;
+    if (run.column_stride == value_bytes(run)) return kernels().widen_table(run, copied_.data());
     const std::size_t stride = row_stride(run.columns);
     kernels().copy_rows(run, copied_.data(), stride, ahead);
     return padded_rows(copied_.data(), run.rows, run.columns, stride);
@@ -414,7 +414,7 @@ void centre_strip(const LowRankBlock& group_block, const Table& strip, std::size
   for (double** part : {&block.mean, &block.mean_remainder, &block.max_residual, &block.residuals})
     *part += first;
   Lookahead nothing;
-  kernels().centre_block(block, nothing);
+  centring_kernel()(block, nothing);
   if (rows_kept(block) < block.count) eliminate_last_row(block);
   kernels().add_column_squares(block.residuals, block.stride, rows_kept(block), strip.columns,
                                group_block.squares + first);
@@ -454,7 +454,7 @@ void accumulate_low_rank_run(const Table& rows, const SortedRun& run, Moments& m
     const std::size_t first = task * low_rank_strip_columns;
     Table strip = column(rows, first);
     strip.columns = std::min(low_rank_strip_columns, rows.columns - first);
-    if (strip.column_stride != value_bytes(strip)) {
+    if (!has_float_rows(strip)) {
       const std::size_t stride = row_stride(low_rank_strip_columns);
       copies[worker].resize(rows.rows * stride);
       Lookahead nothing;

@@ -74,7 +74,7 @@ void BlockAccumulator::add(const ClassRows& group, Lookahead& ahead) {
     const bool empty = moments_.is_low_rank() && group.count == 1 && block.earlier_weight == 0;
     waiting_ += empty ? 0 : group.count;
   }
-  kernels_.centre_block(block, ahead);
+  centre_block_(block, ahead);
   if (waiting_ > max_waiting_) update_scatter(moments_.structure.index_of(k), ahead);
 }
 

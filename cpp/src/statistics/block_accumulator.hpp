@@ -46,7 +46,7 @@ class BlockAccumulator {
   void update_scatter(std::size_t s, Lookahead& ahead);
 
   Moments& moments_;
-  const Kernels& kernels_ = kernels();
+  CentreBlock centre_block_ = centring_kernel();
   Buffer residuals_;
   std::size_t max_waiting_;
   std::size_t waiting_ = 0;

@@ -115,9 +115,7 @@ Statistics::Statistics(const Batch& batch, std::size_t classes, Scatter scatter,
   check_finite(*moments_, batch, runner);
   if (moments_->total_weight() == 0) return;
   if (batch.weights) moments_->release_negligible_rows();
-  const double epsilon = batch.rows.precision == Precision::float32
-                             ? std::numeric_limits<float>::epsilon()
-                             : std::numeric_limits<double>::epsilon();
+  const double epsilon = epsilon_of(batch.rows);
   for (std::size_t j = 0; j < features(); ++j) {
     moments_->epsilons[j] = std::max(epsilon, batch.epsilons.empty() ? 0 : batch.epsilons[j]);
   }

@@ -31,7 +31,9 @@ void add_wide_kernels(std::vector<const Kernels*>& tables) {
   unsigned b = 0;
   unsigned c = 0;
   unsigned d = 0;
-  if (__get_cpuid(1, &a, &b, &c, &d) == 0 || !has_all(c, bit_OSXSAVE | bit_AVX | bit_FMA)) return;
+  if (__get_cpuid(1, &a, &b, &c, &d) == 0 ||
+      !has_all(c, bit_OSXSAVE | bit_AVX | bit_FMA | bit_F16C))
+    return;
   unsigned saved = 0;
   __asm__ volatile("xgetbv" : "=a"(saved), "=d"(d) : "c"(0));
   constexpr unsigned ymm_state = 0x06;
@@ -71,6 +73,16 @@ const Kernels& choose_kernels() {
 const Kernels& kernels() {
   static const Kernels& chosen = choose_kernels();
   return chosen;
+}
+
+CentreBlock centring_kernel() {
+#ifdef DISCRIMINANT_X86_KERNELS
+  if (&kernels() == &avx2_kernels) return avx2_centre_block;
+#endif
+#ifdef DISCRIMINANT_AVX512_KERNELS
+  if (&kernels() == &avx512_kernels) return avx512_centre_block;
+#endif
+  return baseline_centre_block;
 }
 
 Product band_of(Product product, std::size_t top, std::size_t rows) {

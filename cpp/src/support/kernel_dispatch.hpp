@@ -10,6 +10,8 @@ namespace discriminant::detail {
 
 /// The kernels for the widest instruction set that the CPU and `DISCRIMINANT_ISA` allow.
 const Kernels& kernels();
+/// That instruction set's `CentreBlock`.
+CentreBlock centring_kernel();
 
 /// The part of a matrix product that computes at most `rows` rows of the result, starting at row
 /// `top`, which must be a multiple of `panel`.

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "support/kernel_dispatch.hpp"
 #include "support/message.hpp"
 
 namespace discriminant::detail {
@@ -25,7 +26,23 @@ void check_finite_row(const Table& table, std::size_t row, bool allow_nan) {
   }
 }
 
+double epsilon_of(const Table& table) {
+  if (table.precision == Precision::bfloat16) return 0x1p-7;
+  if (table.precision == Precision::float16) return 0x1p-10;
+  return table.precision == Precision::float32 ? 0x1p-23 : 0x1p-52;
+}
+
+double widened_value(const char* address, Precision precision) noexcept {
+  double value = 0;
+  const Table one = baseline_kernels.widen_table({address, 1, 1, 0, 0, precision}, &value);
+  if (one.precision == Precision::float64) return value;
+  float narrow = 0;
+  std::memcpy(&narrow, &value, sizeof narrow);
+  return narrow;
+}
+
 bool has_nan(const Table& table) {
+  if (table.precision >= Precision::int8) return false;
   const bool by_rows = std::abs(table.column_stride) <= std::abs(table.row_stride);
   const Table runs =
       by_rows ? table : Table{table.data,          table.columns,    table.rows,
@@ -78,3 +95,14 @@ void check_weights(const Table& weights, std::size_t rows, TaskRunner& runner) {
 }
 
 }  // namespace discriminant::detail
+
+namespace discriminant {
+inline namespace DISCRIMINANT_ABI {
+
+void read_row(const Table& table, std::size_t row, double* out) {
+  detail::Lookahead nothing;
+  detail::kernels().copy_rows(detail::slice(table, row, 1), out, table.columns, nothing);
+}
+
+}  // namespace DISCRIMINANT_ABI
+}  // namespace discriminant

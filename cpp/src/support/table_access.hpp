@@ -10,6 +10,7 @@
 
 #include "discriminant/errors.hpp"
 #include "discriminant/table.hpp"
+#include "kernels/kernels.hpp"
 #include "support/parallel.hpp"
 
 namespace discriminant::detail {
@@ -38,18 +39,29 @@ inline Table padded_rows(const double* data, std::size_t rows, std::size_t colum
 }
 
 inline std::ptrdiff_t value_bytes(const Table& table) {
-  return table.precision == Precision::float32 ? 4 : 8;
+  return static_cast<std::ptrdiff_t>(cell_size(table));
 }
+
+/// Whether the kernels that need contiguous rows of floats can read the table as it is.
+inline bool has_float_rows(const Table& table) {
+  return !needs_widening(table) && table.column_stride == value_bytes(table);
+}
+
+/// The relative rounding error of the stored values.
+double epsilon_of(const Table& table);
+
+__attribute__((pure)) double widened_value(const char* address, Precision precision) noexcept;
 
 inline double value_at(const Table& table, std::size_t row, std::size_t j = 0) {
   const char* address = static_cast<const char*>(slice(table, row, 1).data) +
                         (static_cast<std::ptrdiff_t>(j) * table.column_stride);
-  if (table.precision == Precision::float32) {
-    float value = 0;
+  if (table.precision == Precision::float64) {
+    double value = 0;
     std::memcpy(&value, address, sizeof value);
     return value;
   }
-  double value = 0;
+  if (needs_widening(table)) return widened_value(address, table.precision);
+  float value = 0;
   std::memcpy(&value, address, sizeof value);
   return value;
 }

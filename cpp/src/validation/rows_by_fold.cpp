@@ -70,8 +70,16 @@ Table copy_of_rows(const Table& table, const std::vector<std::size_t>& rows, Sto
 }
 
 Table copy_of_rows(const Table& table, const std::vector<std::size_t>& rows, Storage& storage) {
-  return table.precision == Precision::float32 ? copy_of_rows<float>(table, rows, storage)
-                                               : copy_of_rows<double>(table, rows, storage);
+  switch (value_bytes(table)) {
+    case 1:
+      return copy_of_rows<std::uint8_t>(table, rows, storage);
+    case 2:
+      return copy_of_rows<std::uint16_t>(table, rows, storage);
+    case 4:
+      return copy_of_rows<float>(table, rows, storage);
+    default:
+      return copy_of_rows<double>(table, rows, storage);
+  }
 }
 
 }  // namespace

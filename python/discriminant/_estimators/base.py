@@ -154,9 +154,9 @@ class Discriminant(Classifier):
             if state.learn_row(x, label, weight):
                 return self
             x = in_column_order(x, state.schema.features, state.schema.names)
-            # The rank checks need to know that the input was float16, which only the batch path
-            # records.
-            coarse = getattr(getattr(x, "dtype", None), "char", None) == "e"
+            # The rank checks need to know that the input was a 16-bit float, which only the batch
+            # path records.
+            coarse = getattr(getattr(x, "dtype", None), "char", None) in ("e", "E")
             if (
                 state.has_class(label)
                 and not coarse

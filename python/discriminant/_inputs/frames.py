@@ -8,7 +8,7 @@ import numpy as np
 from .._support.errors import error
 from .._support.optional import is_instance
 from .._support.types import Array, Data, Names
-from .numbers import READ_IN_PLACE, as_array, as_floats
+from .numbers import READ_IN_PLACE, as_array, as_floats, epsilon_of
 
 
 class NamedRow:
@@ -51,7 +51,7 @@ def are_text(names: Names | None) -> bool:
 
 
 def frame_values(X: Data, names: Names) -> tuple[Array, list[float]]:
-    """A frame's values as floats, and the machine epsilon of each column's own type.
+    """A frame's values as the core reads them, and the machine epsilon of each column's type.
 
     That list is empty if all the columns have the type of the array.
     """
@@ -62,14 +62,15 @@ def frame_values(X: Data, names: Names) -> tuple[Array, list[float]]:
     values = np.empty((X.shape[0], len(names)), order="F")
     epsilons = []
     for j, column in enumerate(_columns(X)):
-        if column.ndim != 1:
+        if column.ndim != 1 or (column.dtype == object and any(map(np.ndim, column[:1]))):
             raise error(
                 "type",
-                "{name:column} of X is nested; give each value its own column",
+                "{name:column} of X is nested; pass that column alone if its vectors are the rows, "
+                "or give each value its own column",
                 name=names[j],
             )
         values[:, j] = as_floats(column, "X", names[j : j + 1])
-        epsilons.append(float(np.finfo(column.dtype).eps) if column.dtype.kind == "f" else 0.0)
+        epsilons.append(epsilon_of(column.dtype))
     return values, epsilons
 
 

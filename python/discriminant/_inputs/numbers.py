@@ -12,7 +12,9 @@ from .._support.errors import error
 from .._support.optional import is_instance
 from .._support.types import Array, Data, Names
 
-READ_IN_PLACE = (np.dtype(np.float64), np.dtype(np.float32))
+_FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
+#: With bfloat16, which NumPy lacks, these are the types of feature that the core reads as they are.
+READ_IN_PLACE = (*_FLOATS, *map(np.dtype, ["f2", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8"]))
 
 
 def has_mask(values: object) -> bool:
@@ -41,6 +43,8 @@ def as_array(values: Data, name: str) -> Array:
             TypeError,
             name=name,
         )
+    if hasattr(type(values), "__dlpack__") and not hasattr(type(values), "__array__"):
+        return np.from_dlpack(values)
     try:
         array = np.asarray(_without_dictionaries(values))
     except ValueError:
@@ -88,17 +92,33 @@ def _refuse_ragged(rows: Sequence[object], name: str) -> None:
             ) from None
 
 
+def as_features(array: Array) -> Array:
+    """The array itself if the core can read it as X, and otherwise a copy in floats."""
+    if type(array) is np.ndarray and (
+        array.dtype in READ_IN_PLACE or array.dtype.name == "bfloat16"
+    ):
+        return array
+    return as_floats(array, "X")
+
+
+def epsilon_of(dtype: np.dtype[Any]) -> float:
+    """The relative rounding error of a floating-point type, or 0 for any other type."""
+    if dtype.name == "bfloat16":
+        return 2.0**-7
+    return float(np.finfo(dtype).eps) if dtype.kind == "f" else 0.0
+
+
 def as_floats(array: Array, name: str, column: Names = ()) -> Array:
-    """The array itself if the core can read it, else a copy. Missing values become NaN.
+    """The array itself if it is float32 or float64, else a copy. Missing values become NaN.
 
     If the array is one column of a frame, `column` holds that column's name.
     """
     if type(array) is not np.ndarray and has_mask(array):
         hidden = np.ma.getmaskarray(array)
         return np.where(hidden, np.nan, as_floats(np.asarray(array), name, column))
-    if array.dtype in READ_IN_PLACE:
+    if array.dtype in _FLOATS:
         return array
-    kind = array.dtype.kind
+    kind = "f" if array.dtype.name == "bfloat16" else array.dtype.kind
     if kind == "c":
         raise error(
             "type",

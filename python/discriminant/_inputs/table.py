@@ -5,7 +5,8 @@ import numpy as np
 from .._support.errors import error
 from .._support.types import Array, Data
 from .frames import column_names, frame_values, framed
-from .numbers import as_array, as_floats
+from .numbers import as_features, epsilon_of
+from .vectors import as_matrix
 
 
 class Table:
@@ -14,10 +15,10 @@ class Table:
     __slots__ = ("_source", "count", "features", "names")
 
     def __init__(self, X: Data) -> None:
-        plain = type(X) is np.ndarray
+        plain = type(X) is np.ndarray and X.ndim != 1
         X = X if plain else framed(X)
         self.names = None if plain else column_names(X)
-        self._source = X if plain or self.names is not None else as_array(X, "X")
+        self._source = X if plain or self.names is not None else as_matrix(X)
         shape: tuple[int, ...] = self._source.shape
         if not shape:
             allowed = "an array, a list of rows or a data frame"
@@ -50,15 +51,15 @@ class Table:
             )
 
     def convert(self) -> tuple[Array, list[float]]:
-        """The values as floats, and the machine epsilon of each column's original type.
+        """The values as the core reads them, and the machine epsilon of each column's own type.
 
         That list is empty if the array's own type gives it.
         """
         if self.names is not None:
             return frame_values(self._source, self.names)
-        half = self._source.dtype.char == "e"
-        epsilons = [float(np.finfo(np.float16).eps)] * self.features if half else []
-        return as_floats(self._source, "X"), epsilons
+        source, values = self._source, as_features(self._source)
+        widened = values is not source and source.itemsize < 4
+        return values, [epsilon_of(source.dtype)] * self.features if widened else []
 
 
 class ConvertedTable(Table):

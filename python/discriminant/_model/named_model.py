@@ -59,7 +59,7 @@ class NamedModel:
         if (
             type(X) is not np.ndarray
             or X.shape[1:] != self._row_shape
-            or X.dtype not in READ_IN_PLACE
+            or (X.dtype not in READ_IN_PLACE and X.dtype.name != "bfloat16")
         ):
             work = partial(self._apply_to_table, compute, argument)
             return map_rows(work, X, self.schema.features, threads)

@@ -12,6 +12,7 @@ from ... import _core
 from ..._estimators.transformers import Transformer
 from ..._inputs import arguments
 from ..._inputs.frames import are_text
+from ..._inputs.numbers import as_floats
 from ..._inputs.sources import map_rows
 from ..._inputs.table import Table
 from ..._model.schema import Schema
@@ -202,12 +203,12 @@ def _selected(schema: Schema, chosen: Array, table: Table, _threads: int) -> Arr
     if not (finite := np.isfinite(values)).all():
         row, j = divmod(int(finite.argmin()), table.features)
         raise incomplete_cell(row, table.names[j] if table.names else j)
-    return values[:, chosen]
+    return as_floats(values[:, chosen], "X")
 
 
 def _spread(narrow: Schema, chosen: Array, features: int, table: Table, _threads: int) -> Array:
     narrow.check_columns(table.features, table.names, "Stepwise.inverse_transform")
-    values = table.convert()[0]
+    values = as_floats(table.convert()[0], "X")
     whole = np.zeros((len(values), features), values.dtype)
     whole[:, chosen] = values
     return whole

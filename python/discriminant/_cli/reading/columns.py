@@ -144,10 +144,11 @@ def _distinct(selection: Selection) -> Selection:
 def _split(table: Table, words: Sequence[str]) -> list[str]:
     """Commas separate names, except in a word that is a column's whole name."""
     return [
-        name
+        part
         for word in words
         for name in ([word] if _matches(table, word) else word.split(","))
         if name.strip()
+        for part in table.parts_of(name)
     ]
 
 

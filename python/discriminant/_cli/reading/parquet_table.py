@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from ..internals import Array, shown
@@ -29,14 +30,54 @@ class ParquetTable(Table):
         with self._opened() as file:
             self._schema = file.schema_arrow
             self._row_count: int = file.metadata.num_rows
-        check_width(name, len(self._schema))
-        self._stored_names: list[str] = self._schema.names
-        self.columns = ["" if n.startswith(_UNNAMED) else n.strip() for n in self._stored_names]
+            lengths = [_vector_length(file, field) for field in self._schema]
+        check_width(name, sum(length or 1 for length in lengths))
+        #: Each column's field, and its position if the field holds vectors.
+        self._places: list[tuple[pa.Field, int | None]] = [
+            (field, position)
+            for field, length in zip(self._schema, lengths, strict=True)
+            for position in (range(length) if length else [None])
+        ]
+        self._lengths = dict(zip(self._schema.names, lengths, strict=True))
+        self._stored_names: list[str] = [field.name for field, _ in self._places]
+        self.columns = [
+            "" if name.startswith(_UNNAMED) else name.strip() + ("" if i is None else f"[{i}]")
+            for name, (_, i) in zip(self._stored_names, self._places, strict=True)
+        ]
         narrow: dict[pa.DataType, type[np.floating[Any]]] = {
             pa.float16(): np.float16,
             pa.float32(): np.float32,
         }
-        self._precisions = [narrow.get(kind, np.float64) for kind in self._schema.types]
+        self._precisions = [
+            narrow.get(self._cell_type(j), np.float64) for j in range(len(self.columns))
+        ]
+
+    def _cell_type(self, column: int) -> pa.DataType:
+        field, position = self._places[column]
+        kind = getattr(field.type, "storage_type", field.type)
+        return kind if position is None else kind.value_type
+
+    def _cells(self, batch: pa.RecordBatch, column: int) -> pa.Array:
+        field, position = self._places[column]
+        cells = batch[field.name]
+        return cells if position is None else pc.list_element(_lists(cells), position)
+
+    def _vectors(self, batch: pa.RecordBatch, name: str, start: int) -> Array:
+        """A field of vectors as a matrix, with NaN for a missing one. `start` rows lie above."""
+        lists, length = _lists(batch[name]), self._lengths[name]
+        present, lengths = to_numpy(lists.is_valid()), filled(pc.list_value_length(lists), length)
+        for i in np.flatnonzero(lengths != length)[:1]:
+            raise CommandError(
+                f"{self.name}, row {start + i + 1}, column {shown(name)} has {lengths[i]} values, "
+                f"but the first row has {length}; give every row the same length"
+            )
+        values = np.full((len(lists), length), np.nan)
+        values[present] = _numbers(lists.flatten(), self._notation).reshape(-1, length)
+        return values
+
+    def parts_of(self, name: str) -> list[str]:
+        length = self._lengths.get(name)
+        return [f"{name.strip()}[{i}]" for i in range(length)] if length else [name]
 
     @contextmanager
     def _opened(self, **options: Any) -> Iterator[pq.ParquetFile]:
@@ -55,16 +96,26 @@ class ParquetTable(Table):
     def read(self, numbers: Sequence[int], label: int | None, group: int | None) -> Iterator[Chunk]:
         used = [j for j in (*numbers, label, group) if j is not None]
         for j in used:
-            kind = self._schema.field(j).type
-            if pa.types.is_nested(getattr(kind, "storage_type", kind)):
+            if pa.types.is_nested(self._cell_type(j)):
                 raise CommandError(
                     f"{self.name}: column {shown(self.columns[j])} is nested; give each value its "
                     "own column, or leave it out with --ignore"
                 )
-        names = [self._stored_names[j] for j in used]
+        names = list(dict.fromkeys(self._stored_names[j] for j in used))
+        texts = [self._stored_names[j] for j in used[len(numbers) :] if self._places[j][1] is None]
+        # For each field of vectors, the places in the chunk and in the vector that are wanted.
+        wanted: dict[str, tuple[list[int], list[int]]] = {}
+        plain, start = [], 0
+        for i, (field, position) in enumerate(self._places[j] for j in numbers):
+            if position is None:
+                plain.append((i, field.name))
+            else:
+                places, positions = wanted.setdefault(field.name, ([], []))
+                places.append(i)
+                positions.append(position)
         # Labels are read as codes with a dictionary, which saves making a string for each row.
         with (
-            self._opened(read_dictionary=names[len(numbers) :]) as file,
+            self._opened(read_dictionary=texts) as file,
             ThreadPoolExecutor(1) as reader,
         ):
             # One core fits and one reads ahead. Any more are used to decode columns in parallel.
@@ -73,19 +124,21 @@ class ParquetTable(Table):
             batches = file.iter_batches(size, columns=names, use_threads=cores > 2)
             for batch in _read_ahead(batches, reader) if cores > 1 else batches:
                 values = np.empty((batch.num_rows, len(numbers)), order="F")
-                for i in range(len(numbers)):
-                    values[:, i] = _numbers(batch[names[i]], self._notation)
+                for i, name in plain:
+                    values[:, i] = _numbers(batch[name], self._notation)
+                for name, (places, positions) in wanted.items():
+                    values[:, places] = self._vectors(batch, name, start)[:, positions]
                 labels, groups = (
-                    None if j is None else _labels(batch[self._stored_names[j]])
-                    for j in (label, group)
+                    None if j is None else _labels(self._cells(batch, j)) for j in (label, group)
                 )
+                start += batch.num_rows
                 yield Chunk(values, labels, groups, np.zeros(batch.num_rows, dtype=bool))
 
     def texts(self, columns: Sequence[int]) -> Iterator[list[str]]:
-        names = [self._stored_names[j] for j in columns]
+        names = list(dict.fromkeys(self._stored_names[j] for j in columns))
         with self._opened() as file:
-            for batch in file.iter_batches(rows_per_chunk(len(names)), columns=names):
-                for row in zip(*(batch[name].to_pylist() for name in names), strict=True):
+            for batch in file.iter_batches(rows_per_chunk(len(columns)), columns=names):
+                for row in zip(*(self._cells(batch, j).to_pylist() for j in columns), strict=True):
                     yield list(map(text_of, row))
 
     def cell(self, index: int, column: int) -> Cell:
@@ -93,7 +146,7 @@ class ParquetTable(Table):
         with self._opened() as file:
             for batch in file.iter_batches(columns=[name], use_threads=False):
                 if index < start + batch.num_rows:
-                    value = batch[name][index - start].as_py()
+                    value = self._cells(batch.slice(index - start, 1), column)[0].as_py()
                     text = str(value) if isinstance(value, float) else text_of(value)  # keeps nan
                     return Cell(index + 1, text)
                 start += batch.num_rows
@@ -110,6 +163,24 @@ class ParquetTable(Table):
 
     def is_index(self, column: int) -> bool:
         return self.columns[column] in (self._schema.pandas_metadata or {}).get("index_columns", [])
+
+
+def _lists(column: pa.Array) -> pa.Array:
+    """A tensor is stored as a list."""
+    return getattr(column, "storage", column)
+
+
+def _vector_length(file: pq.ParquetFile, field: pa.Field) -> int:
+    """The length of a field's lists of numbers, by the first that it has; 0 for other fields."""
+    kind = getattr(field.type, "storage_type", field.type)
+    if not isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType) or not (
+        pa.types.is_floating(kind.value_type) or pa.types.is_integer(kind.value_type)
+    ):
+        return 0
+    if isinstance(kind, pa.FixedSizeListType):
+        return int(kind.list_size)
+    batches = file.iter_batches(64, columns=[field.name], use_threads=False)
+    return next((len(row) for batch in batches for row in batch[0] if row.is_valid), 0)
 
 
 def _read_ahead(batches: Iterator[pa.RecordBatch], reader: Executor) -> Iterator[pa.RecordBatch]:

@@ -83,6 +83,10 @@ class Table(ABC):
     def _by_normalized_name(self) -> dict[str, list[int]]:
         return _positions_by_name(map(normalized, self.columns))
 
+    def parts_of(self, name: str) -> list[str]:
+        """The columns that a name stands for, which are several for a column of vectors."""
+        return [name]
+
     def precision(self, column: int) -> type[np.floating[Any]]:
         """The column's floating-point type in the file, which sets the fit's rank tolerance."""
         return np.float64
