@@ -291,6 +291,8 @@ void Covariance::add_scatter(const Moments& moments, std::size_t k, double divis
     low_rank_->factor.add(moments.residuals[k], 1 / std::sqrt(stored_divisor));
     return add(low_rank_->variances.data(), 0, moments.features);
   }
+  if (moments.stored().diagonal() && packing_.diagonal())
+    return add(values_.data(), 0, moments.features);
   for (std::size_t i = 0; i < moments.features; ++i) {
     add(&values_[packing_.start(i)], i, packing_.length(i));
   }

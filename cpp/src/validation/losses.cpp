@@ -90,6 +90,7 @@ class DecisionTiles {
     for (std::size_t k = 0; k < constants_.size(); ++k) {
       double* scores = &tile[k * height];
       const double constant = constants_[k];
+#pragma GCC unroll 4
       for (std::size_t i = 0; i < count; ++i) scores[i] = (scores[i] - constant) * temperatures[i];
     }
   }
@@ -124,6 +125,7 @@ OtherClassSums sum_other_classes(const Buffer& scores, const Buffer& posteriors,
   sums.max_margin.fill(-HUGE_VAL);
   for (std::size_t k = 0, at = 0; at < scores.size(); ++k, at += height) {
     const double constant = tiles.constants()[k];
+#pragma GCC unroll 2
     for (std::size_t i = 0; i < height; ++i) {
       const double posterior = posteriors[at + i];
       const double exact_margin = (scores[at + i] - own[i]) * scale;
