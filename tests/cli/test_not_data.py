@@ -104,8 +104,9 @@ def test_one_message_names_every_column_of_text(refuse):
 
 
 def test_a_slip_is_refused_and_a_real_class_is_not(run, refuse):
-    write(with_row("1,2,3,ashh"))
-    assert "may be a slip for 'ash'" in refuse(*FIT)
+    for slip in ("ashh", "<b>ash</b>"):
+        write(with_row(f"1,2,3,{slip}"))
+        assert "may be a slip for 'ash'" in refuse(*FIT)
     write(as_csv(np.array(["None", "Some", "Marked"])[CODES]))
     assert not run(*FIT).err
     write(as_csv(np.resize(["hid", "hId", "had", "hAd", "hod", "hOd"], 60)))

@@ -36,7 +36,8 @@ def check_classes(texts: Sequence[str], counts: Array, options: Namespace) -> No
         return
     common = [text for text, count in zip(texts, counts, strict=True) if count >= 10]
     for text in single[:100]:
-        for other in difflib.get_close_matches(text, common, n=1, cutoff=0.8):
+        inside = [other for other in common if len(other) > 2 and other in text]  # as in markup
+        for other in inside or difflib.get_close_matches(text, common, n=1, cutoff=0.8):
             if re.sub(r"\d", "", text) != re.sub(r"\d", "", other):
                 _refuse(
                     text, "class", f"has one row, and may be a slip for {shown(other)}; correct it"
