@@ -83,7 +83,7 @@ class DecisionTiles {
  private:
   void to_log_likelihoods(std::size_t first, std::size_t count, Buffer& tile) const {
     const std::size_t height = kernels().tile_rows;
-    Lanes temperatures{};
+    Lanes temperatures;  // NOLINT(*-member-init): written before it is read
     for (std::size_t i = 0; i < count; ++i)
       temperatures[i] =
           results_.scaling.temperatures[static_cast<std::size_t>(results_.folds[first + i])];
@@ -187,12 +187,12 @@ Losses task_losses(const OutOfFold& results, double total_weight,
   const std::size_t height = kernels().tile_rows;
   Losses sums;
   Buffer posteriors;
+  Lanes own{};
+  Lanes own_constants{};
+  Lanes own_posteriors{};
   tiles.for_each(task, [&](std::size_t first, std::size_t count, Buffer& scores) {
     posteriors = scores;
     tiles.normalize(Normalized::posterior, posteriors);
-    Lanes own{};
-    Lanes own_constants{};
-    Lanes own_posteriors{};
     const auto truth = [&](std::size_t i) {
       return static_cast<std::size_t>(results.truth.indices[first + i]);
     };
