@@ -22,6 +22,9 @@ ROOT = Path(__file__).resolve().parent.parent
 TOLERANCE = 1.05
 STANDARD_ERRORS = 4
 PROCESS_PAIRS, ROUNDS = 8, 5
+#: The least of this many counts is taken, since the interpreter or the allocator now and then adds
+#: work of its own, which is several percent of a small case.
+COUNTS = 3
 
 Environment = dict[str, str]
 
@@ -110,7 +113,7 @@ def ask(server: "subprocess.Popen[str]", case: int) -> float:
 
 
 def run_counted(skipped: Container[str]) -> None:
-    """Prints each case's name, and runs it between two calls of the marker `getppid`."""
+    """Prints each case's name, and makes each count between calls of the marker `getppid`."""
     from case import US
     from cases import CASES
 
@@ -119,13 +122,14 @@ def run_counted(skipped: Container[str]) -> None:
         if case.section in skipped or re.search(r"x \d{3,}|999", case.name):  # too slow to emulate
             continue
         call = case.contenders[US]()
-        for _ in range(3):
+        for _ in range(2):
             call()
         print(case.name)
         os.getppid()
-        for _ in range(100 if case.section == "row" else 2):
-            call()
-        os.getppid()
+        for _ in range(COUNTS):
+            for _ in range(100 if case.section == "row" else 1):
+                call()
+            os.getppid()
 
 
 def instruction_counts(skipped: list[str], build: Environment) -> dict[str, int]:
@@ -138,9 +142,12 @@ def instruction_counts(skipped: list[str], build: Environment) -> dict[str, int]
             env={**build, **steady},
             text=True,
         ).splitlines()
-        dumps = (Path(f"{folder}/out.{2 * i + 2}").read_text() for i in range(len(names)))
-        totals = (int(re.findall(r"^(?:summary|totals): (\d+)", d, re.M)[0]) for d in dumps)
-        return dict(zip(names, totals, strict=True))
+
+        def total(case: int, count: int) -> int:
+            dump = Path(f"{folder}/out.{(COUNTS + 1) * case + count + 2}").read_text()
+            return int(re.findall(r"^(?:summary|totals): (\d+)", dump, re.M)[0])
+
+        return {name: min(total(i, c) for c in range(COUNTS)) for i, name in enumerate(names)}
 
 
 def instruction_ratios(builds: list[Environment]) -> Iterator[tuple[str, float, float]]:
