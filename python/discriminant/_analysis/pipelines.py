@@ -3,7 +3,7 @@
 from typing import get_args
 
 from .._estimators.models import Estimator
-from .._model.named_model import NamedModel
+from .._model.state import State
 from .._support.optional import import_extra
 from .report.stepwise import Stepwise
 from .tuning import DiscriminantCV
@@ -19,7 +19,7 @@ def register_onnx_converters() -> None:
     skl2onnx = import_extra("skl2onnx", "onnx")
     from .._export.onnx_step import OPTIONS, Converter, convert_selection, set_selection_shape
 
-    converter = Converter(_model_of)
+    converter = Converter(_state_of)
     for cls in (*get_args(Estimator), DiscriminantCV):
         skl2onnx.update_registered_converter(
             cls,
@@ -34,6 +34,5 @@ def register_onnx_converters() -> None:
     )
 
 
-def _model_of(estimator: Estimator | DiscriminantCV) -> NamedModel:
-    model = estimator._best() if isinstance(estimator, DiscriminantCV) else estimator
-    return model._learned().for_export()
+def _state_of(estimator: Estimator | DiscriminantCV) -> State:
+    return (estimator._best() if isinstance(estimator, DiscriminantCV) else estimator)._learned()

@@ -7,6 +7,7 @@ import numpy as np
 from skl2onnx.common import data_types
 
 from .._model.named_model import NamedModel
+from .._model.state import State
 from .._support.errors import error
 from .onnx_graph import Builder, add_model, checked_formula, graph_labels
 
@@ -41,8 +42,8 @@ def _precision(operator: Any) -> str:
 
 
 class Converter:
-    def __init__(self, model_of: Callable[[Any], NamedModel]) -> None:
-        self._model_of = model_of
+    def __init__(self, state_of: Callable[[Any], State]) -> None:
+        self._state_of = state_of
 
     def parse(
         self, scope: Any, estimator: Any, inputs: list[Any], custom_parsers: Any = None
@@ -62,7 +63,7 @@ class Converter:
             return list(operator.outputs)
         # The maps are a step of their own, since a wrapper such as GridSearchCV can pass on only
         # tensors.
-        fitted = self._model_of(estimator)
+        fitted = self._state_of(estimator).solved()
         classes, (label, posteriors) = _labels(fitted)[: len(fitted.classes)], operator.outputs
         keys = {
             f"classlabels_{'strings' if classes.dtype == object else 'int64s'}": classes.tolist()
@@ -77,7 +78,7 @@ class Converter:
         ]
 
     def _types(self, estimator: Any, inputs: list[Any]) -> tuple[Any, Any]:
-        fitted = self._model_of(estimator)
+        fitted = self._state_of(estimator).solved()
         wide = isinstance(inputs[0].type, data_types.DoubleTensorType)
         real = data_types.DoubleTensorType if wide else data_types.FloatTensorType
         text = _labels(fitted).dtype == object
@@ -98,7 +99,8 @@ class Converter:
             )
 
     def convert(self, scope: Any, operator: Any, container: Any) -> None:
-        fitted, (label, probabilities) = self._model_of(operator.raw_operator), operator.outputs
+        fitted = self._state_of(operator.raw_operator).for_export()
+        label, probabilities = operator.outputs
         precision = _precision(operator)
         build, labels = Builder(container.target_opset), _labels(fitted)
         reveal = container.get_options(operator.raw_operator, {"reveal_rows": False})["reveal_rows"]
