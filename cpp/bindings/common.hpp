@@ -35,6 +35,9 @@ inline std::size_t extent(const py::array& array, py::ssize_t axis) {
   return static_cast<std::size_t>(array.shape(axis));
 }
 
+/// NumPy has no bfloat16, so values from DLPack are held in a record with one field of that name.
+py::dtype bfloat16_record();
+
 /// Empty unless the core reads the array's type, in the native byte order.
 inline std::optional<Precision> precision_of(const py::array& array) {
   const py::dtype type = array.dtype();
@@ -46,6 +49,7 @@ inline std::optional<Precision> precision_of(const py::array& array) {
   if (type.char_() == 'g' && type.itemsize() == sizeof(double)) return Precision::float64;
   if (type.char_() == 'e') return Precision::float16;
   if (type.char_() == 'E' && type.itemsize() == 2) return Precision::bfloat16;  // of ml_dtypes
+  if (type.has_fields() && type.equal(bfloat16_record())) return Precision::bfloat16;
   const bool is_signed = type.kind() == 'i';
   if (!is_signed && type.kind() != 'u') return std::nullopt;
   if (type.itemsize() == 1) return is_signed ? Precision::int8 : Precision::uint8;
@@ -225,11 +229,9 @@ bool with_dense_row(py::handle row, std::size_t features, const Use& use) {
   const auto precision = precision_of(array);
   if (precision == Precision::float64) return use(static_cast<const double*>(array.data()));
   if (precision == Precision::float32) return use(static_cast<const float*>(array.data()));
-  // A learner must be told of the rounding of 16-bit floats, which only the batch path does.
-  if (precision < Precision::int8) return false;
+  if (!precision) return false;
   std::vector<double> values(features);
-  read_row({array.data(), 1, features, 0, array.itemsize(), precision.value_or(Precision::int8)}, 0,
-           values.data());
+  read_row({array.data(), 1, features, 0, array.itemsize(), *precision}, 0, values.data());
   return use(static_cast<const double*>(values.data()));
 }
 
@@ -263,6 +265,7 @@ bool write_posteriors(const Classifier& classifier, const Decision& decision, py
   return scored;
 }
 
+void bind_dlpack(py::module_& module);
 void bind_labels(py::module_& module);
 void bind_statistics(py::module_& module);
 void bind_scoring(py::module_& module);

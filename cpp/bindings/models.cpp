@@ -155,6 +155,13 @@ void bind_projection(py::module_& module) {
       });
 }
 
+/// A learner must be told of the rounding of 16-bit floats, which only the batch path does.
+bool is_coarse(py::handle row) {
+  if (!py::isinstance<py::array>(row)) return false;
+  const auto array = py::reinterpret_borrow<py::array>(row);
+  return array.itemsize() == 2 && precision_of(array) < Precision::int8;
+}
+
 }  // namespace
 
 void bind_scoring(py::module_& module) {
@@ -285,7 +292,7 @@ void bind_learning(py::module_& module) {
 
       .def("learn_one",
            [](Learner& self, py::handle row, std::int32_t k, double weight) {
-             if (self.must_form_scatters()) return false;
+             if (self.must_form_scatters() || is_coarse(row)) return false;
              return with_dense_row(row, self.features(), [&](const auto* x) {
                self.learn_one(x, k, weight);
                return true;

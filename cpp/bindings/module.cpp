@@ -147,6 +147,7 @@ PYBIND11_MODULE(_core, module, pybind11::mod_gil_not_used()) {
 
   python::bind_messages(module);
   python::bind_options(module);
+  python::bind_dlpack(module);
   python::bind_labels(module);
   python::bind_statistics(module);
   python::bind_scoring(module);

@@ -88,6 +88,13 @@ TEST(integer_tables_give_the_results_of_doubles) {
     std::vector<std::int32_t> chosen(rows);
     CHECK(discriminant_predict_table(model.get(), &table, chosen.data(), 1) == DISCRIMINANT_OK);
     for (std::size_t i = 0; i < rows; ++i) CHECK(chosen[i] == (own[i] > 0 ? 1 : 0));
+    std::vector<double> row(table.features);
+    CHECK(discriminant_read_row(&table, rows, row.data(), row.size()) == DISCRIMINANT_INVALID);
+    CHECK(discriminant_read_row(&table, 5, row.data(), row.size()) == DISCRIMINANT_OK);
+    double score = 0;
+    CHECK(discriminant_score(model.get(), row.data(), row.size(), DISCRIMINANT_DECISION, &score,
+                             1) == DISCRIMINANT_OK);
+    CHECK(std::abs(score - scores[0][5]) < 1e-9);
     table.type = 12;
     CHECK(discriminant_predict_table(model.get(), &table, chosen.data(), 1) ==
           DISCRIMINANT_INVALID);

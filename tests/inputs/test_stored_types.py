@@ -1,5 +1,6 @@
 """Integers, 16-bit floats and columns of vectors are read as they are stored."""
 
+import ctypes
 import tracemalloc
 
 import ml_dtypes
@@ -127,6 +128,25 @@ class OnlyDLPack:
 
     def __dlpack_device__(self):
         return self.array.__dlpack_device__()
+
+
+class Bfloat16DLPack(OnlyDLPack):
+    """NumPy exports the bits as uint16, and the capsule's type code is then changed."""
+
+    def __dlpack__(self, **options):
+        capsule = self.array.view("uint16").__dlpack__()
+        pointer_in = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+        tensor = pointer_in(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor")
+        ctypes.c_uint8.from_address(tensor + ctypes.sizeof(ctypes.c_void_p) + 12).value = 4
+        return capsule
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_bfloat16_is_read_through_dlpack(layout):
+    X, y = stored([30, 30], 4, ml_dtypes.bfloat16)
+    rows, plain = Bfloat16DLPack(LAYOUTS[layout](X)), da.LDA().fit(X.astype(float), y)
+    close(da.LDA().fit(rows, y).predict_proba(rows), plain.predict_proba(X.astype(float)))
+    same(plain.predict_proba_one(Bfloat16DLPack(X[3])), plain.predict_proba_one(X[3].astype(float)))
 
 
 def lists(X):

@@ -136,6 +136,17 @@ discriminant_status discriminant_score_float(const discriminant_model* model, co
   return score(model, x, features, output, out, columns);
 }
 
+discriminant_status discriminant_read_row(const discriminant_table* table, size_t row, double* out,
+                                          size_t features) {
+  return guarded([&] {
+    const Table rows = table_of(table);
+    check_count(features, rows.columns, "features");
+    require(row < rows.rows, Cause::shape, "a table of {} rows has no {}", rows.rows,
+            row_named(row));
+    read_row(rows, row, not_null(out));
+  });
+}
+
 discriminant_status discriminant_predict_table(const discriminant_model* model,
                                                const discriminant_table* table,
                                                int32_t* class_indices, size_t threads) {

@@ -156,7 +156,7 @@ class Discriminant(Classifier):
             x = in_column_order(x, state.schema.features, state.schema.names)
             # The rank checks need to know that the input was a 16-bit float, which only the batch
             # path records.
-            coarse = getattr(getattr(x, "dtype", None), "char", None) in ("e", "E")
+            coarse = "float16" in str(getattr(x, "dtype", ""))
             if (
                 state.has_class(label)
                 and not coarse

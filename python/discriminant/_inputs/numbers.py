@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from .. import _core
 from .._support.errors import error
 from .._support.optional import is_instance
 from .._support.types import Array, Data, Names
@@ -15,6 +16,18 @@ from .._support.types import Array, Data, Names
 _FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 #: With bfloat16, which NumPy lacks, these are the types of feature that the core reads as they are.
 READ_IN_PLACE = (*_FLOATS, *map(np.dtype, ["f2", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8"]))
+
+
+def is_bfloat16(dtype: np.dtype[Any]) -> bool:
+    """The type of the package ml_dtypes, or the record that holds such values from DLPack."""
+    return dtype.name == "bfloat16" or dtype.names == ("bfloat16",)
+
+
+def is_read_in_place(values: Data) -> bool:
+    """Whether the core can read this as it is."""
+    return type(values) is np.ndarray and (
+        values.dtype in READ_IN_PLACE or is_bfloat16(values.dtype)
+    )
 
 
 def has_mask(values: object) -> bool:
@@ -43,10 +56,8 @@ def as_array(values: Data, name: str) -> Array:
             TypeError,
             name=name,
         )
-    if hasattr(type(values), "__dlpack__") and not hasattr(type(values), "__array__"):
-        return np.from_dlpack(values)
     try:
-        array = np.asarray(_without_dictionaries(values))
+        array = _converted(_without_dictionaries(values))
     except ValueError:
         if isinstance(values, Sequence):
             _refuse_ragged(values, name)
@@ -61,6 +72,17 @@ def as_array(values: Data, name: str) -> Array:
     if any(map(has_mask, rows)):
         return as_array(np.ma.MaskedArray(array, list(map(np.ma.getmaskarray, rows))), name)
     return array
+
+
+def _converted(values: Data) -> Array:
+    if not hasattr(type(values), "__dlpack__"):
+        return np.asarray(values)
+    try:
+        return np.asarray(values) if hasattr(type(values), "__array__") else np.from_dlpack(values)
+    except (TypeError, BufferError, RuntimeError):
+        if (array := _core.bfloat16_array(values.__dlpack__())) is None:
+            raise
+        return array
 
 
 def _without_dictionaries(values: Data) -> Data:
@@ -94,16 +116,12 @@ def _refuse_ragged(rows: Sequence[object], name: str) -> None:
 
 def as_features(array: Array) -> Array:
     """The array itself if the core can read it as X, and otherwise a copy in floats."""
-    if type(array) is np.ndarray and (
-        array.dtype in READ_IN_PLACE or array.dtype.name == "bfloat16"
-    ):
-        return array
-    return as_floats(array, "X")
+    return array if is_read_in_place(array) else as_floats(array, "X")
 
 
 def epsilon_of(dtype: np.dtype[Any]) -> float:
     """The relative rounding error of a floating-point type, or 0 for any other type."""
-    if dtype.name == "bfloat16":
+    if is_bfloat16(dtype):
         return 2.0**-7
     return float(np.finfo(dtype).eps) if dtype.kind == "f" else 0.0
 
@@ -118,7 +136,9 @@ def as_floats(array: Array, name: str, column: Names = ()) -> Array:
         return np.where(hidden, np.nan, as_floats(np.asarray(array), name, column))
     if array.dtype in _FLOATS:
         return array
-    kind = "f" if array.dtype.name == "bfloat16" else array.dtype.kind
+    if is_bfloat16(array.dtype):  # the upper half of a float32
+        return (array.view(np.uint16).astype(np.uint32) << 16).view(np.float32)
+    kind = array.dtype.kind
     if kind == "c":
         raise error(
             "type",

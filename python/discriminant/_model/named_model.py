@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from .. import _core
-from .._inputs.numbers import READ_IN_PLACE
+from .._inputs.numbers import is_read_in_place
 from .._inputs.sources import map_rows
 from .._inputs.table import Table
 from .._support.errors import UnavailableError, error, reworded
@@ -56,11 +56,7 @@ class NamedModel:
         """Run `compute`, which is `choose`, `score` or `transform`, on any input that has the
         columns of the fit.
         """
-        if (
-            type(X) is not np.ndarray
-            or X.shape[1:] != self._row_shape
-            or (X.dtype not in READ_IN_PLACE and X.dtype.name != "bfloat16")
-        ):
+        if not is_read_in_place(X) or X.shape[1:] != self._row_shape:
             work = partial(self._apply_to_table, compute, argument)
             return map_rows(work, X, self.schema.features, threads)
         try:
