@@ -53,6 +53,7 @@ macro(add_kernels name)
   target_compile_definitions(
     discriminant_${name} PRIVATE DISCRIMINANT_KERNEL_TABLE=${name}_kernels
                                  DISCRIMINANT_CENTRE_BLOCK=${name}_centre_block
+                                 DISCRIMINANT_BATCHED_KERNELS=${name}_batched_kernels
                                  DISCRIMINANT_KERNEL_NAME="${name}")
   target_compile_options(discriminant_${name} PRIVATE -ffp-contract=fast -fno-math-errno
                                                       -ffunction-sections -fdata-sections ${ARGN})

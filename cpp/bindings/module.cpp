@@ -11,7 +11,7 @@ namespace {
 
 // Python's names for `Culprits::Subject`, `Warning::Cause` and `Diagnosis::Cause`, in the order of
 // those enumerations.
-constexpr std::array subjects = {"row", "column", "class", "option", "fold", "group"};
+constexpr std::array subjects = {"row", "column", "class", "option", "fold", "group", "problem"};
 constexpr std::array warning_causes = {"collinearity",    "singular_covariance",
                                        "ill_conditioned", "small_sample",
                                        "not_converged",   "outliers",

@@ -1,4 +1,4 @@
-// Folds, out-of-fold predictions and their losses, tuning, permutations and leave-one-out.
+// Folds, out-of-fold predictions and their losses, tuning, scans and leave-one-out.
 
 #include <pybind11/functional.h>
 
@@ -105,19 +105,40 @@ struct OwnedSplit {
   py::tuple owners;
 };
 
-py::tuple predict_split(const OwnedSplit& self, const Options& options, std::size_t threads) {
+py::tuple predict_split(const OwnedSplit& self, const Options& options, const Progress& progress,
+                        std::size_t threads) {
   const std::size_t rows = self.split.rows.rows;
   Indices predictions(static_cast<py::ssize_t>(rows));
   Doubles decisions({rows, decision_columns(self.split.classes.count)});
   std::int32_t* predictions_out = predictions.mutable_data();
   double* decisions_out = decisions.mutable_data();
   const FoldModels models = without_gil(threads, [&](const auto& run) {
-    return predict_out_of_fold(self.split, options, predictions_out, decisions_out, run);
+    return predict_out_of_fold(self.split, options, predictions_out, decisions_out, run, progress);
   });
   return py::make_tuple(predictions, decisions,
                         py::make_tuple(models.scaling.temperatures, models.scaling.log_priors,
                                        models.scaling.class_weights, models.scaling.softening),
                         list_of(models.warnings));
+}
+
+using Positions = py::array_t<std::size_t, py::array::c_style | py::array::forcecast>;
+
+py::tuple scan_split(const OwnedSplit& self, const Positions& columns, const Positions& starts,
+                     const Options& options, Scoring scoring, bool generalize, bool patterns,
+                     std::size_t permutations, std::uint64_t seed,
+                     const std::optional<Indices>& groups, const Progress& progress,
+                     std::size_t threads) {
+  const std::size_t rows = self.split.rows.rows;
+  const Problems problems{{columns.data(), columns.data() + columns.size()},
+                          {starts.data(), starts.data() + starts.size()}};
+  ScanOptions chosen{scoring, generalize, patterns, permutations, seed};
+  if (groups) chosen.groups = indices_of(*groups, rows, rows);
+  Scan found = without_gil(threads, [&](const auto& run) {
+    return scan(self.split, problems, options, chosen, run, progress);
+  });
+  return py::make_tuple(array_of(std::move(found.scores)), array_of(std::move(found.accuracies)),
+                        array_of(std::move(found.null)), array_of(std::move(found.p_values)),
+                        array_of(std::move(found.patterns)), list_of(found.warnings));
 }
 
 using TrialFields =
@@ -167,18 +188,7 @@ void bind_split(py::module_& module) {
                return tune(self.split, shared, grid, run, progress);
              }));
            })
-      .def("permutation_test", [](const OwnedSplit& self, const Options& options,
-                                  std::size_t permutations, std::uint64_t seed,
-                                  const std::optional<Indices>& groups, Scoring scoring,
-                                  std::size_t threads) {
-        const std::size_t rows = self.split.rows.rows;
-        const auto blocks = groups ? std::optional(indices_of(*groups, rows, rows)) : std::nullopt;
-        PermutationTest test = without_gil(threads, [&](const auto& run) {
-          return permutation_test(self.split, options, permutations, seed, blocks, scoring, run);
-        });
-        return py::make_tuple(test.score, test.accuracy, test.p_value,
-                              array_of(std::move(test.null)), list_of(test.warnings));
-      });
+      .def("scan", &scan_split);
   module.def("fold_warnings", [](const FoldTotals& totals, std::size_t rows, const Options& options,
                                  std::size_t threads) {
     return list_of(without_gil(
@@ -212,19 +222,20 @@ void bind_tuning(py::module_& module) {
         return grid;
       }))
       .def_property_readonly("scatter", py::overload_cast<const Grid&>(&scatter_for));
-  module.def("tune_in_parts", [](const FoldTotals& totals, std::size_t rows,
-                                 const std::function<std::vector<Losses>(TrialFields)>& pass,
-                                 const Options& shared, const Grid& grid, std::size_t threads) {
-    const auto pass_fields = [&](const std::vector<Trial>& trials) {
-      TrialFields fields;
-      for (const auto& [options, temperature, paired] : trials)
-        fields.emplace_back(options, temperature, paired);
-      return pass(std::move(fields));
-    };
-    return fields_of(without_gil(threads, [&](const auto& run) {
-      return tune(totals, rows, pass_fields, shared, grid, run);
-    }));
-  });
+  module.def("tune_in_parts",
+             [](const FoldTotals& totals, std::size_t rows,
+                const std::function<std::vector<Losses>(TrialFields)>& pass, const Options& shared,
+                const Grid& grid, const Progress& progress, std::size_t threads) {
+               const auto pass_fields = [&](const std::vector<Trial>& trials) {
+                 TrialFields fields;
+                 for (const auto& [options, temperature, paired] : trials)
+                   fields.emplace_back(options, temperature, paired);
+                 return pass(std::move(fields));
+               };
+               return fields_of(without_gil(threads, [&](const auto& run) {
+                 return tune(totals, rows, pass_fields, shared, grid, run, progress);
+               }));
+             });
 }
 
 /// Python's `OutOfFold`: predictions, decisions, true classes, weights, folds, the class that a

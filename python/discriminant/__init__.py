@@ -20,6 +20,7 @@ from ._analysis.report.summary import Summary, summary
 from ._analysis.tuning import DiscriminantCV
 from ._analysis.validation.cross_validation import Validation, cross_validate
 from ._analysis.validation.permutation import permutation_test
+from ._analysis.validation.scan import Scan, scan
 from ._estimators.models import LDA, QDA, FisherDiscriminant, NaiveLDA, NaiveQDA, load
 from ._estimators.statistics import ClassStatistics
 from ._metrics.confusion import Confusion, confusion
@@ -47,6 +48,7 @@ __all__ = [
     "NaiveLDA",
     "NaiveQDA",
     "Reject",
+    "Scan",
     "SingularCovarianceError",
     "SingularCovarianceWarning",
     "SmallSampleWarning",
@@ -65,6 +67,7 @@ __all__ = [
     "register_onnx_converters",
     "roc",
     "roc_auc",
+    "scan",
     "show_config",
     "summary",
 ]

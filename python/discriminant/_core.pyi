@@ -20,6 +20,7 @@ _OutOfFold: TypeAlias = tuple[
 ]
 #: The best model's options and loss, a row of figures for each cell, and the warnings.
 _Tuning: TypeAlias = tuple[Options, float, Floats, _Warnings]
+_Progress: TypeAlias = Callable[[int, int], object] | None
 _Trials: TypeAlias = list[tuple[Options, float | None, Criterion | None]]
 #: The difference, z, the p-value and the variance.
 _AucTest: TypeAlias = tuple[float, float, float, float, float]
@@ -261,27 +262,32 @@ class FoldSplit:
     ) -> None: ...
     def statistics(self, scatter: Scatter, threads: int, /) -> dict[int, Statistics]: ...
     def predict(
-        self, options: Options, threads: int, /
+        self, options: Options, progress: _Progress, threads: int, /
     ) -> tuple[Array, Floats, _Scaling, _Warnings]: ...
     def losses(self, trials: _Trials, total_weight: float, threads: int, /) -> list[Losses]: ...
     def tune(
         self,
         shared: Options,
         grid: Grid,
-        progress: Callable[[int, int], object] | None,
+        progress: _Progress,
         threads: int,
         /,
     ) -> _Tuning: ...
-    def permutation_test(
+    def scan(
         self,
+        columns: Array,
+        starts: Array,
         options: Options,
+        scoring: Scoring,
+        generalize: bool,
+        patterns: bool,
         permutations: int,
         seed: int,
         groups: Array | None,
-        scoring: Scoring,
+        progress: _Progress,
         threads: int,
         /,
-    ) -> tuple[float, float, float, Floats, _Warnings]: ...
+    ) -> tuple[Floats, Floats, Floats, Floats, Floats, _Warnings]: ...
 
 def fold_warnings(
     fold_totals: Sequence[Statistics], rows: int, options: Options, threads: int, /
@@ -309,6 +315,7 @@ def tune_in_parts(
     losses: Callable[[_Trials], list[Losses]],
     shared: Options,
     grid: Grid,
+    progress: _Progress,
     threads: int,
     /,
 ) -> _Tuning: ...

@@ -11,7 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ._inputs.numbers import as_floats
 from ._inputs.sources import in_memory
+from ._inputs.table import Table
 from ._support.errors import SingularCovarianceWarning
 
 __all__ = ["Comparison", "Gaussians", "compare", "fisher", "fit", "log_posterior", "roc", "roc_auc"]
@@ -364,12 +366,13 @@ def compare(
     # There the priors and costs are in the order of the sorted labels.
     in_order = model._model().core.options.fields
     options |= {name: in_order[name] for name in ("priors", "costs") if in_order[name]}
-    weights = _weights(sample_weight, np.shape(X)[0]) * ~getattr(model, "outliers_", np.False_)
+    rows = as_floats(Table(X).convert()[0], "X").astype(float)
+    weights = _weights(sample_weight, len(rows)) * ~getattr(model, "outliers_", np.False_)
     if options["half_life"] is not None:
         by_class = options["forgetting"] == "class"
         ages = _ages(np.asarray(y).ravel(), weights, options["half_life"], by_class)
         weights *= 2.0 ** (-ages / options["half_life"])
-    rows, labels = np.asarray(X, float)[weights > 0], np.asarray(y).ravel()[weights > 0]
+    rows, labels = rows[weights > 0], np.asarray(y).ravel()[weights > 0]
     weights = weights[weights > 0]
     if np.isnan(rows).any():
         raise ValueError("compare needs complete rows, even with missing='marginalize'")

@@ -8,9 +8,11 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import discriminant as da
+from discriminant._cli import main
 from support import GAUSSIANS, close, clouds, same
 
 INTEGERS = [f"{sign}int{bits}" for bits in (8, 16, 32, 64) for sign in ("", "u")]
@@ -173,11 +175,55 @@ def test_a_column_of_vectors_is_a_table(column):
     close(da.LDA().fit(column(X), y).predict_proba(column(X)), da.LDA().fit(X, y).predict_proba(X))
 
 
-@pytest.mark.parametrize("cell", [None, [1.0]])
+@pytest.mark.parametrize(
+    ("cell", "fault"), [(None, "NaN.* row 2"), ([1.0], "row 2 of X has 1 value")]
+)
 @pytest.mark.parametrize("hold", [pd.Series, pa.array])
-def test_a_missing_or_short_vector_is_named(cell, hold):
-    with pytest.raises(ValueError, match="row 2 of X has 1 value"):
+def test_a_missing_or_short_vector_is_named(cell, fault, hold):
+    with pytest.raises(ValueError, match=fault):
         da.LDA().fit(hold([[1.0, 2], [2, 1], cell, [3, 3]]), [0, 0, 1, 1])
+
+
+def permuted_tensors(X):
+    """Tensors of 2 by 3 by 4, which are stored as 4 by 2 by 3."""
+    kind = pa.fixed_shape_tensor(pa.float32(), [4, 2, 3], permutation=[1, 2, 0])
+    values = X.reshape(-1, 2, 3, 4).transpose(0, 3, 1, 2).reshape(len(X), -1)
+    return pa.ExtensionArray.from_storage(kind, lists(values))
+
+
+def test_a_permuted_tensor_is_read_in_its_logical_order(tmp_path):
+    X, y = stored([30, 30], 24, "float32")
+    same(da.LDA().fit(permuted_tensors(X), y).means_, da.LDA().fit(X, y).means_)
+    pq.write_table(pa.table({"e": permuted_tensors(X), "y": y}), tmp_path / "rows.parquet")
+    main(["fit", str(tmp_path / "rows.parquet"), "--label", "y", "-o", str(tmp_path / "m.dsc")])
+    close(da.load(tmp_path / "m.dsc").means_, da.LDA().fit(X, y).means_)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "mean", "deviation"), [("float16", 1013, 1), (ml_dtypes.bfloat16, 100, 0.7)]
+)
+@pytest.mark.parametrize(
+    "hold", [np.asarray, lambda X: pd.DataFrame({"a": X[:, 0], "b": X[:, 1] > 0})]
+)
+def test_a_sixteen_bit_column_that_varies_by_a_few_steps_is_kept(dtype, mean, deviation, hold):
+    rng, y = np.random.default_rng(0), np.arange(3000) % 2
+    X = np.c_[mean + deviation * rng.normal(1.8 * y), rng.normal(size=3000)].astype(dtype)
+    assert da.LDA().fit(hold(X), y).score(hold(X), y) > 0.78
+
+
+def test_bfloat16_from_dlpack_serves_wherever_numbers_do():
+    X, y = stored([30, 30], 4, ml_dtypes.bfloat16)
+    plain, hold = X.astype(float), Bfloat16DLPack
+    assert da.roc_auc(hold(y.astype(X.dtype)), hold(X[:, 0])) == da.roc_auc(y, plain[:, 0])
+    same(da.Stepwise().fit_transform(hold(X), y), da.Stepwise().fit_transform(plain, y))
+    assert da.reference.compare(da.LDA(), hold(X), y).max_posterior_error < 1e-9
+
+
+def test_a_column_of_vectors_keeps_its_index_and_gives_single_rows():
+    X, y = stored([30, 30], 4, "float32")
+    model, column = da.LDA().fit(X, y), pd.Series(list(X), np.arange(60) + 500)
+    assert model.set_output(transform="pandas").transform(column).index.equals(column.index)
+    same(model.predict_proba_one(lists(X)[7]), model.predict_proba_one(X[7]))
 
 
 def test_a_frame_with_vectors_gets_advice_that_works():

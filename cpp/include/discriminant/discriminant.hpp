@@ -22,6 +22,7 @@
 #include "discriminant/projection.hpp"
 #include "discriminant/report.hpp"
 #include "discriminant/roc.hpp"
+#include "discriminant/scan.hpp"
 #include "discriminant/solve.hpp"
 #include "discriminant/statistics.hpp"
 #include "discriminant/table.hpp"

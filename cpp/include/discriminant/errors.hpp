@@ -18,10 +18,10 @@ inline namespace DISCRIMINANT_ABI {
 /// names. A message holds no text from the caller. It says "row 3", "column 3" or "class 3", and a
 /// front end may replace those words with the user's own names.
 struct Culprits {
-  enum class Subject { row, column, class_index, option, fold, group };
+  enum class Subject { row, column, class_index, option, fold, group, problem };
   struct Mention {
     Subject subject;
-    /// The index of the row, column, class, fold or group, from 0. Unused for an option.
+    /// The index of the row, column, class, fold, group or problem, from 0. Unused for an option.
     std::size_t index;
     /// The range of the message's characters that names it.
     std::size_t offset;

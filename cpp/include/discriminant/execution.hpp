@@ -19,6 +19,10 @@ struct Execution {
   std::function<bool()> interrupted;
 };
 
+/// Told how many of a long call's steps are done: at the start, about ten times a second, and at
+/// the end. It runs on the calling thread, and an exception from it ends the call.
+using Progress = std::function<void(std::size_t done, std::size_t total)>;
+
 /// The CPUs that this process may run on, capped by its cgroup's quota and by `OMP_NUM_THREADS`.
 std::size_t default_threads();
 

@@ -68,7 +68,7 @@ struct FoldModels {
 /// Writes `Validation::predictions` and `Validation::decisions`.
 FoldModels predict_out_of_fold(const FoldSplit& split, const Options& options,
                                std::int32_t* predictions, double* decisions,
-                               const Execution& execution = {});
+                               const Execution& execution = {}, const Progress& progress = {});
 
 /// The warnings of `predict_out_of_fold` for data in parts. `rows` counts those of positive weight.
 std::vector<Warning> fold_warnings(const std::vector<const Statistics*>& fold_totals,
@@ -165,7 +165,7 @@ using LossPass = std::function<std::vector<Losses>(const std::vector<Trial>&)>;
 /// `tune` for data in parts. `rows` counts those of positive weight.
 Tuning tune(const std::vector<const Statistics*>& fold_totals, std::size_t rows,
             const LossPass& pass, const Options& shared = {}, const Grid& grid = {},
-            const Execution& execution = {});
+            const Execution& execution = {}, const Progress& progress = {});
 
 }  // namespace DISCRIMINANT_ABI
 }  // namespace discriminant

@@ -1,12 +1,11 @@
 #pragma once
 
-// Cross-validation, tuning and permutation tests. Each fold's result equals that of calling `fit`
+// Cross-validation and tuning. Each fold's result equals that of calling `fit`
 // on the other folds. Unless the fit is robust or uses EM, the folds' statistics are accumulated
 // once and merged for each training set. docs/mathematics.md defines the measures.
 
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <optional>
 #include <vector>
 
@@ -94,8 +93,6 @@ struct Tuning {
   std::vector<Warning> warnings;
 };
 
-using Progress = std::function<void(std::size_t done, std::size_t total)>;
-
 /// Grid search: finds the grid point with the least cross-validated loss. A tie goes to more
 /// pooling, and then to more shrinkage. `shared` gives the options that the grid does not set, such
 /// as priors, costs and `robust`.
@@ -105,36 +102,6 @@ using Progress = std::function<void(std::size_t done, std::size_t total)>;
 /// quadratic points are skipped unless their neighbours show promise.
 Tuning tune(const FoldSplit& split, const Options& shared = {}, const Grid& grid = {},
             const Execution& execution = {}, const Progress& progress = {});
-
-inline constexpr std::size_t max_permutations = 10'000'000;
-
-enum class Scoring {
-  /// The mean recall of the classes. Unless the options have priors, uniform ones are used.
-  balanced_accuracy,
-  accuracy,
-  /// The area under the ROC curve of the pooled out-of-fold decision values of two classes.
-  roc_auc,
-};
-
-struct PermutationTest {
-  double score = 0;
-  /// Of the same predictions.
-  double accuracy = 0;
-  double p_value = 0;
-  /// The null distribution: the score under each permutation of the labels.
-  std::vector<double> null;
-  std::vector<Warning> warnings;
-};
-
-/// Tests the cross-validated score against those of shuffled labels. Labels move within each group
-/// or else each fold, but if every group has one class, whole groups swap theirs. Folds that were
-/// cut from the labels are cut again where that matters. The rows must have no weights. A seed
-/// gives the same result for any thread count.
-PermutationTest permutation_test(const FoldSplit& split, const Options& options,
-                                 std::size_t permutations, std::uint64_t seed,
-                                 std::optional<RowIndices> groups = std::nullopt,
-                                 Scoring scoring = Scoring::balanced_accuracy,
-                                 const Execution& execution = {});
 
 }  // namespace DISCRIMINANT_ABI
 }  // namespace discriminant

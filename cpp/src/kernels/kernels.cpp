@@ -3,6 +3,7 @@
 #include "kernels/kernels.hpp"
 
 #include "kernels/accumulate.hpp"
+#include "kernels/batched_lda.hpp"
 #include "kernels/decide.hpp"
 #include "kernels/evaluate_row.hpp"
 #include "kernels/evaluate_tile.hpp"
@@ -35,5 +36,11 @@ constexpr Kernels DISCRIMINANT_KERNEL_TABLE = {
     score_incomplete_linear,
 };
 constexpr CentreBlock DISCRIMINANT_CENTRE_BLOCK = centre_block;
+constexpr BatchedKernels DISCRIMINANT_BATCHED_KERNELS = {
+    lanes,         batch_workspace_entries,
+    gather_batch,  sum_batch_classes,
+    estimate_fold, solve_fold,
+    score_batch,   batch_pattern,
+};
 
 }  // namespace discriminant::detail

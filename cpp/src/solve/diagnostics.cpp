@@ -118,18 +118,18 @@ Message condition_note(const SolveDiagnostics& diagnostics) {
 
 double to_tenths(double value) { return std::round(10 * value) / 10; }
 
+/// The fewest degrees of freedom of any of the model's covariances.
+double fewest_of(const SampleSize& sample, const Options& options) {
+  return is_quadratic(options.kind) ? sample.smallest_class - 1 : sample.degrees_of_freedom();
+}
+
 /// The warning for a textbook covariance that is nonsingular, but estimated from too few rows.
 std::optional<Message> small_sample_note(const SolveDiagnostics& diagnostics,
                                          const Moments& moments, const Options& options) {
-  constexpr std::size_t min_features = 10;
   const Structure structure = Structure::of(options.kind);
-  const std::size_t kept = structure.coupled(moments.features - diagnostics.dropped.size());
-  if (kept < min_features || is_regularized(options) || adapts_to_rows(options))
-    return std::nullopt;
+  const std::size_t kept = moments.features - diagnostics.dropped.size();
   const SampleSize sample(moments, options);
-  const double degrees_of_freedom =
-      structure.per_class ? sample.smallest_class - 1 : sample.degrees_of_freedom();
-  if (degrees_of_freedom >= 2 * static_cast<double>(kept)) return std::nullopt;
+  if (!is_too_small_for_textbook(sample, options, kept)) return std::nullopt;
   std::size_t smallest = 0;
   while (moments.rows(smallest) > sample.smallest_class) ++smallest;
   return format(
@@ -140,7 +140,7 @@ std::optional<Message> small_sample_note(const SolveDiagnostics& diagnostics,
       to_tenths(structure.per_class ? sample.smallest_class : sample.rows),
       structure.per_class ? format("{}", class_named(smallest))
                           : format("{} classes", moments.classes),
-      to_tenths(degrees_of_freedom), kept,
+      to_tenths(fewest_of(sample, options)), kept,
       options.shrinkage ? format("`shrinkage`") : format("`on_singular`"),
       options.half_life ? format("lengthen `half_life`") : format("add rows"));
 }
@@ -151,6 +151,13 @@ std::vector<Warning> condition_warnings(const SolveDiagnostics& diagnostics) {
 }
 
 }  // namespace
+
+bool is_too_small_for_textbook(const SampleSize& sample, const Options& options,
+                               std::size_t columns) {
+  constexpr std::size_t min_features = 10;
+  return columns >= min_features && !is_diagonal(options.kind) && !is_regularized(options) &&
+         !adapts_to_rows(options) && fewest_of(sample, options) < 2 * static_cast<double>(columns);
+}
 
 Conditioning conditioning_of(const Gaussians& gaussians, const std::vector<double>& input_epsilons,
                              TaskRunner& runner) {

@@ -9,6 +9,7 @@
 
 #include "discriminant/solve.hpp"
 #include "gaussian/gaussians.hpp"
+#include "solve/estimate.hpp"
 #include "statistics/moments.hpp"
 #include "support/message.hpp"
 
@@ -46,6 +47,10 @@ inline bool warns_of(const std::vector<Warning>& warnings, Warning::Cause cause)
 inline bool was_singular(const std::vector<Warning>& warnings) {
   return warns_of(warnings, Warning::Cause::singular_covariance);
 }
+
+/// Whether a fit of this many columns warns that its textbook covariance has too few rows.
+bool is_too_small_for_textbook(const SampleSize& sample, const Options& options,
+                               std::size_t columns);
 
 /// A check of factored distributions that did not come from `solve`: the first covariance that is
 /// singular to within rounding, if any, and otherwise the warning for an ill-conditioned one.

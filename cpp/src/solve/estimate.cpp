@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <optional>
 
 #include "gaussian/rank.hpp"
@@ -98,16 +99,17 @@ Covariance class_covariance(const Moments& moments, std::size_t k, const Covaria
   return own;
 }
 
-SampleSize::SampleSize(const Moments& moments, const Options& options,
-                       std::optional<std::size_t> left_out) {
-  const double total_weight = moments.total_weight() - (left_out ? 1 : 0);
-  const std::size_t seen = moments.seen_classes();
+SampleSize::SampleSize(const std::vector<double>& weights, const std::vector<double>& kish_sizes,
+                       const Options& options, std::optional<std::size_t> left_out) {
+  const double total_weight =
+      std::accumulate(weights.begin(), weights.end(), 0.0) - (left_out ? 1 : 0);
+  const std::size_t seen = weights.size() - size(std::count(weights.begin(), weights.end(), 0.0));
   classes = static_cast<double>(seen);
-  for (std::size_t k = 0; k < moments.classes; ++k) {
-    if (moments.weights[k] == 0) continue;
+  for (std::size_t k = 0; k < weights.size(); ++k) {
+    if (weights[k] == 0) continue;
     const double lost = left_out == k ? 1 : 0;
-    const double weight = moments.weights[k] - lost;
-    const double own_rows = moments.rows(k) - lost;
+    const double weight = weights[k] - lost;
+    const double own_rows = std::max(weights[k], kish_sizes[k]) - lost;
     rows += own_rows;
     smallest_class = std::min(smallest_class, own_rows);
     mean_reciprocal += 1 / (own_rows * classes);

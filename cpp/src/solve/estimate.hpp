@@ -58,7 +58,10 @@ inline CovarianceWeights covariance_weights(const Options& options, double class
 struct SampleSize {
   /// With `left_out`, the sizes after that class has lost one row of weight 1.
   SampleSize(const Moments& moments, const Options& options,
-             std::optional<std::size_t> left_out = std::nullopt);
+             std::optional<std::size_t> left_out = std::nullopt)
+      : SampleSize(moments.weights, moments.kish_sizes, options, left_out) {}
+  SampleSize(const std::vector<double>& weights, const std::vector<double>& kish_sizes,
+             const Options& options, std::optional<std::size_t> left_out = std::nullopt);
 
   /// Those of the pooled covariance.
   [[nodiscard]] double degrees_of_freedom() const { return rows - classes; }

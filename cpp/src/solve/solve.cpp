@@ -378,11 +378,12 @@ Solution solve_seen(const Statistics& statistics, const std::vector<std::size_t>
   try {
     fitted = solver.run();
   } catch (const Diagnosis& error) {
-    fail(error.cause(), Message::of(error).renumbered(number));
+    fail(error.cause(), Message::of(error).renumbered(Subject::class_index, number));
   }
   std::vector<Warning> warnings = solver.warnings();
   for (Warning& warning : warnings) {
-    warning = warning_of(warning.cause, Message::of(warning).renumbered(number));
+    warning =
+        warning_of(warning.cause, Message::of(warning).renumbered(Subject::class_index, number));
   }
 
   std::vector<std::size_t> sources(statistics.classes());

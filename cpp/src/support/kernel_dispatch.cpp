@@ -85,6 +85,16 @@ CentreBlock centring_kernel() {
   return baseline_centre_block;
 }
 
+const BatchedKernels& batched_kernels() {
+#ifdef DISCRIMINANT_X86_KERNELS
+  if (&kernels() == &avx2_kernels) return avx2_batched_kernels;
+#endif
+#ifdef DISCRIMINANT_AVX512_KERNELS
+  if (&kernels() == &avx512_kernels) return avx512_batched_kernels;
+#endif
+  return baseline_batched_kernels;
+}
+
 Product band_of(Product product, std::size_t top, std::size_t rows) {
   const std::size_t first_column = product.upper ? top : 0;
   product.left += top;

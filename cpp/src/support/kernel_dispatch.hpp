@@ -3,6 +3,7 @@
 // Dispatches work to the kernels: chooses those for this CPU, and splits large matrix products over
 // threads.
 
+#include "kernels/batched.hpp"
 #include "kernels/kernels.hpp"
 #include "support/parallel.hpp"
 
@@ -12,6 +13,8 @@ namespace discriminant::detail {
 const Kernels& kernels();
 /// That instruction set's `CentreBlock`.
 CentreBlock centring_kernel();
+/// Its kernels for batches of problems.
+const BatchedKernels& batched_kernels();
 
 /// The part of a matrix product that computes at most `rows` rows of the result, starting at row
 /// `top`, which must be a multiple of `panel`.

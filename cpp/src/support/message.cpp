@@ -31,14 +31,14 @@ Message& Message::operator+=(const Message& more) {
   return *this;
 }
 
-Message Message::renumbered(const std::function<std::size_t(std::size_t)>& number) const {
+Message Message::renumbered(Subject changed,
+                            const std::function<std::size_t(std::size_t)>& number) const {
   Message result;
   std::size_t done = 0;
   for (const auto& [subject, index, offset, length] : culprits.mentions) {
     result.text += text.substr(done, offset - done);
-    result += subject == Subject::class_index
-                  ? class_named(number(index)).to_message()
-                  : mention(subject, index, text.substr(offset, length));
+    result += subject == changed ? Argument(subject, number(index)).to_message()
+                                 : mention(subject, index, text.substr(offset, length));
     done = offset + length;
   }
   result.text += text.substr(done);
@@ -65,7 +65,7 @@ Message Argument::to_message() const {
     case Type::mention:
       break;
   }
-  constexpr std::array nouns = {"row ", "column ", "class ", "", "fold ", "group "};
+  constexpr std::array nouns = {"row ", "column ", "class ", "", "fold ", "group ", "problem "};
   return mention(subject_, static_cast<std::size_t>(count_),
                  nouns.at(static_cast<std::size_t>(subject_)) + std::to_string(count_));
 }

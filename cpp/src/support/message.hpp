@@ -30,8 +30,9 @@ struct Message {
 
   Message& operator+=(const Message& more);
 
-  /// The same message, with each class index k replaced by `number(k)`.
-  [[nodiscard]] Message renumbered(const std::function<std::size_t(std::size_t)>& number) const;
+  /// The same message, with each index i of that subject replaced by `number(i)`.
+  [[nodiscard]] Message renumbered(Subject changed,
+                                   const std::function<std::size_t(std::size_t)>& number) const;
 };
 
 /// The value for one {}. It borrows its text, so a check that passes allocates nothing.

@@ -27,8 +27,10 @@ void check_finite_row(const Table& table, std::size_t row, bool allow_nan) {
 }
 
 double epsilon_of(const Table& table) {
-  if (table.precision == Precision::bfloat16) return 0x1p-7;
-  if (table.precision == Precision::float16) return 0x1p-10;
+  // Values are stored in 16 bits but computed in more, so they were rounded only once. Their
+  // machine epsilon would put the noise level at several steps, and hide real variation.
+  if (table.precision == Precision::bfloat16) return 0x1p-7 / 4;
+  if (table.precision == Precision::float16) return 0x1p-10 / 4;
   return table.precision == Precision::float32 ? 0x1p-23 : 0x1p-52;
 }
 
@@ -39,6 +41,25 @@ double widened_value(const char* address, Precision precision) noexcept {
   float narrow = 0;
   std::memcpy(&narrow, &value, sizeof narrow);
   return narrow;
+}
+
+void read_columns(const Table& table, std::size_t row, const std::size_t* columns,
+                  std::size_t count, std::vector<char>& cells, double* out) {
+  const auto* values = static_cast<const char*>(slice(table, row, 1).data);
+  const auto collect = [&, stride = table.column_stride](auto cell, void* to) {
+    for (std::size_t j = 0; j < count; ++j) {
+      std::memcpy(static_cast<char*>(to) + (j * sizeof cell),
+                  values + (static_cast<std::ptrdiff_t>(columns[j]) * stride), sizeof cell);
+    }
+  };
+  if (table.precision == Precision::float64) return collect(0.0, out);
+  const std::size_t bytes = cell_size(table);
+  cells.resize(count * bytes);
+  if (bytes == 1) collect(std::uint8_t{}, cells.data());
+  if (bytes == 2) collect(std::uint16_t{}, cells.data());
+  if (bytes == 4) collect(std::uint32_t{}, cells.data());
+  if (bytes == 8) collect(std::uint64_t{}, cells.data());
+  read_row({cells.data(), 1, count, 0, value_bytes(table), table.precision}, 0, out);
 }
 
 bool has_nan(const Table& table) {

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <cstring>
 #include <optional>
+#include <vector>
 
 #include "discriminant/errors.hpp"
 #include "discriminant/table.hpp"
@@ -65,6 +66,10 @@ inline double value_at(const Table& table, std::size_t row, std::size_t j = 0) {
   std::memcpy(&value, address, sizeof value);
   return value;
 }
+
+/// Writes the listed columns of one row as doubles. `cells` is scratch space.
+void read_columns(const Table& table, std::size_t row, const std::size_t* columns,
+                  std::size_t count, std::vector<char>& cells, double* out);
 
 inline double weight_of(const std::optional<Table>& weights, std::size_t row) {
   return weights ? value_at(*weights, row) : 1;

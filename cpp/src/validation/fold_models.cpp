@@ -202,6 +202,7 @@ class FoldFitter {
       for (const Warning& warning : solution.warnings) keep_if_first(found, fold, warning);
     }
     visit_(fold, candidate, solution, execution);
+    if (refits_.meter != nullptr) refits_.meter->add(1);
   }
 
   static void keep_if_first(FoldDiagnostics& found, std::size_t fold, const Warning& warning) {
@@ -256,12 +257,13 @@ ClassTotals::ClassTotals(const FoldSplit& split)
   if (!(total > 0 && std::isfinite(total))) shares.clear();
 }
 
-Refits::Refits(const FoldSplit& split, std::vector<Options> options)
+Refits::Refits(const FoldSplit& split, std::vector<Options> options, ProgressMeter* progress)
     : totals(split),
       classes(split.classes),
       candidates(std::move(options)),
       fold_totals(split.fold_totals),
-      scatter(fold_totals.empty() ? scatter_for_all(candidates) : fold_totals[0]->scatter()) {
+      scatter(fold_totals.empty() ? scatter_for_all(candidates) : fold_totals[0]->scatter()),
+      meter(progress) {
   require(fold_totals.empty() || fold_totals.size() == split.folds.count, Cause::shape,
           "fold_totals must hold the statistics of every fold, or of none");
   bool robust = false;

@@ -10,6 +10,7 @@
 
 #include "discriminant/out_of_fold.hpp"
 #include "discriminant/solve.hpp"
+#include "support/progress.hpp"
 #include "validation/rows_by_fold.hpp"
 
 namespace discriminant::detail {
@@ -31,7 +32,7 @@ struct ClassTotals {
 struct Refits {
   /// Every fold's model gets the priors of all the rows, unless the options have their own. Priors
   /// from the training rows would count against whichever class the fold holds most of.
-  Refits(const FoldSplit& split, std::vector<Options> options);
+  Refits(const FoldSplit& split, std::vector<Options> options, ProgressMeter* progress = nullptr);
 
   [[nodiscard]] FoldScaling scaling(std::size_t candidate, std::vector<double> temperatures) const;
 
@@ -48,6 +49,8 @@ struct Refits {
   /// For leave-one-out: fold i is the single row `(*left_out)[i]`. One more fold holds all the
   /// other rows, and is only trained on.
   const std::vector<std::size_t>* left_out = nullptr;
+  /// If set, each model that has been visited counts as a step.
+  ProgressMeter* meter;
 };
 
 /// What one candidate's fits over all the folds showed.

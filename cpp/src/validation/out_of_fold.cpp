@@ -137,12 +137,15 @@ void check_validation(const Options& options) {
 
 FoldModels predict_out_of_fold(const FoldSplit& split, const Options& options,
                                std::int32_t* predictions, double* decisions,
-                               const Execution& execution) {
+                               const Execution& execution, const Progress& progress) {
   check_validation(options);
   check_options(options, split.classes.count);
   const RowsByFold rows(split);
-  const Refits refits(split, {options});
-  const FoldDiagnostics found = score_folds(rows, refits, predictions, decisions, execution)[0];
+  ProgressMeter meter(execution, progress, split.folds.count);
+  const Refits refits(split, {options}, &meter);
+  const FoldDiagnostics found =
+      score_folds(rows, refits, predictions, decisions, meter.execution())[0];
+  meter.finish();
   return {refits.scaling(0, found.temperatures),
           validation_warnings(found, options, WeightTotals::of(split))};
 }

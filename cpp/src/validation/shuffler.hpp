@@ -33,10 +33,8 @@ class Shuffler {
   /// Whether the units are runs of one label, and how many there are.
   [[nodiscard]] bool swaps_runs() const { return !runs_.indices.empty(); }
   [[nodiscard]] std::size_t runs() const { return runs_.count; }
-  /// Whether every draw keeps the folds, and each fold's number of rows of each class.
-  [[nodiscard]] bool keeps_counts() const {
-    return !swaps_groups_ && !swaps_runs() && !cuts_again_;
-  }
+  /// Whether each draw has folds of its own.
+  [[nodiscard]] bool cuts_again() const { return cuts_again_; }
 
   void shuffle(std::uint64_t number, Draw& draw) const;
 

@@ -29,12 +29,12 @@ using Evaluate = std::function<std::vector<Losses>(const std::vector<TrialIndex>
 class CandidateScores {
  public:
   CandidateScores(const FoldSplit& split, const RowsByFold& rows, std::vector<Options> candidates,
-                  const Execution& execution)
+                  const Execution& execution, ProgressMeter* meter = nullptr)
       : split_(split),
         execution_(execution),
         predictions_(new std::int32_t[candidates.size() * split.rows.rows]),
         decisions_(new double[candidates.size() * decision_count()]),
-        refits_(split, std::move(candidates)),
+        refits_(split, std::move(candidates), meter),
         diagnostics_(score_folds(rows, refits_, predictions_.get(), decisions_.get(), execution)) {}
 
   /// How many candidates to score at once, so that their results take at most 64 MB.
@@ -412,7 +412,7 @@ Tuning tune(const FoldSplit& split, const Options& shared, const Grid& grid,
   GridSearch search(shared, grid, split, totals.rows);
   std::vector<FoldDiagnostics> diagnostics(search.size());
   const std::size_t batch = CandidateScores::batch_size(split);
-  std::size_t done = 0;
+  ProgressMeter meter(execution, progress, search.size() * split.folds.count);
   const auto calibrate = [&](const std::vector<std::size_t>& all) {
     for (std::size_t first = 0; first < all.size(); first += batch) {
       const std::vector<std::size_t> chosen(
@@ -420,36 +420,41 @@ Tuning tune(const FoldSplit& split, const Options& shared, const Grid& grid,
       std::vector<Options> candidates;
       candidates.reserve(chosen.size());
       for (const std::size_t i : chosen) candidates.push_back(search.candidate(i));
-      const CandidateScores scores(split, rows, std::move(candidates), execution);
+      const CandidateScores scores(split, rows, std::move(candidates), meter.execution(), &meter);
       search.calibrate(chosen,
                        [&](const auto& trials) { return scores.losses(trials, totals.weight); });
       for (std::size_t i = 0; i < chosen.size(); ++i)
         diagnostics[chosen[i]] = scores.diagnostics()[i];
-      done += chosen.size();
-      if (progress) progress(done, search.size());
+      meter.report();
     }
   };
   const std::optional<std::size_t> best = search.run(calibrate, [&](const auto& trials) {
-    return losses_of(split, trials, totals.weight, execution);
+    return losses_of(split, trials, totals.weight, meter.execution());
   });
-  if (progress && done < search.size()) progress(search.size(), search.size());
+  meter.finish();
   return search.result(best, best ? diagnostics[*best] : FoldDiagnostics());
 }
 
 Tuning tune(const std::vector<const Statistics*>& fold_totals, std::size_t rows,
             const LossPass& pass, const Options& shared, const Grid& grid,
-            const Execution& execution) {
+            const Execution& execution, const Progress& progress) {
   GridSearch search(shared, grid, split_without_rows(fold_totals), rows);
+  ProgressMeter meter(execution, progress, search.size());
   const auto calibrate = [&](const std::vector<std::size_t>& chosen) {
+    std::size_t unfinished = chosen.size();
     search.calibrate(chosen, [&](const std::vector<TrialIndex>& indices) {
+      meter.add(std::exchange(unfinished, indices.size()) - indices.size());
+      meter.report();
       std::vector<Trial> trials;
       trials.reserve(indices.size());
       for (const auto& [i, temperature] : indices)
         trials.push_back({search.candidate(chosen[i]), temperature});
       return pass(trials);
     });
+    meter.add(unfinished);
   };
   const std::optional<std::size_t> best = search.run(calibrate, pass);
+  meter.finish();
   return search.result(best, best ? diagnose_folds(fold_totals, search.candidate(*best), execution)
                                   : FoldDiagnostics());
 }

@@ -12,6 +12,7 @@ from .._metrics.plots import plot_grid
 from .._metrics.roc import ROC
 from .._model.rejection import Reject
 from .._support.errors import error, not_fitted, warn
+from .._support.progress import Progress, progress_callback
 from .._support.types import Array, Data, Floats, Label
 from .validation.fold_split import FoldSplit
 from .validation.grid_search import grid_of, search
@@ -53,6 +54,8 @@ class DiscriminantCV(Classifier):
     n_threads : int or None, optional
         Each as for `QDA`, in the search and in the final fit. Costs and rejection change the
         predictions, and so of the criteria only 'error'.
+    progress : bool or callable, default False
+        As for `permutation_test`.
 
     Attributes
     ----------
@@ -94,6 +97,7 @@ class DiscriminantCV(Classifier):
     reject: Reject | None = None
     missing: Literal["raise", "marginalize"] = "raise"
     robust: bool = False
+    progress: bool | Progress = False
 
     def __init__(
         self,
@@ -109,11 +113,13 @@ class DiscriminantCV(Classifier):
         missing: Literal["raise", "marginalize"] = "raise",
         robust: bool = False,
         n_threads: int | None = None,
+        progress: bool | Progress = False,
     ) -> None:
         self.poolings, self.shrinkages = poolings, shrinkages
         self.criterion, self.calibrate, self.cv = criterion, calibrate, cv
         self.priors, self.costs, self.reject = priors, costs, reject
         self.missing, self.robust, self.n_threads = missing, robust, n_threads
+        self.progress = progress
 
     def fit(self, X: Data, y: Data, *, groups: Data = None, sample_weight: Data = None) -> Self:
         """Search the grid, and fit its best cell. If this raises, the previous model stays.
@@ -127,10 +133,13 @@ class DiscriminantCV(Classifier):
             Each as for `cross_validate`.
         """
         grid = grid_of(self.poolings, self.shrinkages, self.criterion, self.calibrate)
+        progress = progress_callback(self.progress, type(self).__name__)
         shared = {name: getattr(self, name) for name in _SHARED}
         settings = (LDA if grid.scatter == Scatter.pooled else QDA)(**shared)._settings()
         split = FoldSplit(X, y, sample_weight, self.cv, groups, settings)
-        best, loss, results, warnings = search(split, split.matched(settings).options, grid)
+        best, loss, results, warnings = search(
+            split, split.matched(settings).options, grid, progress
+        )
         warn(*warnings)
         linear, fields = best.kind == Kind.lda, best.fields
         params = {name: fields[name] for name in ("shrinkage", "temperature")}

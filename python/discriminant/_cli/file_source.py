@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from .internals import Array, Part, RowSource, Table, shown, shown_list
+from .internals import Array, Part, RowSource, Table, epsilon_of, shown, shown_list
 from .messages import CommandError
 from .reading import columns, label_checks, labels, value_checks
 from .reading.batches import Batch, Rows, with_file_rows
@@ -38,7 +38,9 @@ class _BatchTable(Table):
         kinds = [selection.precisions for selection in selections]
         exact = all(set(own) == {np.float64} for own in kinds)
         epsilons = (
-            [] if exact else np.max([[np.finfo(k).eps for k in own] for own in kinds], 0).tolist()
+            []
+            if exact
+            else np.max([[epsilon_of(np.dtype(k)) for k in own] for own in kinds], 0).tolist()
         )
         return _joined([batch.features for batch in self._batches]), epsilons
 

@@ -12,15 +12,18 @@ from .._core import default_threads, max_classes, posteriors_of, replace_file
 from .._estimators.models import OPTIONS, Estimator
 from .._inputs.arguments import thread_count
 from .._inputs.labels import as_labels
+from .._inputs.numbers import epsilon_of
 from .._inputs.scores import binary_outcomes
 from .._inputs.sources import Part, RowSource
 from .._inputs.table import Table
+from .._inputs.vectors import tensor_order
 from .._metrics.confusion import BINARY, OVERALL, PROPORTIONS, Confusion, Tally
 from .._metrics.roc import ROC
 from .._model.named_model import choose
 from .._model.rejection import outcomes_of, rejected_as
 from .._support.errors import Mention, naming, reworded, warn
 from .._support.optional import import_extra
+from .._support.progress import Progress
 from .._support.text import aligned, format_interval, format_weight, one_line, shown, shown_list
 from .._support.types import Array, Label
 
@@ -34,14 +37,16 @@ def split_of(model: Estimator, source: RowSource, folds: int | Shuffled | None) 
     return FoldSplit(source, None, None, folds, None, model._settings())
 
 
-def validated(model: Estimator, split: FoldSplit) -> tuple[Validation, OutOfFold, Array]:
+def validated(
+    model: Estimator, split: FoldSplit, progress: Progress
+) -> tuple[Validation, OutOfFold, Array]:
     """The rest of `cross_validate`.
 
     Returns its result, every row's predictions and decisions, and the labels that the model can
     predict.
     """
     settings = split.matched(model._settings())
-    results, warnings = results_of(split, settings.options)
+    results, warnings = results_of(split, settings.options, progress)
     warn(*warnings)
     results = results.collected()
     labels = outcomes_of(settings.options, split.totals.schema.classes)

@@ -3,7 +3,8 @@
 import math
 import sys
 import warnings
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from .internals import Mention, reworded
@@ -79,8 +80,21 @@ def progress_bar(total: int | None, unit: str, title: str | None) -> Any:
         unit_scale=unit == "rows",
         delay=_PROGRESS_DELAY,
         leave=False,
+        miniters=0,
         disable=not shows_progress(),
     )
+
+
+@contextmanager
+def showing_steps(title: str) -> Iterator[Callable[[int, int], None]]:
+    """A bar, as the function that the library's `progress` takes."""
+    with progress_bar(None, "models", title) as bar:
+
+        def progress(done: int, total: int) -> None:
+            bar.total = total
+            bar.update(done - bar.n)
+
+        yield progress
 
 
 def report(severity: str, message: str, patience: float = math.inf) -> None:

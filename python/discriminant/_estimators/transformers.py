@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._inputs.arguments import choice
-from .._support.optional import is_instance
+from .._inputs.matching import index_of
 from .._support.types import Array, Data
 from .conventions import Conventions
 
@@ -47,5 +47,5 @@ class Transformer(Conventions):
             return polars.DataFrame(values, names.tolist(), orient="row")
         import pandas
 
-        index = X.index if is_instance(X, "pandas", "DataFrame") else None
+        index = index_of(X)
         return pandas.DataFrame(values, index, names, copy=False)

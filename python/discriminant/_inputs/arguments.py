@@ -10,7 +10,7 @@ from .numbers import as_array, as_floats
 
 
 def number(name: str, value: object, allowed: str = "a number") -> float:
-    if isinstance(value, np.ndarray) and value.ndim == 0:
+    if getattr(value, "ndim", None) == 0 and hasattr(value, "item"):
         value = value.item()
     if not isinstance(value, float | Real) or isinstance(value, bool):
         raise refuse(name, value, allowed)

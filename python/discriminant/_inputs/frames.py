@@ -8,7 +8,7 @@ import numpy as np
 from .._support.errors import error
 from .._support.optional import is_instance
 from .._support.types import Array, Data, Names
-from .numbers import READ_IN_PLACE, as_array, as_floats, epsilon_of
+from .numbers import READ_IN_PLACE, as_floats, as_stored, epsilon_of
 
 
 class NamedRow:
@@ -77,7 +77,7 @@ def frame_values(X: Data, names: Names) -> tuple[Array, list[float]]:
 def _columns(X: Data) -> Iterator[Array]:
     if not is_instance(X, "pandas", "DataFrame"):
         columns = X.get_columns() if hasattr(X, "get_columns") else X.columns
-        yield from (as_array(column, "X") for column in columns)
+        yield from (as_stored(column, "X") for column in columns)
         return
     for name, column in X.items():
         if type(column.dtype).__name__ == "SparseDtype":

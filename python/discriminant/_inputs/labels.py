@@ -121,6 +121,7 @@ def _keyed(y: Data, name: str) -> tuple[Array, Array | None]:
     if type(y) is np.ndarray:
         if y.ndim == 1 and y.dtype.kind in "biuUS":
             return y, None
+        y = as_array(y, name)
     else:
         if y is None:
             raise error(

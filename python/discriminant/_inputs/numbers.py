@@ -46,6 +46,12 @@ def is_missing(value: Any) -> bool:
 
 
 def as_array(values: Data, name: str) -> Array:
+    """`as_stored`, in a type that NumPy can compute with."""
+    array = as_stored(values, name)
+    return as_floats(array, name) if array.dtype.kind == "V" and is_bfloat16(array.dtype) else array
+
+
+def as_stored(values: Data, name: str) -> Array:
     """`np.asarray`, except that a mask is kept and the cells of a sequence never become text."""
     if has_mask(values):
         return values if np.ma.is_masked(values) else np.asarray(values)
@@ -68,19 +74,26 @@ def as_array(values: Data, name: str) -> Array:
     if set(map(type, rows)) <= {list, tuple, np.ndarray}:
         return array
     if any(_without_dictionaries(row) is not row for row in rows):
-        return as_array(list(map(_without_dictionaries, rows)), name)
+        return as_stored(list(map(_without_dictionaries, rows)), name)
     if any(map(has_mask, rows)):
-        return as_array(np.ma.MaskedArray(array, list(map(np.ma.getmaskarray, rows))), name)
+        return as_stored(np.ma.MaskedArray(array, list(map(np.ma.getmaskarray, rows))), name)
     return array
 
 
 def _converted(values: Data) -> Array:
     if not hasattr(type(values), "__dlpack__"):
-        return np.asarray(values)
+        try:
+            return np.asarray(values)
+        except TypeError:  # as for rows that are tensors of bfloat16
+            if not isinstance(values, list | tuple):
+                raise
+            return np.array(list(map(_converted, values)))
     try:
         return np.asarray(values) if hasattr(type(values), "__array__") else np.from_dlpack(values)
     except (TypeError, BufferError, RuntimeError):
-        if (array := _core.bfloat16_array(values.__dlpack__())) is None:
+        # PyTorch may keep a negation pending, which DLPack would lose.
+        resolved = values.resolve_neg() if hasattr(values, "resolve_neg") else values
+        if (array := _core.bfloat16_array(resolved.__dlpack__())) is None:
             raise
         return array
 
@@ -90,6 +103,8 @@ def _without_dictionaries(values: Data) -> Data:
 
     Converted to NumPy directly, their nulls would silently become one of the dictionary's values.
     """
+    if is_instance(values, "pyarrow", "ListScalar") and values.is_valid:
+        return _without_dictionaries(values.values)
     if is_instance(getattr(values, "type", None), "pyarrow", "DictionaryType"):
         return values.cast(values.type.value_type)
     if is_instance(getattr(values, "schema", None), "pyarrow", "Schema"):
@@ -120,9 +135,9 @@ def as_features(array: Array) -> Array:
 
 
 def epsilon_of(dtype: np.dtype[Any]) -> float:
-    """The relative rounding error of a floating-point type, or 0 for any other type."""
-    if is_bfloat16(dtype):
-        return 2.0**-7
+    """The core's `epsilon_of` for a floating-point type, or 0 for any other type."""
+    if dtype.itemsize == 2 and (dtype.kind == "f" or is_bfloat16(dtype)):
+        return 2.0**-12 if dtype.char == "e" else 2.0**-9
     return float(np.finfo(dtype).eps) if dtype.kind == "f" else 0.0
 
 
@@ -145,7 +160,7 @@ def as_floats(array: Array, name: str, column: Names = ()) -> Array:
             "Complex data not supported in {name}; give real and imaginary parts as columns",
             name=name,
         )
-    if kind in "biuf":
+    if kind in "biuf" or (kind == "V" and np.can_cast(array.dtype, np.float32)):
         narrow = kind == "f" and array.itemsize <= 4
         with np.errstate(over="ignore"):
             return array.astype(np.float32 if narrow else np.float64)

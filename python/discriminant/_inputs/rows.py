@@ -8,7 +8,7 @@ from .._support.errors import error
 from .._support.types import Array, Data, Names
 from .frames import NamedRow, check_names, column_names
 from .matching import axis_labels, permutation
-from .numbers import as_array, as_floats
+from .numbers import as_array, as_floats, as_stored
 
 
 def in_column_order(x: Data, features: int, names: Names | None) -> Data:
@@ -39,7 +39,7 @@ def row_as_table(x: Data) -> Data:
     """One row of any width as a table, which keeps its column names."""
     if len(axis_labels(x)) == 1:
         return NamedRow(x)
-    table = x if column_names(x) is not None else as_array(x, "x")
+    table = x if column_names(x) is not None else as_stored(x, "x")
     if len(table.shape) == 1:
         return table[None]
     if len(table.shape) != 2 or table.shape[0] != 1:

@@ -25,6 +25,7 @@ from .frames import column_names
 from .matching import check_row_order
 from .numbers import as_array
 from .table import Table
+from .vectors import as_matrix
 
 T = TypeVar("T")
 _NAMES = ("X", "y", "sample_weight", "groups", "cv")
@@ -49,8 +50,6 @@ class RowSource:
     whole = False
     #: Whether every pass runs the parts in this process, one after another and in the same order.
     ordered: ClassVar[bool] = True
-    #: If set, a grid search calls this with the number of cells that are done, and their total.
-    progress: Callable[[int, int], object] | None = None
 
     def reduce(self, work: Callable[[Part, int], T], merge: Callable[..., T], threads: int) -> T:
         """One pass: `work(part, threads)` for each part, and `merge` of the results in order."""
@@ -160,10 +159,8 @@ def _evaluated(evaluate: Any, threads: int, X: Data, y: Data, weights: Data) -> 
     if len(X) == 0:
         return []
     weights = as_array(1.0 if weights is None else weights, "sample_weight")
-    if evaluate:
-        values = evaluate(X, weights, threads)
-    else:
-        values = X if column_names(X) else as_array(X, "X")
+    rows = X if evaluate or column_names(X) else as_matrix(X)
+    values = evaluate(rows, weights, threads) if evaluate else rows
     return [(values, as_array(y, "y"), weights if weights.ndim else np.full(len(X), weights))]
 
 

@@ -51,7 +51,7 @@ class UnavailableError(ValueError, AttributeError):
 
 
 class Mention(NamedTuple):
-    """A "row", "column", "class", "option", "fold" or "group" in a message."""
+    """A "row", "column", "class", "option", "fold", "group" or "problem" in a message."""
 
     subject: str
     value: Any

@@ -12,7 +12,7 @@ from ... import _core
 from ..._estimators.transformers import Transformer
 from ..._inputs import arguments
 from ..._inputs.frames import are_text
-from ..._inputs.numbers import as_floats
+from ..._inputs.numbers import as_array, as_floats
 from ..._inputs.sources import map_rows
 from ..._inputs.table import Table
 from ..._model.schema import Schema
@@ -199,7 +199,7 @@ class Stepwise(Transformer):
 
 def _selected(schema: Schema, chosen: Array, table: Table, _threads: int) -> Array:
     schema.check_columns(table.features, table.names, "Stepwise")
-    values = table.convert()[0]
+    values = as_array(table.convert()[0], "X")
     if not (finite := np.isfinite(values)).all():
         row, j = divmod(int(finite.argmin()), table.features)
         raise incomplete_cell(row, table.names[j] if table.names else j)

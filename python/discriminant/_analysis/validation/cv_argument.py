@@ -25,7 +25,7 @@ class Shuffled:
 
 def is_splitter(cv: Any) -> bool:
     """A scikit-learn splitter, or the pairs of training and test rows that one gives."""
-    if isinstance(cv, str | bytes):
+    if isinstance(cv, str | bytes) or hasattr(cv, "shape"):
         return False
     if isinstance(cv, Sequence):
         return (
@@ -65,6 +65,8 @@ def folds_of_splitter(cv: Any, X: Data, y: Data, groups: Data, rows: int) -> Key
     """The number of the split that tests each row."""
     if isinstance(cv, type):
         raise refuse("cv", cv, _ALLOWED)
+    if not hasattr(X, "__len__"):  # it offers only DLPack
+        X = np.empty((rows, 0))
     splits: Iterable[Any] = cv.split(X, y, groups) if hasattr(cv, "split") else cv
     folds, count = np.full(rows, -1, dtype=np.int32), 0
     for count, split in enumerate(splits, 1):

@@ -173,7 +173,10 @@ class FoldSplit:
         cv: Any,
         groups: Data,
         settings: Settings,
+        widest: int | None = None,
     ) -> None:
+        """`widest` is the most columns that one model will get, if not all."""
+        self._widest = widest
         settings.options.check_validation()
         cv, seed = (cv.folds, cv.seed) if isinstance(cv, Shuffled) else (cv, None)
         numbers, splitter = cv if is_column(cv) else None, is_splitter(cv)
@@ -225,7 +228,9 @@ class FoldSplit:
             raise nothing_to_fit(sum(own.length for own in counts))
         rows = int(classes.rows.sum())
         _core.Options(settings.options.kind, {}).check(len(labels))
-        _core.check_limits(columns.features, len(labels), settings.options.scatter, rows)
+        _core.check_limits(
+            self._widest or columns.features, len(labels), settings.options.scatter, rows
+        )
 
         keys = key_folds = fold_names = None
         if tallies := [own.keys for own in counts if own.keys and own.length]:

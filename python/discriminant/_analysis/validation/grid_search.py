@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from ... import _core
 from ..._inputs import arguments
 from ..._support.errors import refuse
+from ..._support.progress import Progress
 from ..._support.types import Data, Floats
 from .fold_split import FoldSplit, SplitPart
 
@@ -41,8 +42,10 @@ def _axis(name: str, values: Data) -> list[float] | None:
         raise refuse(name, values, allowed) from None
 
 
-def search(split: FoldSplit, shared: _core.Options, grid: _core.Grid) -> Search:
-    totals, progress = split.totals, split.source.progress
+def search(
+    split: FoldSplit, shared: _core.Options, grid: _core.Grid, progress: Progress | None
+) -> Search:
+    totals = split.totals
     counts_as = totals.rejected_as(shared)
     if split.source.whole:
         best, loss, cells, warnings = split.reduce(
@@ -56,7 +59,7 @@ def search(split: FoldSplit, shared: _core.Options, grid: _core.Grid) -> Search:
 
         with totals.naming():
             best, loss, cells, warnings = _core.tune_in_parts(
-                fold_totals, totals.rows, losses, shared, grid, split.threads
+                fold_totals, totals.rows, losses, shared, grid, progress, split.threads
             )
     results = dict(zip(_COLUMNS, cells.T.copy(), strict=True))
     return Search(best, loss, results, totals.naming().warnings(warnings))

@@ -9,6 +9,7 @@ import numpy as np
 from ... import _core
 from ..._inputs.labels import positions_in
 from ..._inputs.sources import chained
+from ..._support.progress import Progress
 from ..._support.types import Array, Floats
 from .fold_split import FoldSplit, SplitPart
 
@@ -78,14 +79,17 @@ class Recomputed(NamedTuple):
 Results: TypeAlias = OutOfFold | Recomputed
 
 
-def results_of(split: FoldSplit, options: _core.Options) -> tuple[Results, list[Exception]]:
+def results_of(
+    split: FoldSplit, options: _core.Options, progress: Progress | None = None
+) -> tuple[Results, list[Exception]]:
     """Predict each row out of fold.
 
-    Returns the results, and the warnings for the caller to give.
+    Returns the results, and the warnings for the caller to give. `progress` counts the folds of
+    rows in memory.
     """
     results: Results
     if split.source.whole:
-        results, warnings = split.reduce(partial(_predicted, options, ()))
+        results, warnings = split.reduce(partial(_predicted, options, (), progress=progress))
     else:
         results = Recomputed(split, options, split.fold_totals(options.scatter))
         with split.totals.naming():
@@ -95,11 +99,15 @@ def results_of(split: FoldSplit, options: _core.Options) -> tuple[Results, list[
 
 
 def _predicted(
-    options: _core.Options, fold_totals: tuple[_core.Statistics, ...], part: SplitPart, threads: int
+    options: _core.Options,
+    fold_totals: tuple[_core.Statistics, ...],
+    part: SplitPart,
+    threads: int,
+    progress: Progress | None = None,
 ) -> tuple[OutOfFold, Any]:
     counts_as = part.totals.rejected_as(options)
     split = part.in_core(counts_as, fold_totals)
-    predictions, decisions, scaling, warnings = split.predict(options, threads)
+    predictions, decisions, scaling, warnings = split.predict(options, progress, threads)
     groups = part.groups.codes if part.groups else None
     results = OutOfFold(
         predictions, decisions, part.truth, part.weights, part.folds, counts_as, scaling, groups

@@ -1,4 +1,4 @@
-"""`permutation_test`."""
+"""`permutation_test`, which is the scan of one problem, and what it shares with `scan`."""
 
 from __future__ import annotations
 
@@ -11,12 +11,76 @@ from ... import _core
 from ..._estimators.base import Discriminant
 from ..._inputs import arguments
 from ..._inputs.dask_blocks import is_lazy
-from ..._support.errors import error, refuse, warn
-from ..._support.types import Data, Floats
+from ..._model.settings import Settings
+from ..._support.errors import error, refuse, reworded, warn
+from ..._support.progress import Progress, progress_callback
+from ..._support.types import Array, Data, Floats
 from .cross_validation import settings_of
 from .fold_split import FoldSplit, SplitPart
+from .problems import Problems
 
 _SCORINGS = ("balanced_accuracy", "accuracy", "roc_auc")
+
+
+class Scanned(NamedTuple):
+    """The arrays of the core's `Scan`, flat, and each row's fold."""
+
+    scores: Floats
+    accuracies: Floats
+    null: Floats
+    p_values: Floats
+    patterns: Floats
+    folds: Array
+
+
+class Request(NamedTuple):
+    """The checked arguments that say how to score and shuffle."""
+
+    scoring: str
+    permutations: int
+    seed: int
+    progress: Progress | None
+
+    @classmethod
+    def of(
+        cls, caller: str, X: Data, scoring: Any, count: Any, least: int, state: Any, progress: Any
+    ) -> Request:
+        if not _is_integer(count) or not least <= count <= _core.max_permutations:
+            allowed = f"an integer from {least} to {_core.max_permutations}"
+            raise refuse("n_permutations", count, allowed)
+        if is_lazy(X):
+            raise error(
+                "unsupported",
+                "{caller} needs the rows in memory; compute the Dask collections first",
+                caller=caller,
+            )
+        scoring = arguments.choice("scoring", scoring, *_SCORINGS)
+        return cls(scoring, count, _seed(state), progress_callback(progress, caller))
+
+    def run(
+        self,
+        split: FoldSplit,
+        settings: Settings,
+        problems: Problems,
+        generalize: bool = False,
+        patterns: bool = False,
+    ) -> Scanned:
+        options = split.matched(settings).options
+        kind = getattr(_core.Scoring, self.scoring), generalize, patterns
+
+        def work(part: SplitPart, threads: int) -> tuple[Any, Array]:
+            rows = part.in_core(part.totals.rejected_as(options))
+            shuffles = self.permutations, self.seed, part.groups.codes if part.groups else None
+            columns, starts = problems[:2]
+            found = rows.scan(columns, starts, options, *kind, *shuffles, self.progress, threads)
+            return found, part.folds
+
+        try:
+            (scores, accuracies, null, p_values, found, warnings), folds = split.reduce(work)
+        except ValueError as raised:
+            raise reworded(raised, problems.named) from None
+        warn(*(reworded(own, problems.named) for own in split.totals.naming().warnings(warnings)))
+        return Scanned(scores, accuracies, null, p_values, found, folds)
 
 
 class _Fields(NamedTuple):
@@ -45,6 +109,7 @@ def permutation_test(
     random_state: int | np.random.Generator | np.random.RandomState | None = None,
     *,
     scoring: Literal["balanced_accuracy", "accuracy", "roc_auc"] = "balanced_accuracy",
+    progress: bool | Progress = False,
 ) -> PermutationTest:
     """Test a cross-validated score against those of shuffled labels.
 
@@ -66,6 +131,9 @@ def permutation_test(
     scoring : {'balanced_accuracy', 'accuracy', 'roc_auc'}, default 'balanced_accuracy'
         The first is the mean recall of the classes, with uniform priors unless the estimator has
         its own. The last is that of the pooled held-out scores of two classes.
+    progress : bool or callable, default False
+        True prints the share that is done on standard error. A function is called with the steps
+        that are done and their total, about ten times a second and at the end.
 
     Returns
     -------
@@ -80,29 +148,11 @@ def permutation_test(
     0.01
     """
     settings = settings_of(estimator, "permutation_test", "permutation_test_score")
-    if not _is_integer(n_permutations) or not 1 <= n_permutations <= _core.max_permutations:
-        raise refuse(
-            "n_permutations", n_permutations, f"an integer from 1 to {_core.max_permutations}"
-        )
-    seed = _seed(random_state)
-    scored = getattr(_core.Scoring, arguments.choice("scoring", scoring, *_SCORINGS))
-    if is_lazy(X):
-        raise error(
-            "unsupported",
-            "permutation_test needs the rows in memory; compute the Dask collections first",
-        )
+    request = Request.of("permutation_test", X, scoring, n_permutations, 1, random_state, progress)
     split = FoldSplit(X, y, None, cv, groups, settings)
-    options = split.matched(settings).options
-
-    def test(part: SplitPart, threads: int) -> tuple[float, float, float, Floats, Any]:
-        rows = part.in_core(part.totals.rejected_as(options))
-        codes = part.groups.codes if part.groups else None
-        return rows.permutation_test(options, n_permutations, seed, codes, scored, threads)
-
-    score, accuracy, p_value, null, warnings = split.reduce(test)
-    warn(*split.totals.naming().warnings(warnings))
-    result = PermutationTest(score, p_value, null)
-    vars(result)["_accuracy"] = accuracy
+    found = request.run(split, settings, Problems.whole(split.totals.schema.features))
+    result = PermutationTest(float(found.scores[0]), float(found.p_values[0]), found.null)
+    vars(result)["_accuracy"] = found.accuracies[0]
     return result
 
 

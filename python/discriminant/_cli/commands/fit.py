@@ -12,7 +12,7 @@ from .. import training
 from ..arguments import MODELS
 from ..file_source import FileSource
 from ..internals import Array, Estimator, aligned, format_weight, one_line
-from ..messages import UsageError, counted, flag, progress_bar
+from ..messages import UsageError, counted, flag, showing_steps
 from ..output import writing
 from ..reading import columns, sources
 from ..reading.batches import Batch
@@ -69,14 +69,8 @@ def _search(options: Namespace) -> DiscriminantCV | None:
 
 
 def _tuned(search: DiscriminantCV, source: FileSource, threshold: float | None) -> Estimator:
-    with progress_bar(None, "models", "tuning") as bar:
-
-        def progress(done: int, total: int) -> None:
-            bar.total = total
-            bar.update(done - bar.n)
-
-        source.progress = progress
-        model = search.fit(source, None).best_estimator_
+    with showing_steps("tuning") as progress:
+        model = search.set_params(progress=progress).fit(source, None).best_estimator_
     return model if threshold is None else model.with_decision(threshold=threshold)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from .. import internals, training
 from ..file_source import FileSource
 from ..internals import aligned, one_line
+from ..messages import showing_steps
 from ..reading import columns, sources
 from ..scorecard import Predictions, by_label, plotting, positive_class, present
 
@@ -26,7 +27,8 @@ def run(options: Namespace) -> None:
         positive = positive_class(classes, options.pos_label)
         if options.reject is not None:
             model.set_params(reject=training.reject_for(options, classes))
-        result, held, outcomes = internals.validated(model, split)
+        with showing_steps("validating") as progress:
+            result, held, outcomes = internals.validated(model, split, progress)
 
         scores = held.decisions[:, 0]
         if len(classes) > 2:

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from ..internals import Array, shown
+from ..internals import Array, shown, tensor_order
 from ..messages import CommandError
 from .conversion import Notation, filled, parse_numbers, to_numpy
 from .labels import text_of
@@ -32,17 +32,18 @@ class ParquetTable(Table):
             self._row_count: int = file.metadata.num_rows
             lengths = [_vector_length(file, field) for field in self._schema]
         check_width(name, sum(length or 1 for length in lengths))
-        #: Each column's field, and its position if the field holds vectors.
+        #: Each column's field, and its stored position if the field holds vectors.
         self._places: list[tuple[pa.Field, int | None]] = [
             (field, position)
             for field, length in zip(self._schema, lengths, strict=True)
-            for position in (range(length) if length else [None])
+            for position in _positions(field, length)
         ]
         self._lengths = dict(zip(self._schema.names, lengths, strict=True))
         self._stored_names: list[str] = [field.name for field, _ in self._places]
         self.columns = [
-            "" if name.startswith(_UNNAMED) else name.strip() + ("" if i is None else f"[{i}]")
-            for name, (_, i) in zip(self._stored_names, self._places, strict=True)
+            "" if name.startswith(_UNNAMED) else part.strip()
+            for name in self._schema.names
+            for part in self.parts_of(name)
         ]
         narrow: dict[pa.DataType, type[np.floating[Any]]] = {
             pa.float16(): np.float16,
@@ -168,6 +169,12 @@ class ParquetTable(Table):
 def _lists(column: pa.Array) -> pa.Array:
     """A tensor is stored as a list."""
     return getattr(column, "storage", column)
+
+
+def _positions(field: pa.Field, length: int) -> Sequence[int | None]:
+    order = tensor_order(field.type)
+    positions: list[int] = list(range(length)) if order is None else order.tolist()
+    return positions or [None]
 
 
 def _vector_length(file: pq.ParquetFile, field: pa.Field) -> int:
