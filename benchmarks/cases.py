@@ -15,6 +15,7 @@ from device_cases import device_cases
 from dirty_cases import dirty_cases
 from peers import Array
 from report_cases import report_cases
+from scan_cases import scan_cases
 from validation_cases import validation_cases
 from wide_cases import wide_cases
 
@@ -292,6 +293,7 @@ CASES = [
     *other_cases(),
     *wide_cases(),
     *validation_cases(),
+    *scan_cases(),
     *device_cases(),
     *dirty_cases(),
     *report_cases(),

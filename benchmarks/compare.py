@@ -51,6 +51,7 @@ def sections_to_skip(old: Environment) -> list[str]:
     names = {
         "wide": "SmallSampleWarning",
         "validation": "cross_validate",
+        "scan": "Scan",
         "device": "Reject",
         "dirty": "robust",
         "report": "Stepwise",
@@ -119,7 +120,9 @@ def run_counted(skipped: Container[str]) -> None:
 
     gc.disable()
     for case in CASES:
-        if case.section in skipped or re.search(r"x \d{3,}|999", case.name):  # too slow to emulate
+        if case.section in skipped or re.search(
+            r"x \d{3,}|999|searchlights", case.name
+        ):  # too slow to emulate
             continue
         call = case.contenders[US]()
         for _ in range(2):

@@ -15,10 +15,11 @@ import numpy as np
 
 from case import US, Case
 from cases import C_INTERFACE_TARGETS, CASES
+from scan_cases import LOOP, MNE
 from validation_cases import PLAIN
 
 MARKER = "<!-- make bench writes what follows -->"
-PACKAGES = ("discriminant", "numpy", "scikit-learn", "onnxruntime", "skl2onnx")
+PACKAGES = ("discriminant", "numpy", "scikit-learn", "onnxruntime", "skl2onnx", "mne")
 
 
 class Run:
@@ -135,6 +136,18 @@ def validation_table(run: Run) -> str:
         cells = [peer, times(run.ratio(case, peer)), "" if np.isnan(cost) else f"{cost:.2f}"]
         rows.append([case.name, duration(run.value(case.name)), *cells])
     return table("Validation", ["Call", "Time", "Peer", "Ratio", f"Time relative to {PLAIN}"], rows)
+
+
+def scan_table(run: Run) -> str:
+    rows = (
+        [
+            case.name,
+            duration(run.value(case.name)),
+            *(times(run.ratio(case, p)) for p in (LOOP, MNE)),
+        ]
+        for case in section("scan")
+    )
+    return table("Scans", ["Call, in 5 folds", "Time", LOOP, MNE], rows)
 
 
 def latency_table(run: Run) -> str:
@@ -260,6 +273,7 @@ def main(main_json: str, avx2_json: str, docs: str) -> None:
         peer_table(run, "Other calls", "other"),
         wide_table(run),
         validation_table(run),
+        scan_table(run),
         peer_table(run, "Rejection, marginals and adaptation", "device"),
         peer_table(run, "Missing values and outliers", "dirty"),
         peer_table(run, "The classical report", "report"),

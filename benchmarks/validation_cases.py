@@ -102,7 +102,8 @@ def logistic_search(shape: Shape, jobs: int) -> Call:
 
 def our_test(shrinkage: Any, X: Array, y: Array) -> Any:
     """The classes are of one size, so our balanced accuracy is scikit-learn's plain accuracy."""
-    model = da.LDA(shrinkage=shrinkage, shrinkage_target="identity")  # as in scikit-learn
+    target = "diagonal" if shrinkage == "auto" else "identity"  # as in scikit-learn
+    model = da.LDA(shrinkage=shrinkage, shrinkage_target=target)
     return da.permutation_test(model, X, y, n_permutations=999)
 
 
@@ -131,11 +132,16 @@ def validation_cases() -> Iterator[Case]:
     yield Case("embeddings", f"DiscriminantCV, {words(shape)}", contenders, {LOGISTIC: 3}, None)
 
     shape = (200, 64, 2)
-    for shrinkage, solvers, target in ((0, peers.SOLVERS["LDA"], 200), (0.1, ["lsqr"], 1)):
+    for shrinkage, solvers, target in (
+        (0, peers.SOLVERS["LDA"], 200),
+        (0.1, ["lsqr"], 150),
+        ("auto", ["lsqr"], 150),
+    ):
         contenders = {US: partial(call_on, partial(our_test, shrinkage), shape)}
         for solver in solvers:
             for jobs in JOBS:
                 theirs = partial(their_test, shape, shrinkage, solver, jobs)
                 contenders[f"scikit-learn: {solver}, n_jobs={jobs}"] = theirs
-        name = f"LDA(shrinkage={shrinkage}), 999 permutations in 5 folds, {words(shape)}"
-        yield Case("validation", name, contenders, {"scikit-learn": target}, lambda r: r[0])
+        name = f"LDA(shrinkage={shrinkage!r}), 999 permutations in 5 folds, {words(shape)}"
+        outcome = None if shrinkage == "auto" else lambda result: result[0]  # their amount differs
+        yield Case("validation", name, contenders, {"scikit-learn": target}, outcome)

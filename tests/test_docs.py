@@ -153,6 +153,7 @@ OPERATIONS = {
     "Dask": lambda model, rows: model.fit(dask.array.from_array(rows, 30), y),
     "`cross_validate`": lambda model, rows: da.cross_validate(model, rows, y),
     "`permutation_test`": lambda model, rows: da.permutation_test(model, rows, y, n_permutations=3),
+    "`scan`": lambda model, rows: da.scan(model, rows, y, [[0, 1], [2]]),
     "`leave_one_out`": lambda model, rows: da.leave_one_out(model, rows, y),
     "`marginal`": lambda model, rows: model.fit(rows, y).marginal([0, 1]),
     "`adapt`": lambda model, rows: model.fit(X, y).adapt(rows, y),

@@ -146,6 +146,33 @@ TEST(trials_with_different_options_equal_their_own_validations) {
   CHECK_THROWS(InputError, "half_life", losses_of(split, Trials{{forgetting}}, 300));
 }
 
+TEST(a_scan_equals_a_validation_of_each_problem) {
+  const Sample data(90, 35, 3);
+  const std::vector<std::int32_t> folds = seven_folds(data);
+  const FoldSplit split = split_of(data, folds);
+  Options textbook;
+  textbook.shrinkage = 0;
+  for (const Options& options : {Options{}, textbook, Options{Kind::naive_lda}}) {
+    Options refitted = options;
+    refitted.decision.costs = {0, 1, 1, 1, 0, 1, 1, 1, 0};
+    for (const std::size_t times : {std::size_t{1}, std::size_t{5}}) {
+      const Problems problems = Problems::over_time(35 / times, times);
+      const ScanOptions request{Scoring::accuracy, true, false, 9, 1};
+      const Scan found = scan(split, problems, options, request, {3, {}});
+      CHECK(found.null == scan(split, problems, refitted, request).null);
+      for (std::size_t t = 0; t < times; ++t) {
+        FoldSplit own = split;
+        own.rows.data = data.row(0) + t;
+        own.rows.columns /= times;
+        own.rows.column_stride *= static_cast<std::ptrdiff_t>(times);
+        CHECK(found.scores[t * (times + 1)] == cross_validate(own, options).accuracy);
+      }
+    }
+  }
+  CHECK_THROWS(InputError, "problem 0 has the column 35", scan(split, {{35}, {0, 1}}, {}));
+  CHECK_THROWS(InputError, "starts", scan(split, {{0}, {0, 2}}, {}));
+}
+
 TEST(a_split_without_folds_is_refused) {
   const FoldSplit empty{{nullptr, 0, 3}, {nullptr, 2}, {nullptr, 0}};
   CHECK_THROWS(InputError, "no folds", cross_validate(empty, {}));

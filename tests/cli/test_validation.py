@@ -153,6 +153,7 @@ def test_each_pass_shows_its_progress(run, monkeypatch):
     monkeypatch.setattr("discriminant._cli.messages._PROGRESS_DELAY", 0)
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     assert "pass 3" in run(*VALIDATE).err
+    assert "validating" in run(*VALIDATE, "--robust").err
     assert "tuning" in run(*FIT, "--tune").err
 
 

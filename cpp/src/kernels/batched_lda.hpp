@@ -152,6 +152,16 @@ void estimate_fold(const LdaBatch& batch, FoldFit& fit) {
   store(fit.correlations, squares);
 }
 
+/// Writes U M, for an upper triangular M. It takes a few rows of M at a time, to read them in
+/// order.
+void whiten_sums(const BatchArrays& a, Interleaved m) {
+  constexpr size_t rows = 16;
+  for (size_t i = 0; i < a.d; i += rows) {
+    multiply(a.whitened.from(0, i), a.u.from(0, i), m.from(i, i).transposed(), a.classes, a.d - i,
+             smaller(rows, a.d - i), Skip::upper_right, i > 0);
+  }
+}
+
 /// Writes U W^-1 without a factorisation for each labelling. With Q^-1 = M M' and V = U M, the
 /// Woodbury identity gives U W^-1 = (I - V V')^-1 V M'. The precisions are upper bounds.
 void solve_unshrunk(const BatchArrays& a, const FoldFit& fit, Interleaved solved) {
@@ -169,7 +179,7 @@ void solve_unshrunk(const BatchArrays& a, const FoldFit& fit, Interleaved solved
   const size_t classes = a.classes;
   Vector* diagonal = &a.small_factor(classes, 0);
   Vector* inverse_diagonal = &a.small_factor(classes + 1, 0);
-  multiply(a.whitened, a.u, m.transposed(), classes, a.d, a.d, Skip::upper_right);
+  whiten_sums(a, m);
   multiply(a.small_factor, a.whitened, a.whitened, classes, classes, a.d, Skip::upper_output);
   for (size_t k = 0; k < classes; ++k) diagonal[k] = 1 - a.small_factor(k, k);
   invert(a.small_factor.data, splat(-1.0), diagonal, classes, classes, a.small_inverse.data,
@@ -221,7 +231,7 @@ void solve_fold(const LdaBatch& batch, FoldFit& fit) {
     }
   } else if (fit.shrinks) {
     invert(a.factor.data, 1 - intensity, a.shrunk, a.d, batch.stride, a.inverse.data, a.precisions);
-    multiply(a.whitened, a.u, a.inverse.transposed(), a.classes, a.d, a.d, Skip::upper_right);
+    whiten_sums(a, a.inverse);
     multiply(solved, a.whitened, a.inverse, a.classes, a.d, a.d, Skip::lower_right);
   } else {
     solve_unshrunk(a, fit, solved);

@@ -78,7 +78,7 @@ __attribute__((noinline, flatten)) void multiply(Interleaved out, Interleaved le
     for_each_run<4>(0, last, [&](auto width, size_t j) {
       Vector sums[decltype(height)::value][decltype(width)::value] = {};
       add_dot_products(sums, left, i, right, j, skip == Skip::lower_right ? j : 0,
-                       skip == Skip::upper_right ? j + width.value : depth);
+                       skip == Skip::upper_right ? smaller(j + width.value, depth) : depth);
       DISCRIMINANT_UNROLL
       for (size_t h = 0; h < height.value; ++h) {
         DISCRIMINANT_UNROLL

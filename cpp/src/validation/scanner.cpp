@@ -187,7 +187,6 @@ void Scanner::store(std::size_t labelling, std::size_t problem, std::size_t targ
 bool Scanner::is_faster_batched(std::size_t features, const Group& group) const {
   if (features == 0 || BatchedLda::bytes(split_, options_, features) > max_batch_bytes)
     return false;
-  if (const char* forced = std::getenv("FORCE")) return forced[0] == '1';
   if (is_diagonal(options_.kind)) return true;
   const auto n = static_cast<double>(split_.rows.rows);
   const auto d = static_cast<double>(features);
@@ -200,7 +199,9 @@ bool Scanner::is_faster_batched(std::size_t features, const Group& group) const 
   const double batched =
       ((loads * n * d * d / 2) + ((shrinks ? 1 : loads) * folds * d * d * d / 3)) /
       static_cast<double>(group.problems.size() * group.copies);
-  const double rank = std::min(d, training);
+  const bool is_wide = is_low_rank(features, split_.classes.count, Structure::of(options_.kind),
+                                   static_cast<std::size_t>(n - (n / folds)));
+  const double rank = is_wide ? training : d;
   const double ordinary = (n * d * rank / 8) + (folds * (4e4 + (rank * rank * d / 6)));
   return batched < ordinary;
 }

@@ -55,7 +55,8 @@ class Request(NamedTuple):
                 caller=caller,
             )
         scoring = arguments.choice("scoring", scoring, *_SCORINGS)
-        return cls(scoring, count, _seed(state), progress_callback(progress, caller))
+        seed = 0 if count == 0 and state is None else _seed(state)
+        return cls(scoring, count, seed, progress_callback(progress, caller))
 
     def run(
         self,
