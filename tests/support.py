@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
 import time
 from functools import cache
 from pathlib import Path
@@ -58,6 +59,13 @@ def same(actual, desired):
     check_comparable(actual, desired)
     np.testing.assert_array_equal(actual, desired)
     assert np.asarray(actual).dtype.kind != "f" or not np.isnan(actual).any(), "both hold NaN"
+
+
+def bare(model):
+    """The same model without statistics. Its `marginal` keeps the regularisation of the whole."""
+    with tempfile.TemporaryDirectory() as folder:
+        model.save(Path(folder) / "bare.dsc", statistics=False, reveal_rows=True)
+        return da.load(Path(folder) / "bare.dsc")
 
 
 def uses_other_threads(call):

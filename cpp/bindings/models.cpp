@@ -218,12 +218,28 @@ void bind_parameters(py::module_& module) {
                             std::size_t threads) {
     return without_gil(threads, [&](const auto& run) { return model.marginal(features, run); });
   });
-  module.def("adapt", [](const Model& model, const Statistics& rows, const Options& options,
-                         double means, double covariance, std::size_t threads) {
-    return tuple_of(without_gil(threads, [&](const auto& run) {
-      return adapt(model, rows, options, {means, covariance}, run);
-    }));
-  });
+  using Share = std::optional<double>;
+  // These two return statistics if they are given some, and otherwise a model and its warnings.
+  module.def(
+      "adapt",
+      [](const Statistics* old, const Model& model, const Statistics& rows, const Options& options,
+         Share means, Share covariance, std::size_t threads) -> py::object {
+        const auto adapted = [&](const auto&... from) {
+          return without_gil(threads, [&](const auto& run) {
+            return adapt(from..., rows, options, {means, covariance}, run);
+          });
+        };
+        return old != nullptr ? py::cast(adapted(*old, model)) : tuple_of(adapted(model));
+      });
+  module.def("recentre",
+             [](const Statistics* old, const Model& model, const py::array& rows, Share keep,
+                std::size_t threads) -> py::object {
+               const auto moved = [&, table = table_of(rows)](const auto&... from) {
+                 return without_gil(
+                     threads, [&](const auto& run) { return recentre(from..., table, keep, run); });
+               };
+               return old != nullptr ? py::cast(moved(*old, model)) : tuple_of({moved(model), {}});
+             });
   module.def(
       "whitened_covariances",
       [](const Model& model, const Statistics& statistics, const BatchArrays& arrays,
@@ -233,10 +249,6 @@ void bind_parameters(py::module_& module) {
           return whitened_covariances(model, statistics, batch, outliers, options, run);
         }));
       });
-  module.def("recentre", [](const Model& model, const Statistics& rows, double keep,
-                            std::size_t threads) {
-    return without_gil(threads, [&](const auto& run) { return recentre(model, rows, keep, run); });
-  });
 }
 
 namespace {
@@ -260,11 +272,13 @@ py::tuple formula(const Model& model, bool float32, bool reveal_rows) {
       array_of({parts.min_posterior}, {}), array_of(std::move(parts.limits)));
 }
 
-/// Returns the fields of `IntegerFormula`: `tight_column`, `bits`, `starts` and `weights`.
-py::tuple integer_formula(const Model& model) {
-  const auto parts = without_gil(1, [&](const auto& /*run*/) { return integer_formula_of(model); });
+/// Returns the fields of `IntegerFormula`: `tight_column`, `bits`, `shift`, `limits`, `starts` and
+/// `weights`.
+py::tuple integer_formula(const Model& model, const Statistics* statistics) {
+  const auto parts =
+      without_gil(1, [&](const auto& /*run*/) { return integer_formula_of(model, statistics); });
   const std::size_t classes = model.classes();
-  return py::make_tuple(parts.tight_column, parts.bits,
+  return py::make_tuple(parts.tight_column, parts.bits, parts.shift, parts.limits,
                         py::array_t<std::uint32_t>({classes, parts.places}, parts.starts.data()),
                         py::array_t<std::int16_t>({classes - 1, model.features() * parts.places},
                                                   parts.weights.data()));

@@ -113,6 +113,7 @@ void bind_options(py::module_& module) {
       .def_readonly("robust", &Options::robust)
       .def_readonly("half_life", &Options::half_life)
       .def("check", &check_options)
+      .def("check_forgetting", &check_forgetting)
       .def("check_parts", &check_parts)
       .def("check_validation", &check_validation)
       .def("check_stream", &check_stream)

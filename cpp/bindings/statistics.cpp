@@ -85,6 +85,14 @@ void bind_statistics(py::module_& module) {
            [](const Statistics& self, const std::vector<std::ptrdiff_t>& classes) {
              return self.select({classes.begin(), classes.end()});  // -1 becomes `new_class`
            })
+      .def("marginal",
+           [](const Statistics& self, const std::vector<std::size_t>& features) {
+             return without_gil(1, [&](const auto& run) { return self.marginal(features, run); });
+           })
+      .def("without",
+           [](const Statistics& self, const Statistics& rows, std::size_t threads) {
+             return without_gil(threads, [&](const auto& run) { return forget(self, rows, run); });
+           })
       .def("plus",
            [](Statistics self, const Statistics& other) {
              without_gil(1, [&](const auto& run) { self.merge(other, 0, run); });
@@ -93,10 +101,12 @@ void bind_statistics(py::module_& module) {
       .def(
           py::pickle([](const Statistics& self) { return bytes_of({std::nullopt, self}); },
                      [](const py::bytes& content) { return file_in(content).statistics.value(); }));
-  module.def("gather", [](const BatchArrays& arrays, const Options& options, std::size_t threads) {
+  module.def("gather", [](const BatchArrays& arrays, const Options& options, bool means_only,
+                          std::size_t threads) {
     const auto batch = batch_of(arrays);
-    Gathered gathered = without_gil(
-        threads, [&](const auto& run) { return gather(batch.first, batch.second, options, run); });
+    Gathered gathered = without_gil(threads, [&](const auto& run) {
+      return (means_only ? gather_means : gather)(batch.first, batch.second, options, run);
+    });
     return py::make_tuple(std::move(gathered.statistics), list_of(gathered.warnings),
                           options.robust ? py::cast(gathered.outliers) : py::none());
   });

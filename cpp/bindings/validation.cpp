@@ -171,6 +171,21 @@ void bind_split(py::module_& module) {
              });
            })
       .def("predict", &predict_split)
+      .def("distances",
+           [](const OwnedSplit& self, const Options& options, std::size_t threads) {
+             HeldOutDistances found = without_gil(threads, [&](const auto& run) {
+               return held_out_distances(self.split, options, run);
+             });
+             return py::make_tuple(array_of(std::move(found.distances)),
+                                   array_of(std::move(found.weights)),
+                                   array_of(std::move(found.decisions)));
+           })
+      .def("distance_for_rate",
+           [](const OwnedSplit& self, const Options& options, std::size_t threads) {
+             return without_gil(threads, [&](const auto& run) {
+               return with_distance_for_rate(self.split, options, run).decision.max_distance;
+             });
+           })
       .def("losses",
            [](const OwnedSplit& self, const TrialFields& fields, double total_weight,
               std::size_t threads) {
@@ -189,6 +204,9 @@ void bind_split(py::module_& module) {
              }));
            })
       .def("scan", &scan_split);
+  module.def("distance_at_rate", [](const Doubles& distances, const Doubles& weights, double rate) {
+    return distance_at_rate(vector_of(distances), vector_of(weights), rate);
+  });
   module.def("fold_warnings", [](const FoldTotals& totals, std::size_t rows, const Options& options,
                                  std::size_t threads) {
     return list_of(without_gil(

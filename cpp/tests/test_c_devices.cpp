@@ -159,6 +159,41 @@ TEST(c_makes_a_model_of_parameters_and_reads_them_back) {
                                      nullptr, nullptr, &refused) == DISCRIMINANT_INVALID);
 }
 
+TEST(a_c_learner_forgets_drops_features_adapts_and_goes_on) {
+  const Sample data(300, 3, 2);
+  const auto rows = [&](std::size_t first, std::size_t count, std::size_t features) {
+    return discriminant_table{data.row(first), count, features, 24, 8, DISCRIMINANT_FLOAT64};
+  };
+  const auto learner_of = [&](const discriminant_table& table) {
+    discriminant_learner* made = nullptr;
+    CHECK(discriminant_learner_create(DISCRIMINANT_QDA, table.features, 2, &made) ==
+          DISCRIMINANT_OK);
+    CHECK(discriminant_learner_update_table(made, &table, data.labels.data(), nullptr, 1) ==
+          DISCRIMINANT_OK);
+    return LearnerHandle(made, discriminant_learner_free);
+  };
+  const auto means = [](const LearnerHandle& own) {
+    return means_of(made_by(discriminant_learner_solve, own.get()));
+  };
+  const LearnerHandle learner = learner_of(rows(0, 300, 3));
+  const discriminant_table last = rows(200, 100, 3);
+  const std::vector<double> too_heavy(100, 9);
+  CHECK(discriminant_learner_forget(learner.get(), &last, &data.labels[200], too_heavy.data(), 1) ==
+        DISCRIMINANT_INVALID);
+  CHECK(discriminant_learner_forget(learner.get(), &last, &data.labels[200], nullptr, 1) ==
+        DISCRIMINANT_OK);
+  const std::vector<std::size_t> kept = {0, 1};
+  CHECK(discriminant_learner_marginal(learner.get(), kept.data(), 2) == DISCRIMINANT_OK);
+  CHECK(near(means(learner), means(learner_of(rows(0, 200, 2)))));
+
+  const discriminant_table first = rows(0, 50, 2);
+  CHECK(discriminant_learner_adapt(learner.get(), &first, nullptr, -1, -1, 1) == DISCRIMINANT_OK);
+  CHECK(discriminant_learner_adapt(learner.get(), &first, data.labels.data(), 0, -1, 1) ==
+        DISCRIMINANT_OK);
+  CHECK(near(means(learner), means(learner_of(first))));
+  CHECK(discriminant_learner_learn(learner.get(), data.row(0), 2, 0) == DISCRIMINANT_OK);
+}
+
 TEST(c_takes_marginals_and_adapts) {
   const Sample data(300, 3, 3);
   const Sample later(200, 3, 3);
@@ -187,8 +222,9 @@ TEST(c_takes_marginals_and_adapts) {
              later.scores(later.fit(options), Output::distance)));
   std::vector<float> shifted;
   for (const double cell : data.values) shifted.push_back(static_cast<float>(cell + 2));
-  std::vector<double> expected = means_of(model);
-  for (double& mean : expected) mean += 1;
+  const std::vector<double> expected =
+      recentre(fitted, row_major(shifted.data(), 300, 3), 0.5).parameters().means;
+  CHECK(std::abs(expected[0] - means_of(model)[0] - 1) < 0.1);
   CHECK(near(means_of(made_by(discriminant_adapt_float, model.get(), shifted.data(), 300U, 3U,
                               nullptr, 0.5, 1, 1U)),
              expected, 1e-6));

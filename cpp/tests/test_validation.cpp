@@ -173,6 +173,17 @@ TEST(a_scan_equals_a_validation_of_each_problem) {
   CHECK_THROWS(InputError, "starts", scan(split, {{0}, {0, 2}}, {}));
 }
 
+TEST(a_rate_of_rejection_becomes_a_held_out_distance) {
+  const Sample data(200, 4, 2);
+  const std::vector<std::int32_t> folds = seven_folds(data);
+  const FoldSplit split = split_of(data, folds);
+  Options options;
+  options.decision.reject_rate = 0.1;
+  CHECK_THROWS(InputError, "with_distance_for_rate", data.fit(options));
+  const Validation found = cross_validate(split, with_distance_for_rate(split, options));
+  CHECK(std::count(found.predictions.begin(), found.predictions.end(), rejected) == 20);
+}
+
 TEST(a_split_without_folds_is_refused) {
   const FoldSplit empty{{nullptr, 0, 3}, {nullptr, 2}, {nullptr, 0}};
   CHECK_THROWS(InputError, "no folds", cross_validate(empty, {}));

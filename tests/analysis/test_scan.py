@@ -6,7 +6,7 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import sparse
+from scipy import signal, sparse
 
 import discriminant as da
 from support import close, same
@@ -122,7 +122,15 @@ def test_neighbourhoods_are_positions_names_masks_or_a_matrix():
     marks[:, 4] = True
     listed = [np.flatnonzero(row) for row in marks]
     expected = looped(da.LDA(), (X[:, own] for own in listed), y)
-    for given in (listed, marks, marks.astype(int), marks.tolist(), sparse.csc_matrix(marks)):
+    for given in (
+        listed,
+        marks,
+        2 * marks,
+        0.5 * marks,
+        marks.tolist(),
+        map(set, listed),
+        sparse.csc_matrix(marks),
+    ):
         close(da.scan(da.LDA(), X, y, given).scores, expected)
     frame = pd.DataFrame(X).add_prefix("v")
     close(da.scan(da.LDA(), frame, y, [frame.columns[own] for own in listed]).scores, expected)
@@ -168,6 +176,11 @@ DESIGNS = {
         np.arange(60) // 5 % 2,
         {"groups": np.arange(60) // 5, "cv": 3},
     ),
+    "blocks within groups": lambda X, y: (
+        X.cumsum(axis=0),
+        np.arange(60) // 5 % 2,
+        {"groups": np.arange(60) // 20},
+    ),
     "drift": lambda X, y: (X + np.arange(60)[:, None, None], y, {}),
     "flat feature": lambda X, y: (X * (np.arange(6) != 2)[:, None], y, {}),
 }
@@ -177,7 +190,7 @@ DESIGNS = {
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("design", DESIGNS)
 @pytest.mark.parametrize("model", [da.LDA(), da.LDA(shrinkage=0), da.NaiveLDA()], ids=repr)
-@pytest.mark.parametrize(("times", "generalize"), [(1, False), (11, False), (3, True)])
+@pytest.mark.parametrize(("times", "generalize"), [(1, False), (1, True), (11, False), (3, True)])
 def test_the_null_distribution_is_that_of_ordinary_fits(design, model, times, generalize):
     X, y, folds = DESIGNS[design](*epochs((24, 36)))
     options = {"n_permutations": 13, "random_state": 0, "generalize": generalize, **folds}
@@ -201,7 +214,24 @@ def test_p_values_follow_the_maximum_for_any_thread_count():
     alone = da.permutation_test(da.LDA(), X[:, :, 4], y, n_permutations=299, random_state=1)
     same(alone.null, one.null[:, 4])
     same(pickle.loads(pickle.dumps(one)).p_values, one.p_values)
-    assert "2 have a corrected p" in repr(one)
+    assert "at most 0.05: 2 of 11" in repr(one)
+
+
+def test_blocks_of_one_class_move_whole_within_their_runs():
+    found = []
+    for seed in range(100):
+        rng = np.random.default_rng(seed)
+        X = signal.lfilter([1], [1, -0.8], rng.normal(size=(160, 4, 3)), axis=0)
+        y = np.concatenate([rng.permutation(4) % 2 for _ in range(4)]).repeat(10)
+        options = {"groups": np.arange(160) // 40, "n_permutations": 19, "random_state": seed}
+        found.append(da.scan(da.LDA(), X, y, **options).p_values.min() <= 0.05)
+    assert np.mean(found) < 0.11  # shuffling single rows gives about 0.5
+
+
+def test_with_a_fold_for_each_row_all_labels_move():
+    X, y = epochs((15, 15), 2)
+    found = da.scan(da.LDA(), X, y, cv=np.arange(30), n_permutations=99, random_state=0)
+    assert np.median(found.null) < 0.55 < found.scores[4]
 
 
 def test_a_shuffle_that_one_problem_cannot_fit_is_drawn_again_for_all():
@@ -266,7 +296,8 @@ def test_a_bad_value_is_named(bad, generalize):
     ("shape", "options", "message"),
     [
         ((60, 6), {}, "rows by features by times"),
-        ((60, 6, 0), {}, "0 feature"),
+        ((60, 6, 0), {}, "needs features and times"),
+        ((60, 6), {"neighbourhoods": [[1, 1, 0]]}, "0 lists column 1 twice"),
         ((60, 6), {"neighbourhoods": []}, "empty"),
         ((60, 6), {"neighbourhoods": [[0], []]}, "neighbourhood 1 has no columns"),
         ((60, 6), {"neighbourhoods": [[0], [6]]}, "neighbourhood 1 has 6"),

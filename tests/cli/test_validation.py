@@ -1,6 +1,7 @@
 """`validate` and `fit --tune`, on tables that are kept in memory and that are read again."""
 
 import json
+import re
 import shlex
 import sys
 
@@ -214,3 +215,13 @@ def test_a_row_of_weight_0_needs_no_values(run, command):
     expected = run(*command, "--weight", "w")
     write(as_csv(values=np.where(WEIGHTS[:, None] == 0, np.nan, X), w=WEIGHTS))
     assert run(*command, "--weight", "w") == expected
+
+
+@pytest.mark.usefixtures("either_way")
+def test_a_rate_of_rejection_becomes_a_distance(run):
+    rule = ("--reject", "none", "--reject-rate", "0.1")
+    run(*FIT, *rule)
+    expected = da.LDA(reject=da.Reject("none", rate=0.1)).fit(X, Y).reject_
+    close(da.load("m.dsc").reject_.max_distance, expected.max_distance)
+    assert "--reject-rate 0.1" in run(*FIT, "--tune", *rule).out
+    assert re.search(r"rejected +0.1000", run(*VALIDATE, *rule).out)

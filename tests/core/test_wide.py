@@ -327,7 +327,7 @@ def test_a_stream_releases_rows_that_have_faded_below_rounding(Model, forgetting
 
 def test_repeated_adaptation_releases_rows_below_rounding():
     X, y = wide(features=2000)
-    model, sizes = da.LDA(shrinkage="auto").fit(X, y), []
+    model, sizes = da.LDA(shrinkage=0.7).fit(X, y), []
     expected = model.predict_log_proba(X)
     for _ in range(40):
         model = model.adapt(X, y, keep_covariance=0.1)

@@ -20,7 +20,7 @@ import discriminant as da
 from draws import FULL, draw, near_extent, pick
 
 sys.path.append(str(Path(__file__).parents[1]))
-from support import compiled
+from support import bare, compiled
 
 #: The most operations in a fit. Cases take these in turn, so that most of them are quick.
 QUICK_BUDGETS, LONG_BUDGETS = [6e7], [1e7, 3e7, 6e7, 6e7, 1e8, 2e8, 1e9]
@@ -200,9 +200,28 @@ def by_marginals(case, fitted, rng):
     if case.option("missing") != "marginalize" or features < 2:
         return False
     missing = rng.permutation(features) < near_extent(rng, features - 1)
-    rows, smaller = np.where(missing, np.nan, case.probes[:3]), fitted.marginal(~missing)
+    rows, smaller = np.where(missing, np.nan, case.probes[:3]), bare(fitted).marginal(~missing)
     for name in ("predict_log_proba", "mahalanobis", "score_samples"):
         agree(getattr(fitted, name)(rows), getattr(smaller, name)(rows[:, ~missing]))
+
+
+def by_fewer_columns(case, fitted, rng):
+    features = case.X.shape[1]
+    if needs_all_rows(case) or not hasattr(fitted, "marginal") or features < 2:
+        return False
+    kept = rng.permutation(features)[: near_extent(rng, features - 1)]
+    refit, rows = case.fresh().fit(case.X[:, kept], case.y, case.weights), case.probes[:, kept]
+    agree(scores(fitted.marginal(kept), rows), scores(refit, rows))
+
+
+def by_forgetting(case, fitted, rng):
+    if needs_all_rows(case) or case.option("half_life"):
+        return False
+    extra = rng.integers(len(case.y), size=near_extent(rng, len(case.y)))
+    rows, labels = case.X[extra] + case.X[extra] - case.X[extra[::-1]], case.y[extra]
+    model = case.fresh().fit(case.X, case.y, case.weights)
+    model.partial_fit(rows, labels, sample_weight=case.weights_of(extra))
+    same_model(case, model.forget(rows, labels, case.weights_of(extra)), fitted)
 
 
 def for_complete_rows(fitted):

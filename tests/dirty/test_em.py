@@ -240,13 +240,14 @@ def test_a_table_that_is_sparse_throughout_keeps_its_columns():
     assert da.LDA(missing="marginalize").fit(with_missing_values(X, 0.6), y).rank_ == 12
 
 
-def test_a_nearly_empty_column_can_be_validated_but_not_adapted_to():
+def test_a_nearly_empty_column_can_be_validated_but_gives_no_new_covariance():
     rows, model = with_few_values(X, Y, 2, [1] * 3), da.LDA(missing="marginalize")
     with warns_of_dropping():
         result = da.cross_validate(model, rows, Y)
     close(result.posteriors, da.cross_validate(model, np.delete(X, 2, axis=1), Y).posteriors)
     with pytest.raises(ValueError, match="column 2 is missing in nearly all new rows"):
-        model.fit(X, Y).adapt(rows, Y)
+        model.fit(X, Y).adapt(rows, Y, keep_covariance=0.5)
+    close(model.adapt(rows, Y).covariance_, model.covariance_)
 
 
 @each_gaussian
@@ -276,8 +277,11 @@ def test_permutations_and_adaptation_take_missing_values():
     )
     assert (test.accuracy, test.p_value) == (da.cross_validate(model, ROWS, Y).accuracy, 0.05)
     old = model.fit(X + 3, Y)
-    close(old.adapt(ROWS, Y).means_, [np.nanmean(ROWS[k == Y], axis=0) for k in range(3)])
+    close(old.adapt(ROWS, Y, 0, 1).means_, [np.nanmean(ROWS[k == Y], axis=0) for k in range(3)])
     close(old.adapt(ROWS, Y, 0, 0).covariance_, model.fit(ROWS, Y).covariance_)
+    apart = 20 * Y[:, None]
+    shifted = model.fit(X + 3 + apart, Y).adapt(ROWS + apart, keep_means=0).means_
+    close(np.nanmean(ROWS + apart - shifted[Y], axis=0), 0, 1e-6)
 
 
 @pytest.mark.parametrize(
@@ -292,7 +296,6 @@ def test_permutations_and_adaptation_take_missing_values():
             "NaN.*rows in memory",
         ),
         (lambda model: model.set_params(half_life=50).fit(ROWS, Y), "NaN.*half_life"),
-        (lambda model: model.fit(X, Y).adapt(ROWS), "NaN.*labelled rows"),
         (lambda model: da.reference.compare(model, ROWS, Y), "complete rows"),
     ],
 )

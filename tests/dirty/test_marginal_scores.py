@@ -9,7 +9,7 @@ import pyarrow as pa
 import pytest
 
 import discriminant as da
-from support import close, clouds, each_gaussian, same, with_missing_values
+from support import bare, close, clouds, each_gaussian, same, with_missing_values
 
 X, Y = clouds([60, 50, 70], 7)
 OUTPUTS = ("predict_proba", "predict_log_proba", "mahalanobis", "score_samples")
@@ -17,10 +17,10 @@ OUTPUTS = ("predict_proba", "predict_log_proba", "mahalanobis", "score_samples")
 
 def check_against_marginals(model, rows, tolerance=1e-9):
     results = {name: getattr(model, name)(rows) for name in (*OUTPUTS, "predict")}
-    decisions = model.decision_function(rows)
+    decisions, fixed = model.decision_function(rows), bare(model)
     for i, row in enumerate(rows):
         seen = ~np.isnan(row)
-        smaller, cells = model.marginal(seen), row[None, seen]
+        smaller, cells = fixed.marginal(seen), row[None, seen]
         for name in OUTPUTS:
             close(results[name][i], getattr(smaller, name)(cells)[0], tolerance)
         own, theirs = decisions[i], smaller.decision_function(cells)[0]
@@ -263,3 +263,18 @@ def test_scoring_does_not_read_a_row_of_weight_0():
     )
     with pytest.raises(ValueError, match="row 4"):
         model.score(rows, y, np.arange(60))
+
+
+@pytest.mark.parametrize("Model", [da.LDA, da.QDA])
+def test_a_dropped_column_stands_in_for_a_missing_one(Model):
+    rows, labels = clouds([150, 150], 3)
+    rows = np.c_[rows, 5 - 2 * rows[:, 0], rows[:, 1] + rows[:, 2], np.ones(300)] + 100
+    with pytest.warns(da.CollinearityWarning):
+        model = Model(missing="marginalize").fit(rows, labels)
+    for missing in ([0], [3], [1], [2, 0], [4, 3, 5]):
+        incomplete = rows.copy()
+        incomplete[:, missing] = np.nan
+        close(model.predict_proba(incomplete), model.predict_proba(rows))
+        close(model.predict_proba_one(incomplete[0]), model.predict_proba_one(rows[0]))
+    incomplete[:, 0] = np.nan
+    close(model.predict_proba(incomplete), model.marginal([1, 2]).predict_proba(rows[:, 1:3]))

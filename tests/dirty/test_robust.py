@@ -251,7 +251,8 @@ def test_a_class_of_two_rows_that_disagree_is_refused(error):
 
 def test_adaptation_and_validation_leave_outliers_out():
     model = da.LDA(robust=True)
-    close(model.fit(X + 3, Y).adapt(DIRTY, Y).means_, da.NaiveLDA(robust=True).fit(DIRTY, Y).means_)
+    adapted = model.fit(X + 3, Y).adapt(DIRTY, Y, 0, 1)
+    close(adapted.means_, da.NaiveLDA(robust=True).fit(DIRTY, Y).means_)
     plain, robust = (da.cross_validate(own, DIRTY, Y) for own in (da.LDA(), model))
     assert robust.accuracy > plain.accuracy + 0.05
     assert da.permutation_test(model, DIRTY, Y, n_permutations=3).accuracy == robust.accuracy

@@ -10,7 +10,7 @@ from sklearn.base import clone
 from sklearn.datasets import load_digits
 
 import discriminant as da
-from support import close, clouds, each_estimator, each_gaussian, same
+from support import bare, close, clouds, each_estimator, each_gaussian, same
 
 X, y = clouds([3, 9, 5], 8)
 NEW = clouds([20], 8, seed=1)[0]
@@ -193,7 +193,7 @@ def test_a_small_class_is_not_penalised_for_the_noise_in_its_mean():
 @pytest.mark.parametrize("Model", [da.LDA, da.NaiveLDA])
 def test_the_offsets_follow_the_share_of_the_columns(Model):
     model, kept = Model(missing="marginalize").fit(X, y), [1, 6]
-    whole, narrow = offsets(model, NEW[0]), model.marginal(kept)
+    whole, narrow = offsets(model, NEW[0]), bare(model).marginal(kept)
     sizes = np.bincount(y)
     assert whole[0] < 0
     close(whole[0] / whole[1], (1 / sizes[1] - 1 / sizes[0]) / (1 / sizes[2] - 1 / sizes[0]))
@@ -204,18 +204,19 @@ def test_the_offsets_follow_the_share_of_the_columns(Model):
 @each_gaussian
 def test_a_row_with_missing_values_is_scored_by_the_marginal(Model):
     model, kept = Model(missing="marginalize").fit(X, y), np.arange(8) % 3 == 0
-    rows, expected = np.where(kept, NEW, np.nan), model.marginal(kept).predict_proba(NEW[:, kept])
+    rows = np.where(kept, NEW, np.nan)
+    expected = bare(model).marginal(kept).predict_proba(NEW[:, kept])
     close(model.predict_proba(rows), expected)
     close(model.predict_proba_one(rows[0]), expected[0])
     close(model.predict_proba(np.full((1, 8), np.nan))[0], model.priors_)
 
 
-def test_adapting_recomputes_the_offsets():
-    model = da.LDA().fit(X, y)
+def test_adapting_without_statistics_recomputes_the_offsets():
+    model = bare(da.LDA().fit(X, y))
     before, rows = offsets(model, NEW[0]), NEW[:15]
-    close(offsets(model.adapt(X + 1, y), NEW[0]), before)
-    close(offsets(model.adapt(rows, np.arange(15) % 3, keep_means=1), NEW[0]), before)
-    close(offsets(model.adapt(rows, np.arange(15) % 3), NEW[0]), 0)  # equal classes
+    close(offsets(model.adapt(X + 1, y, 0, 1), NEW[0]), before)
+    close(offsets(model.adapt(rows, np.arange(15) % 3, 1, 1), NEW[0]), before)
+    close(offsets(model.adapt(rows, np.arange(15) % 3, 0, 1), NEW[0]), 0)  # equal classes
 
 
 @pytest.mark.parametrize("Model", [da.LDA, da.QDA, da.NaiveLDA, partial(da.LDA, shrinkage="auto")])

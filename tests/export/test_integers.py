@@ -36,6 +36,7 @@ def cases():
     rows, labels = counts([300] * 4, 20, (2, 3), -15000)
     yield "a far class", da.LDA(), rows + 30000 * (labels == 0)[:, None], labels
     yield "nearly collinear", da.LDA(), np.round(X / 9 + 200 * X[:, :1] - 800_000), y
+    yield "small whole numbers", da.LDA(), *counts([300] * 4, 6, (0.3, 9), 3)
     yield "wide", da.LDA(shrinkage="auto"), *counts([20] * 3, 3000, (3, 3000), 0)
 
 
@@ -86,6 +87,42 @@ def test_a_decision_that_no_row_can_change(options, answer, tmp_path):
     assert {run(x.ctypes) for x in rows} == set(model.predict(rows)) == {answer}
 
 
+def test_whole_numbers_of_small_spread_stay_exportable(tmp_path):
+    X, y = counts([100, 100], 3, (0.4, 9), 5)
+    model = da.LDA().fit(X[:150], y[:150])
+    for moved in (model.adapt(X[150:], y[150:]).adapt(X), model.marginal([0]), model.adapt(X + 1)):
+        moved.save(tmp_path / "m.dsc")
+        assert "m_predict" in da.load(tmp_path / "m.dsc").to_c("m", dtype="int16")
+    for moved in (
+        model.adapt(X / 1.07, y),
+        model.adapt(X + 0.3),
+        da.LDA().fit(X / 1.07, y).adapt(X),
+    ):
+        with pytest.raises(ValueError, match="cannot resolve column 0"):
+            moved.to_c("m", dtype="int16")
+
+
+@pytest.mark.parametrize("limit", [0.3, 0.6, 0.9, 1 - 1e-6])
+@pytest.mark.parametrize(
+    ("model", "X", "y"),
+    [pytest.param(*case, id=name) for name, *case in cases() if name != "fisher"],
+)
+def test_min_posterior_rejects_as_the_model_does(model, X, y, limit, tmp_path):
+    model = model.fit(X, y).with_decision(reject=da.Reject(-2, limit))
+    header = model.to_c("m", dtype="int16")
+    assert not re.search(r"\b(float|double|u?int64_t)\b|math.h", header)
+    flags = "-fsanitize=undefined", "-fsanitize-undefined-trap-on-error"
+    run, rng = compiled(tmp_path, header, RUN, *flags).run, np.random.default_rng(0)
+    rows = np.r_[X, (X + rng.permutation(X)) // 2, rng.choice([-32768, 32767], (99, X.shape[1]))]
+    odds = np.log(limit / (1 - limit)) + np.array([-0.01, 0.01])
+    lax, strict = (
+        model.with_decision(reject=da.Reject(-2, p)).predict(rows) for p in 1 / (1 + np.exp(-odds))
+    )
+    chosen, best = np.array([run(x.ctypes) for x in rows.astype(np.int16)]), model.predict(rows)
+    same((chosen == -2)[lax == strict], (best == -2)[lax == strict])
+    assert (lax == strict).mean() > 0.9
+
+
 def test_a_dropped_column_may_hold_anything(tmp_path):
     X, y = counts([90, 90], 3)
     with pytest.warns(da.CollinearityWarning):
@@ -103,7 +140,8 @@ def test_a_dropped_column_may_hold_anything(tmp_path):
         (da.NaiveLDA(), 30_000, 0, "cannot hold column 'odd'"),
         (da.NaiveQDA(), 9, 0, "quadratic"),
         (da.LDA(costs=[[0, 1], [2, 0]]), 9, 0, "costs"),
-        (da.LDA(reject=da.Reject(-1, 0.9)), 9, 0, "rejection"),
+        (da.LDA(reject=da.Reject(-1, max_distance=9)), 9, 0, "rejection by distance"),
+        (da.LDA(), 1e-12, 0, "cannot resolve column 'odd'"),
     ],
 )
 def test_what_integers_cannot_serve_is_named(model, scale, offset, message):

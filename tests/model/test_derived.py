@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import discriminant as da
-from support import close, clouds, each_gaussian, same
+from support import bare, close, clouds, each_gaussian, same
 
 X, y = clouds([90, 80, 70], 6)
 NEW, new_y = clouds([30, 25, 35], 6, seed=1)
@@ -21,8 +21,6 @@ def kept_whole(model, rows, tmp_path):
     for copy in (da.load(tmp_path / "m.dsc"), pickle.loads(pickle.dumps(model))):
         same(copy.predict_proba(rows), model.predict_proba(rows))
         same(copy.predict(rows), model.predict(rows))
-    with pytest.raises(ValueError, match="without statistics"):
-        model.partial_fit(rows, np.zeros(len(rows), int))
 
 
 @pytest.mark.parametrize(
@@ -65,21 +63,39 @@ def test_a_mask_and_integer_names_select_columns():
         assert narrow.transform(X[:, [column]]).shape == (240, 1)
 
 
-def test_a_dropped_column_stays_dropped():
+def test_a_dropped_column_is_used_once_it_matters(tmp_path):
     with pytest.warns(da.CollinearityWarning):
         model = da.QDA().fit(np.c_[X, X[:, 0]], y)
-    same(model.marginal([1, 6, 2]).dropped_features_, [1])
-    same(model.adapt(np.c_[NEW, NEW[:, 1] ** 2], new_y, 0, 0.5).dropped_features_, [6])
+    close(
+        model.marginal([1, 6]).predict_proba(X[:, :2]),
+        da.QDA().fit(X[:, 1::-1], y).predict_proba(X[:, :2]),
+    )
+    moved = np.c_[NEW, NEW[:, 1] ** 2], new_y, 0, 0.5
+    assert model.adapt(*moved).rank_ == 7
+    same(bare(model).marginal([1, 6, 2]).dropped_features_, [1])
+    same(bare(model).adapt(*moved).dropped_features_, [6])
+
+
+@pytest.mark.parametrize(("features", "count"), [(9, 3), (400, 5), (400, 290)])
+@pytest.mark.parametrize("model", [da.LDA(), da.QDA(), da.NaiveQDA(half_life=20)], ids=repr)
+def test_a_marginal_is_regularised_afresh_and_goes_on_learning(model, features, count):
+    (rows, labels), kept = clouds([9, 11, 10], features), np.arange(count)[::-1]
+    narrow = model.fit(rows[:20], labels[:20]).marginal(kept)
+    narrow.partial_fit(rows[20:, kept], labels[20:])
+    close(
+        narrow.predict_proba(rows[:, kept]),
+        model.fit(rows[:, kept], labels).predict_proba(rows[:, kept]),
+    )
 
 
 @pytest.mark.parametrize("count", [5, 290])
 @pytest.mark.parametrize(
     "model", [da.LDA(shrinkage=0.3), da.QDA(shrinkage="auto", pooling=0.5)], ids=repr
 )
-def test_a_wide_marginal_keeps_the_regularised_entries(model, count, tmp_path):
+def test_without_statistics_a_wide_marginal_keeps_the_regularised_entries(model, count, tmp_path):
     rows, labels = clouds([7, 9, 8], 400)
     kept = np.random.default_rng(0).permutation(400)[:count]
-    narrow = model.fit(rows, labels).marginal(kept)
+    narrow = bare(model.fit(rows, labels)).marginal(kept)
     want = model.covariance_[..., kept, :][..., kept]
     close(narrow.covariance_, want)
     known = type(model).from_parameters(model.means_[:, kept], want)
@@ -127,8 +143,9 @@ def test_bad_features_are_named(features, message):
     ],
     ids=repr,
 )
-def test_adapting_blends_in_the_fit_of_the_new_rows(model, keep, tmp_path):
-    before = pickle.dumps(model.fit(X, y))
+def test_without_statistics_adapting_blends_in_the_fit_of_the_new_rows(model, keep, tmp_path):
+    model = bare(model.fit(X, y))
+    before = pickle.dumps(model)
     some = new_y != 1
     new = type(model)(**model.get_params() | {"priors": None, "half_life": None}).fit(
         NEW[some], new_y[some]
@@ -146,15 +163,79 @@ def test_adapting_blends_in_the_fit_of_the_new_rows(model, keep, tmp_path):
     kept_whole(both, X, tmp_path)
 
 
+@pytest.mark.parametrize("keep", [0, 0.3, 1])
+@pytest.mark.parametrize("options", [{}, {"ddof": 1}, {"half_life": 90}])
+@pytest.mark.parametrize("shared", [False, True])
+@each_gaussian
+def test_adapting_blends_the_statistics(Model, options, shared, keep, tmp_path):
+    model, some = Model(shrinkage=0, **options).fit(X, y), new_y != 1
+    if shared and "half_life" not in options:
+        model.fit_statistics(da.ClassStatistics().update(X, y))
+    new = Model(shrinkage=0, ddof=model.ddof).fit(NEW[some], new_y[some])
+    both = model.adapt(NEW[some], new_y[some], keep, keep)
+    means, covariance = model.means_.copy(), model.covariance_.copy()
+    means[::2] = keep * means[::2] + (1 - keep) * new.means_
+    moved = slice(None, None, 2 if "QDA" in Model.__name__ else 1)
+    covariance[moved] = keep * covariance[moved] + (1 - keep) * new.covariance_
+    close(both.means_, means)
+    close(both.covariance_, covariance)
+    close(both.priors_, model.priors_)
+    kept_whole(both, X, tmp_path)
+    assert both.learn_one(X[0], 3).classes_.tolist() == [0, 1, 2, 3]
+    if keep < 1:
+        with pytest.raises(ValueError, match="adapted"):
+            da.summary(both.statistics_)
+
+
+@each_gaussian
+def test_repeated_adaptation_keeps_the_regularisation(Model):
+    rows, labels = clouds([900, 900], 60, gap=4)
+    model = first = Model().fit(rows[:40], labels[:40])
+    for part in np.split(np.arange(40, 600), 28):
+        model = model.adapt(rows[part], labels[part], 0.5, 0.5)
+    assert 30 < model.statistics_.counts.sum() < 70
+    assert model.score(rows[600:], labels[600:]) > first.score(rows[600:], labels[600:]) - 0.03
+
+
+@pytest.mark.parametrize("count", [3, 15, 300])
+@pytest.mark.parametrize("change", ["none", "shift", "all"])
+@each_gaussian
+def test_the_default_is_never_much_worse_than_either_end(Model, change, count, tmp_path):
+    rng, labels = np.random.default_rng(0), np.arange(3000) % 3
+    means = rng.normal(size=(3, 12))
+    model = Model().fit(means[labels] + rng.normal(size=(3000, 12)), labels)
+    later = {"none": means, "shift": means + 2, "all": 2 * rng.normal(size=(3, 12))}[change]
+    rows = later[labels] + rng.normal(size=(3000, 12)) * (1 + (change == "all") * rng.random(12))
+    new, test = (rows[:count], labels[:count]), (rows[300:], labels[300:])
+    best = max(model.score(*test), Model().fit(*new).score(*test))
+    for own in (model, bare(model)):
+        assert own.adapt(*new).score(*test) > best - 0.03
+
+
+@each_gaussian
+def test_incomplete_rows_move_the_means_that_they_have(Model):
+    model, rows = Model(missing="marginalize").fit(X, y), NEW.copy()
+    rows[new_y == 0, 1] = rows[2:, 4] = rows[::3, 5] = np.nan
+    expected = pd.DataFrame(rows).groupby(new_y).mean().fillna(pd.DataFrame(model.means_))
+    moved = model.adapt(rows, new_y, keep_means=0)
+    close(moved.means_, expected)
+    close(moved.covariance_, model.covariance_)
+    assert np.isfinite(model.adapt(rows, new_y).means_).all()
+    with pytest.raises(ValueError, match="column . is missing"):
+        model.adapt(rows, new_y, 0, 0.5)
+
+
 @pytest.mark.parametrize(("old_rows", "new_rows"), [(7, 6), (7, 150), (150, 6), (45, 45)])
 @pytest.mark.parametrize("Model", [da.LDA, da.QDA])
 def test_wide_and_tall_rows_blend(Model, old_rows, new_rows, tmp_path):
     first, second = clouds([old_rows] * 2, 260), clouds([new_rows] * 2, 260, seed=1)
     old, new = Model(shrinkage=0.4).fit(*first), Model(shrinkage=0.4).fit(*second)
-    both, want = old.adapt(*second, 0, 0.25), 0.25 * old.covariance_ + 0.75 * new.covariance_
-    close(both.covariance_, want)
-    close(both.mahalanobis(first[0]), Model.from_parameters(new.means_, want).mahalanobis(first[0]))
-    kept_whole(both, first[0], tmp_path)
+    want = 0.25 * old.covariance_ + 0.75 * new.covariance_
+    known = Model.from_parameters(new.means_, want)
+    for both in (old.adapt(*second, 0, 0.25), bare(old).adapt(*second, 0, 0.25)):
+        close(both.covariance_, want)
+        close(both.mahalanobis(first[0]), known.mahalanobis(first[0]))
+        kept_whole(both, first[0], tmp_path)
 
 
 @pytest.mark.parametrize("offset", [0, 2**40])
@@ -163,17 +244,33 @@ def test_adapting_undoes_a_shift_at_any_offset(Model, offset):
     rows, shift = np.round(X * 64) / 64 + offset, np.arange(6.0)
     model, lazy = Model().fit(rows, y), dask.array.from_array(rows + shift, chunks=(99, 6))
     want = model.predict_proba(rows)
-    for moved in (model.adapt(rows + shift), model.adapt(lazy), model.adapt(lazy, y)):
-        close(moved.predict_proba(rows + shift), want)
-    close(model.adapt(rows + 4 * shift, keep_means=0.75).predict_proba(rows + shift), want)
-    same(model.adapt(rows + shift, y, keep_means=1).predict_proba(rows), want)
+    close(model.adapt(lazy, y, 0).predict_proba(rows + shift), want)
+    same(model.adapt(rows + shift, y, 1, 1).predict_proba(rows), want)
+    for new in (rows + shift, lazy):
+        close(model.adapt(new).means_ - offset, model.means_ - offset + shift, 0.05)
+    close(model.adapt(rows + shift, keep_means=0.75).means_ - model.means_, [shift / 4] * 3, 0.05)
 
 
-def test_without_labels_the_priors_weigh_the_means():
-    model = da.QDA(priors=[0.5, 0.5, 0]).fit(X, y)
-    close(model.adapt(NEW).means_[:2].mean(axis=0), NEW.mean(axis=0))
+@pytest.mark.parametrize("shift", [0, 1, 30])
+@pytest.mark.parametrize("shares", [[0.25] * 4, [0.85, 0.05, 0.05, 0.05], [0, 0, 0.5, 0.5]])
+@each_gaussian
+def test_without_labels_other_shares_are_not_taken_for_a_shift(Model, shares, shift, tmp_path):
+    rng, means, labels = np.random.default_rng(0), 7 * np.eye(4, 6), np.arange(2000) % 4
+    model = Model(priors=[0.7, 0.1, 0.1, 0.1], missing="marginalize")
+    model.fit(means[labels] + rng.normal(size=(2000, 6)), labels)
+    rows = means[rng.choice(4, 2000, p=shares)] + rng.normal(size=(2000, 6)) + shift * np.eye(6)[5]
+    rows[rng.random(rows.shape) < 0.05] = np.nan
+    for own in (model, bare(model)):
+        close(own.adapt(rows).means_ - model.means_, [shift * np.eye(6)[5]] * 4, 0.2)
     with pytest.raises(ValueError, match="without labels.*keep_covariance"):
-        model.adapt(NEW, keep_covariance=0.5)
+        model.adapt(rows, keep_covariance=0.5)
+
+
+def test_without_labels_a_model_of_few_rows_is_not_harmed():
+    rng, labels = np.random.default_rng(0), np.arange(3000) % 3
+    rows = rng.normal(size=(3000, 100)) + rng.normal(0, 0.2, (3, 100))[labels]
+    model = da.LDA().fit(rows[:90], labels[:90])
+    assert model.adapt(rows[90:]).score(rows, labels) > model.score(rows, labels) - 0.01
 
 
 @pytest.mark.parametrize(
@@ -183,16 +280,16 @@ def test_without_labels_the_priors_weigh_the_means():
         ((X[:2], ["0", "1"]), "one type"),
         ((X[:2], [0, 3]), "class 3 has no rows in the model"),
         ((X[:3], [0, 0, 1], 0, 0.5), "class 1 has only one new row"),
-        ((X[:3], [2, 2, 2], 0, 0), "class 2 is singular.*keep_covariance"),
+        ((X[:3], [2, 2, 2], 0, 0), "singular in class 2"),
         ((X[:, 1:], y), "5 features"),
         ((X[:0],), "no rows"),
-        ((X[:2] * [[1], [np.nan]],), "NaN .* in row 1, column 0"),
+        ((X[:2] * [[1], [np.nan]],), "NaN .* in row 1, column 'a'"),
         ((FRAME.iloc[:, ::-1], y), "same order"),
         ((X, y, 1.5), "keep_means must be"),
         ((X, y, 0, np.nan), "keep_covariance must be"),
-        ((X, y, None), "keep_means must be"),
+        ((X, y, "all"), "keep_means must be"),
     ],
 )
 def test_bad_rows_and_shares_are_named(arguments, message):
     with pytest.raises(ValueError, match=message):
-        da.QDA(shrinkage=0).partial_fit(FRAME, y, range(4)).adapt(*arguments)
+        da.QDA(on_singular="raise").partial_fit(FRAME, y, range(4)).adapt(*arguments)

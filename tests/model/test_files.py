@@ -329,6 +329,8 @@ def test_files_of_every_format_version_open_whole(stem, suffix, path):
     options = expected["params"]
     if is_old and options.get("shrinkage") == "auto":  # which ignored the target
         options["shrinkage_target"] = "diagonal"
+    if options.get("reject"):
+        options["reject"].setdefault("rate", None)
     params = json.loads(json.dumps(model.get_params(), default=dataclasses.asdict))
     assert params.items() >= options.items()
     for copy in (reloaded(model, path), model):

@@ -9,6 +9,7 @@
 #include "discriminant/execution.hpp"
 #include "discriminant/fit.hpp"
 #include "discriminant/folds.hpp"
+#include "discriminant/forget.hpp"
 #include "discriminant/formula.hpp"
 #include "discriminant/intervals.hpp"
 #include "discriminant/labels.hpp"

@@ -46,6 +46,11 @@ struct Gathered {
 Gathered gather(const Batch& batch, std::size_t classes, const Options& options,
                 const Execution& execution = {});
 
+/// `gather` for the means alone, as `adapt` needs them to keep its covariance. It takes any pattern
+/// of missing values that the model marginalizes: a mean that no row has a value for is NaN.
+Gathered gather_means(const Batch& batch, std::size_t classes, const Options& options,
+                      const Execution& execution = {});
+
 // The rest is for data that arrive in parts, such as the batches of a stream.
 
 /// Whether these options may need all the rows at once, as a robust fit and EM do. If not, `gather`

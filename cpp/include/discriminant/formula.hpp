@@ -2,6 +2,7 @@
 
 // A model as plain arrays, from which code in other languages is generated.
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -10,6 +11,7 @@
 #include "discriminant/abi.hpp"
 #include "discriminant/execution.hpp"
 #include "discriminant/model.hpp"
+#include "discriminant/statistics.hpp"
 #include "discriminant/table.hpp"
 
 #pragma GCC visibility push(default)
@@ -80,10 +82,19 @@ struct IntegerFormula {
   std::vector<std::int16_t> weights;
   /// The first column in use, if any, whose values may fall outside the 16-bit range.
   std::optional<std::size_t> tight_column;
+
+  // For `min_posterior`; `shift` is 0 without it. A difference of two scores, in units of the
+  // highest digit, times 2^shift is their log odds in base 2, times 2^16. A row is rejected if the
+  // sum of 2^(limit - those log odds) over the other classes is above 1. The first limit is for
+  // choosing class 0, and the second for any other.
+  int shift = 0;
+  std::array<std::int32_t, 2> limits = {};
 };
 
 /// Throws `InputError` if the model, its decision rule or a column cannot be expressed in integers.
-IntegerFormula integer_formula_of(const Model& model);
+/// A column with a deviation below 1 must have held whole numbers. After an adaptation, only the
+/// model's statistics can tell that.
+IntegerFormula integer_formula_of(const Model& model, const Statistics* statistics = nullptr);
 
 }  // namespace DISCRIMINANT_ABI
 }  // namespace discriminant

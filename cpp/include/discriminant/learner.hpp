@@ -48,6 +48,8 @@ class Learner {
   void update(const Batch& batch, const Execution& execution = {});
   void learn_one(const double* x, std::int32_t class_index, double weight = 1);
   void learn_one(const float* x, std::int32_t class_index, double weight = 1);
+  /// Takes rows out again; see forget.hpp. A class that has none left keeps its index.
+  void forget(const Batch& batch, const Execution& execution = {});
   /// Appends a class without rows, and returns its index. Any priors, costs or threshold in the
   /// options must be valid for the new number of classes.
   std::int32_t add_class();

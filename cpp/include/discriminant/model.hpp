@@ -62,7 +62,8 @@ class Model {
                                     const Execution& execution = {}) const;
 
   /// The model of only these features, in this order, with the same priors and decision. Throws
-  /// `InputError` for Fisher's discriminant.
+  /// `InputError` for Fisher's discriminant. If the statistics are at hand, solve their `marginal`
+  /// instead: that can use a column that this model dropped.
   [[nodiscard]] Model marginal(const std::vector<std::size_t>& features,
                                const Execution& execution = {}) const;
 

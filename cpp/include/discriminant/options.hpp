@@ -48,6 +48,9 @@ struct Decision {
   /// The temperature divides the log priors too. That is how the models stored by release 0.2.0
   /// score, and only loading one sets it.
   bool tempers_priors = false;
+  /// The share of held-out rows that `max_distance` was chosen to reject. Set it, and let
+  /// `with_distance_for_rate` find that distance.
+  std::optional<double> reject_rate = std::nullopt;
 
   [[nodiscard]] bool rejects() const { return min_posterior || max_distance; }
 };
@@ -152,6 +155,7 @@ constexpr void for_each_option(Values& options, const Visit& visit) {
         options.decision.marginalize);
   visit({"robust", {}, ~bit(Kind::fisher), false, "robust", 109}, options.robust);
   visit({"tempers_priors", {}, ~0U, false, "tempers_priors", 110}, options.decision.tempers_priors);
+  visit({"reject_rate", {}, ~0U, false, "rate", 111}, options.decision.reject_rate);
 }
 
 }  // namespace discriminant::detail

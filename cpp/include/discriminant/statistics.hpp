@@ -85,6 +85,10 @@ class Statistics {
   /// Classes left out must have no weight.
   [[nodiscard]] Statistics select(const std::vector<std::size_t>& classes) const;
 
+  /// The statistics of only these features, in this order.
+  [[nodiscard]] Statistics marginal(const std::vector<std::size_t>& features,
+                                    const Execution& execution = {}) const;
+
   [[nodiscard]] std::size_t features() const;
   [[nodiscard]] std::size_t classes() const;
   [[nodiscard]] Scatter scatter() const;

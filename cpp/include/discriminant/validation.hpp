@@ -57,6 +57,28 @@ struct Validation {
 Validation cross_validate(const FoldSplit& split, const Options& options,
                           const Execution& execution = {});
 
+struct HeldOutDistances {
+  /// Each row's squared Mahalanobis distance to the class that the model of the other folds
+  /// chooses, which is what `max_distance` limits. NaN for a row that cannot be scored.
+  std::vector<double> distances;
+  /// Each row's weight, or 0 if that model has not seen its class.
+  std::vector<double> weights;
+  /// As in `Validation`.
+  std::vector<double> decisions;
+};
+
+HeldOutDistances held_out_distances(const FoldSplit& split, const Options& options,
+                                    const Execution& execution = {});
+
+/// The least of the distances that has at most this share of the weight beyond it.
+double distance_at_rate(const std::vector<double>& distances, const std::vector<double>& weights,
+                        double rate);
+
+/// If the options have a `reject_rate`, sets their `max_distance` from the held-out distances. The
+/// outliers of a robust fit do not count.
+Options with_distance_for_rate(const FoldSplit& split, Options options,
+                               const Execution& execution = {});
+
 inline constexpr std::size_t max_grid_cells = 10'000;
 
 /// The models to try: QDA with each pooling and each shrinkage towards the diagonal.

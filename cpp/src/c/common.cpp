@@ -65,6 +65,7 @@ void set_rejection(Decision& decision, const char* label, double min_posterior,
                    double max_distance) {
   decision.min_posterior = min_posterior == 0 ? std::nullopt : std::optional(min_posterior);
   decision.max_distance = max_distance == 0 ? std::nullopt : std::optional(max_distance);
+  decision.reject_rate.reset();
   decision.reject_label.reset();
   if (label == nullptr || !decision.rejects()) return;
   check_utf8(label, "a rejected row");
@@ -77,6 +78,28 @@ std::string label_type_in(const std::string& metadata) {
   const std::size_t end =
       start == std::string::npos ? start : metadata.find('"', start + key.size());
   return end == std::string::npos ? "" : "{" + metadata.substr(start, end + 1 - start) + "}";
+}
+
+std::vector<std::size_t> columns_in(const std::size_t* features, std::size_t count,
+                                    std::size_t all) {
+  if (count > all) check_count(count, all, "features or fewer");
+  return {count == 0 ? features : not_null(features), features + count};
+}
+
+ModelFile marginal_description(ModelFile description, const std::vector<std::size_t>& columns) {
+  description.outliers.reset();
+  description.metadata = label_type_in(description.metadata);
+  const std::vector<std::string> names = std::exchange(description.feature_names, {});
+  for (std::size_t j = 0; !names.empty() && j < columns.size(); ++j)
+    description.feature_names.push_back(names[columns[j]]);
+  return description;
+}
+
+Keep keep_of(double means, double covariance, bool has_classes) {
+  require(has_classes || std::abs(covariance) == 1, Cause::argument,
+          "without class indices the covariances stay; give keep_covariance as 1");
+  const auto given = [](double share) { return share == -1 ? std::nullopt : std::optional(share); };
+  return {given(means), given(covariance)};
 }
 
 discriminant_model handle_of(const Solution& solution, ModelFile description) {

@@ -107,6 +107,14 @@ void set_rejection(Decision& decision, const char* label, double min_posterior,
 /// a model with other features or classes.
 std::string label_type_in(const std::string& metadata);
 
+/// The features that a marginal keeps, and the description with only their names.
+std::vector<std::size_t> columns_in(const std::size_t* features, std::size_t count,
+                                    std::size_t all);
+ModelFile marginal_description(ModelFile description, const std::vector<std::size_t>& columns);
+
+/// Reads the arguments of `discriminant_adapt`.
+Keep keep_of(double means, double covariance, bool has_classes);
+
 discriminant_model handle_of(const Solution& solution, ModelFile description);
 /// Implements `discriminant_save_memory` for any file.
 void save_to_memory(const ModelFile& file, void* bytes, std::size_t capacity, std::size_t* size);

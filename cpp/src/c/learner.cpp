@@ -117,6 +117,14 @@ Learner& learner_for(discriminant_learner* handle, std::size_t features) {
   return handle->learner;
 }
 
+Batch batch_of(const discriminant_table* table, const std::int32_t* classes,
+               const double* weights) {
+  const Table rows = table_of(table);
+  Batch batch{rows, class_indices(rows.rows == 0 ? classes : not_null(classes))};
+  if (weights != nullptr) batch.weights = row_major(weights, rows.rows, 1);
+  return batch;
+}
+
 /// Runs one-row scoring that returns a `Status` and may also throw.
 template <class Score>
 discriminant_status guarded_scoring(const Score& score) {
@@ -260,10 +268,51 @@ discriminant_status discriminant_learner_update_table(discriminant_learner* lear
                                                       const int32_t* classes, const double* weights,
                                                       size_t threads) {
   return guarded([&] {
+    const Batch batch = batch_of(table, classes, weights);
+    learner_for(learner, batch.rows.columns).update(batch, {threads, {}});
+  });
+}
+
+discriminant_status discriminant_learner_forget(discriminant_learner* learner,
+                                                const discriminant_table* table,
+                                                const int32_t* classes, const double* weights,
+                                                size_t threads) {
+  return guarded([&] {
+    const Batch batch = batch_of(table, classes, weights);
+    learner_for(learner, batch.rows.columns).forget(batch, {threads, {}});
+  });
+}
+
+discriminant_status discriminant_learner_marginal(discriminant_learner* learner,
+                                                  const size_t* features, size_t count) {
+  return guarded([&] {
+    Learner& own = not_null(learner)->learner;
+    const auto columns = columns_in(features, count, own.features());
+    Learner narrow(own.statistics().marginal(columns), own.options());
+    learner->description = marginal_description(learner->description, columns);
+    own = std::move(narrow);
+  });
+}
+
+discriminant_status discriminant_learner_adapt(discriminant_learner* learner,
+                                               const discriminant_table* table,
+                                               const int32_t* classes, double keep_means,
+                                               double keep_covariance, size_t threads) {
+  return guarded([&] {
     const Table rows = table_of(table);
-    Batch batch{rows, class_indices(rows.rows == 0 ? classes : not_null(classes))};
-    if (weights != nullptr) batch.weights = row_major(weights, rows.rows, 1);
-    learner_for(learner, rows.columns).update(batch, {threads, {}});
+    const Keep keep = keep_of(keep_means, keep_covariance, classes != nullptr);
+    const Execution execution{threads, {}};
+    Learner& own = learner_for(learner, rows.columns);
+    const Model& model = own.solution(execution).model;
+    const Statistics& old = own.statistics();
+    const auto labelled = [&] {
+      const Statistics fresh({rows, class_indices(classes)}, old.classes(), old.scatter(),
+                             execution);
+      return adapt(old, model, fresh, own.options(), keep, execution);
+    };
+    own =
+        Learner(classes == nullptr ? recentre(old, model, rows, keep.means, execution) : labelled(),
+                own.options());
   });
 }
 

@@ -218,8 +218,9 @@ void copy_out(const std::vector<double>& values, double* out, std::size_t count,
 
 template <class T>
 discriminant_status adapted(const discriminant_model* handle, const T* x, std::size_t rows,
-                            std::size_t features, const std::int32_t* classes, Keep keep,
-                            std::size_t threads, discriminant_model** result) {
+                            std::size_t features, const std::int32_t* classes, double keep_means,
+                            double keep_covariance, std::size_t threads,
+                            discriminant_model** result) {
   return create(result, [&] {
     const Model& model = not_null(handle)->model;
     const Options& options = handle->description.options;
@@ -229,11 +230,9 @@ discriminant_status adapted(const discriminant_model* handle, const T* x, std::s
     const Table table = table_of(&given);
     ModelFile description = handle->description;
     description.outliers.reset();
-    if (classes == nullptr) {
-      require(keep.covariance == 1, Cause::argument,
-              "without class indices the covariances stay; give keep_covariance as 1");
+    const Keep keep = keep_of(keep_means, keep_covariance, classes != nullptr);
+    if (classes == nullptr)
       return handle_of({recentre(model, table, keep.means, execution), {}}, description);
-    }
     const Scatter scatter = keep.covariance == 1 ? Scatter::diagonal : scatter_for(options);
     const Statistics fresh({table, class_indices(classes)}, model.classes(), scatter, execution);
     return handle_of(adapt(model, fresh, options, keep, execution), description);
@@ -304,19 +303,9 @@ discriminant_status discriminant_with_reveal_rows(const discriminant_model* mode
 discriminant_status discriminant_marginal(const discriminant_model* model, const size_t* features,
                                           size_t count, discriminant_model** result) {
   return create(result, [&] {
-    const std::size_t all = not_null(model)->model.features();
-    if (count > all) check_count(count, all, "features or fewer");
-    const std::vector listed(count == 0 ? features : not_null(features), features + count);
-    const Model marginal = model->model.marginal(listed);
-    ModelFile description = model->description;
-    description.outliers.reset();
-    description.metadata = label_type_in(description.metadata);
-    if (!description.feature_names.empty()) {
-      description.feature_names.clear();
-      for (const std::size_t j : listed)
-        description.feature_names.push_back(model->description.feature_names[j]);
-    }
-    return handle_of({marginal, {}}, std::move(description));
+    const auto columns = columns_in(features, count, not_null(model)->model.features());
+    const Model marginal = model->model.marginal(columns);
+    return handle_of({marginal, {}}, marginal_description(model->description, columns));
   });
 }
 
@@ -324,7 +313,7 @@ discriminant_status discriminant_adapt(const discriminant_model* model, const do
                                        size_t rows, size_t features, const int32_t* class_indices,
                                        double keep_means, double keep_covariance, size_t threads,
                                        discriminant_model** result) {
-  return adapted(model, x, rows, features, class_indices, {keep_means, keep_covariance}, threads,
+  return adapted(model, x, rows, features, class_indices, keep_means, keep_covariance, threads,
                  result);
 }
 
@@ -333,6 +322,6 @@ discriminant_status discriminant_adapt_float(const discriminant_model* model, co
                                              const int32_t* class_indices, double keep_means,
                                              double keep_covariance, size_t threads,
                                              discriminant_model** result) {
-  return adapted(model, x, rows, features, class_indices, {keep_means, keep_covariance}, threads,
+  return adapted(model, x, rows, features, class_indices, keep_means, keep_covariance, threads,
                  result);
 }

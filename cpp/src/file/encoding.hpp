@@ -172,6 +172,7 @@ inline constexpr std::uint64_t refined_factors = 8;
 inline constexpr std::uint64_t provenance = 9;
 inline constexpr std::uint64_t coefficient_model = 10;
 inline constexpr std::uint64_t degrees_of_freedom = 11;
+inline constexpr std::uint64_t adapted = 12;
 /// Added to an option's tag for the model's own decision rule, which may differ from the one in the
 /// options.
 inline constexpr std::uint64_t model_decision = 1000;

@@ -448,6 +448,8 @@ void add_statistics_sections(FieldWriter& out, const Statistics& statistics) {
     }
   });
   const Provenance& from = moments.provenance;
+  if (from.adapted)
+    add_section(out, tags::adapted, [&](FieldWriter& to) { to.flag(from.whole_numbers); });
   if (moments.has_whole_weights() && !from.imputed && !from.trimmed) return;
   add_section(out, tags::provenance, [&](FieldWriter& to) {
     for (const bool flag : {!moments.has_whole_weights(), from.imputed, from.trimmed, from.unsized})
@@ -482,6 +484,10 @@ void take_statistics_sections(Sections& sections, Statistics& statistics) {
   });
   sections.take(tags::provenance, [&](FieldReader& in) {
     provenance = {in.flag(), in.flag(), in.flag(), in.flag()};
+  });
+  sections.take(tags::adapted, [&](FieldReader& in) {
+    provenance.adapted = true;
+    provenance.whole_numbers = in.flag();
   });
 }
 

@@ -109,8 +109,25 @@ Gathered gather_with_em(const Batch& batch, std::size_t classes, const Options& 
   return {std::move(statistics), std::move(warnings), {}};
 }
 
+Gathered gather_observed_means(const Batch& batch, std::size_t classes, const Options& options,
+                               const char* /*row_noun*/, const Execution& execution) {
+  if (!options.decision.marginalize)
+    return {Statistics(batch, classes, Scatter::diagonal, execution)};
+  ExpectedStatistics found = gather_incomplete(
+      batch, classes, {Structure::of(Scatter::diagonal), Scatter::diagonal}, execution);
+  Moments& moments = found.statistics.moments();
+  for (Index k = 0; k < found.observed_weights.cols(); ++k) {
+    for (Index j = 0; j < found.observed_weights.rows(); ++j) {
+      if (found.observed_weights(j, k) == 0)
+        moments.means[(size(k) * moments.stride) + size(j)] = NAN;
+    }
+  }
+  return {std::move(found.statistics)};
+}
+
+/// Calls one of the two functions above on the rows that are not outliers.
 Gathered gather_robustly(const Batch& batch, std::size_t classes, const Options& options,
-                         const Execution& execution) {
+                         decltype(gather_with_em) gather_kept, const Execution& execution) {
   std::vector<OutlierCount> counts(classes);
   const std::vector<double> weights = robust_weights(batch, options, counts, execution);
   for (std::size_t k = 0; k < classes; ++k) {
@@ -121,7 +138,7 @@ Gathered gather_robustly(const Batch& batch, std::size_t classes, const Options&
   }
   Batch kept = batch;
   kept.weights = row_major(weights.data(), weights.size(), 1);
-  Gathered result = gather_with_em(kept, classes, options, "row (outliers aside)", execution);
+  Gathered result = gather_kept(kept, classes, options, "row (outliers aside)", execution);
   for (std::size_t i = 0; i < weights.size(); ++i) {
     if (weights[i] != weight_of(batch.weights, i)) result.outliers.push_back(i);
   }
@@ -163,7 +180,15 @@ Gathered gather(const Batch& batch, std::size_t classes, const Options& options,
     return {gather_part(batch, classes, scatter_for(options), options, execution)};
   if (!options.robust) return gather_with_em(batch, classes, options, "row", execution);
   check_robust(options);
-  return gather_robustly(batch, classes, options, execution);
+  return gather_robustly(batch, classes, options, gather_with_em, execution);
+}
+
+Gathered gather_means(const Batch& batch, std::size_t classes, const Options& options,
+                      const Execution& execution) {
+  Options naive = options;
+  naive.kind = is_quadratic(options.kind) ? Kind::naive_qda : Kind::naive_lda;
+  return options.robust ? gather_robustly(batch, classes, naive, gather_observed_means, execution)
+                        : gather_observed_means(batch, classes, naive, "row", execution);
 }
 
 bool needs_all_rows(const Options& options) {

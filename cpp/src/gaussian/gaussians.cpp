@@ -141,6 +141,21 @@ void unpack_covariance(const Parameters& parameters, std::size_t i, double* unpa
   }
 }
 
+bool is_narrow(const Gaussians& gaussians, std::size_t j) {
+  return !gaussians.is_dropped(j) && gaussians.covariance(0).variance(index(j)) < 1;
+}
+
+bool has_whole_sums(const Parameters& parameters, std::size_t j, bool in_doubt) {
+  bool any = in_doubt;
+  for (std::size_t k = 0; k < parameters.weights.size(); ++k) {
+    const double weight = parameters.weights[k];
+    const double sum = weight * parameters.means[(k * parameters.features) + j];
+    if (std::abs(sum - std::round(sum)) > 1e-9 + (1e-14 * (std::abs(sum) + weight))) return false;
+    any = any || (weight > 1 && std::abs(sum) > 0.5);
+  }
+  return any;
+}
+
 void check_factors(std::size_t count, std::size_t rank) {
   const double each = static_cast<double>(Packing{Form::full, rank}.entries()) * sizeof(double);
   require(

@@ -170,6 +170,12 @@ struct Gaussians {
   }
 };
 
+/// Whether column j is in use, and varies so little that rounding it to integers would matter.
+bool is_narrow(const Gaussians& gaussians, std::size_t j);
+/// Whether each class's sum in column j is a whole number, which shows that the values were. Sums
+/// of 0 or of single rows show nothing, and count only if `in_doubt` is set.
+bool has_whole_sums(const Parameters& parameters, std::size_t j, bool in_doubt = false);
+
 /// Throws `InputError` if factoring `count` low-rank covariances of this rank would exceed the
 /// memory limit.
 void check_factors(std::size_t count, std::size_t rank);

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "discriminant/fit.hpp"
+#include "discriminant/forget.hpp"
 #include "discriminant/solve.hpp"
 #include "discriminant/statistics.hpp"
 #include "gaussian/gaussians.hpp"
@@ -249,6 +250,12 @@ void Learner::learn_one(const double* x, std::int32_t class_index, double weight
 }
 void Learner::learn_one(const float* x, std::int32_t class_index, double weight) {
   state_->learn(x, class_index, weight);
+}
+
+void Learner::forget(const Batch& batch, const Execution& execution) {
+  check_forgetting(options());
+  const Statistics rows(batch, classes(), statistics().scatter(), execution);
+  *this = Learner(discriminant::forget(statistics(), rows, execution), options());
 }
 
 std::int32_t Learner::add_class() {

@@ -12,6 +12,9 @@ namespace discriminant::detail {
 namespace {
 
 void check_provenance(const Provenance& provenance) {
+  require(!provenance.adapted, Cause::unsupported,
+          "the statistics of an adapted model are a blend of two samples, for which the tests do "
+          "not hold; pass the rows");
   require(!provenance.imputed, Cause::unsupported,
           "these statistics hold estimates of missing values, which the tests would count as "
           "observed; pass the complete rows, or use permutation_test with missing='marginalize'");

@@ -50,6 +50,13 @@ void check_rejection(Kind kind, std::size_t classes, const Decision& decision) {
   const double posterior = decision.min_posterior.value_or(0);
   require(posterior >= 0 && posterior <= 1, Cause::option,
           "`min_posterior` must be from 0 to 1, not {}", posterior);
+  const double rate = decision.reject_rate.value_or(0.5);
+  require(rate > 0 && rate < 1, Cause::option, "`rate` must be between 0 and 1, not {}", rate);
+  require(
+      !decision.reject_rate || decision.max_distance, Cause::unsupported,
+      "`rate` needs held-out rows, which this call does not have; fit on the rows first, or set "
+      "`max_distance` to a quantile of Validation.distances (in C++, call "
+      "with_distance_for_rate)");
   const double distance = decision.max_distance.value_or(1);
   require(distance > 0 && std::isfinite(distance), Cause::option,
           "`max_distance` must be a positive, finite squared distance, not {}", distance);
@@ -93,7 +100,7 @@ void check_decision(Kind kind, std::size_t classes, const Decision& decision) {
   require(!decision.costs || !decision.threshold, Cause::option,
           "costs and threshold both decide the class; set one of them to None");
   if (decision.costs) check_costs(*decision.costs, classes);
-  if (decision.rejects()) check_rejection(kind, classes, decision);
+  if (decision.rejects() || decision.reject_rate) check_rejection(kind, classes, decision);
   if (!decision.threshold) return;
   require(!std::isnan(*decision.threshold), Cause::option,
           "threshold is NaN; give a number on the scale of decision_function");

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "score/scorer.hpp"
+#include "statistics/moments.hpp"
 #include "support/message.hpp"
 
 namespace discriminant::detail {
@@ -180,6 +181,8 @@ constexpr std::size_t max_integer_classes = 1024;
 /// `IntegerFormula::starts`.
 constexpr int max_lower_bits = 45;
 constexpr int start_bits = 21;
+/// The most that `min_posterior` or a threshold beside it may stand for.
+constexpr double max_log_odds = 40;
 
 void check_rule(const Model& model) {
   const Decision& decision = model.decision();
@@ -188,14 +191,16 @@ void check_rule(const Model& model) {
   if (gaussians_of(model).structure().per_class)
     refuse_rule("a quadratic model", "use LDA or NaiveLDA");
   if (decision.costs) refuse_rule("costs", "use priors or a threshold");
-  if (decision.rejects()) refuse_rule("rejection", "clear reject");
+  if (decision.max_distance) refuse_rule("rejection by distance", "reject by min_posterior alone");
+  if (decision.min_posterior && !(std::abs(decision.threshold.value_or(0)) <= max_log_odds))
+    refuse_rule("min_posterior with so large a threshold", "clear one of them");
   check_integer_limit(model.features(), "features", max_integer_features);
   check_integer_limit(model.classes(), "classes", max_integer_classes);
 }
 
 /// Throws `InputError` for a column that 16-bit integers cannot represent, and returns
 /// `IntegerFormula::tight_column`.
-std::optional<std::size_t> check_integer_columns(const Gaussians& gaussians) {
+std::optional<std::size_t> check_integer_columns(const Gaussians& gaussians, bool are_whole) {
   // A uniform distribution ends sqrt(3) = 1.73 standard deviations from its mean.
   constexpr double needed_deviations = 1.7;
   constexpr double ample_deviations = 3;
@@ -203,10 +208,12 @@ std::optional<std::size_t> check_integer_columns(const Gaussians& gaussians) {
   for (std::size_t j = 0; j < gaussians.parameters.features; ++j) {
     if (gaussians.is_dropped(j)) continue;
     const double deviation = std::sqrt(gaussians.covariance(0).variance(index(j)));
-    require(deviation >= 1, Cause::magnitude,
-            "16-bit integers cannot resolve {}, whose deviation is {}; scale it to a deviation "
-            "well above 1 before fitting",
-            column_named(j), deviation);
+    require(
+        are_whole || !is_narrow(gaussians, j) || has_whole_sums(gaussians.parameters, j),
+        Cause::magnitude,
+        "16-bit integers cannot resolve {}, whose deviation is {}; fit on the whole numbers that "
+        "the device will compute, or scale it to a deviation well above 1",
+        column_named(j), deviation);
     for (Index k = 0; k < gaussians.classes(); ++k) {
       if (gaussians.parameters.weights[size(k)] == 0) continue;
       const double mean = gaussians.means()(index(j), k);
@@ -253,7 +260,8 @@ Scores scores_of(const Model& model) {
   scores.biases -= scores.weights.transpose() * scores.centre;
   scores.biases.array() -= scores.biases.maxCoeff();
   const double reach = largest_input * scores.weights.cwiseAbs().colwise().sum().maxCoeff();
-  scores.biases = scores.biases.cwiseMax(reach > 0 ? -2.25 * reach : -1);
+  const double margin = model.decision().min_posterior ? 3 * max_log_odds : 0;
+  scores.biases = scores.biases.cwiseMax((reach > 0 ? -2.25 * reach : -1) - margin);
   return scores;
 }
 
@@ -300,6 +308,24 @@ double write_digits(double value, const IntegerFormula& formula, const Write& wr
     value = std::ldexp(value - digit, formula.bits);
   }
   return std::ldexp(value, -formula.bits * static_cast<int>(formula.places));
+}
+
+/// Sets the fields for `min_posterior`. Returns the least unit of at least this one that is a power
+/// of two in base-2 log odds, so that the generated code needs only a shift.
+double add_rejection(IntegerFormula& formula, const Decision& decision, double unit) {
+  const double p = decision.min_posterior.value_or(0);
+  if (p == 0) return unit;
+  const double ln2 = std::log(2.0);
+  formula.shift = std::max(1, static_cast<int>(std::ceil(std::log2(unit / ln2))) + 16);
+  if (formula.shift > 30) refuse_rule("min_posterior for classes so far apart", "clear reject");
+  const double log_odds = std::clamp(std::log(p) - std::log1p(-p), -max_log_odds, max_log_odds);
+  // The threshold is part of the scores, but not of the posteriors.
+  const double threshold = decision.threshold.value_or(0);
+  const auto fixed = [&](double x) {
+    return static_cast<std::int32_t>(std::lround(x / ln2 * 0x1p16));
+  };
+  formula.limits = {fixed(log_odds + threshold), fixed(log_odds - threshold)};
+  return std::ldexp(ln2, formula.shift - 16);
 }
 
 }  // namespace
@@ -362,24 +388,28 @@ Formula formula_of(const Model& model, Precision precision, bool reveal_rows,
 // The sums are kept unsigned. A lower digit's products sum to at most 2^30 in magnitude, so its
 // accumulator starts at 2^31. The highest digit spans 2^31 and starts at 2^29, which leaves room
 // for its rounding error and for the carry.
-IntegerFormula integer_formula_of(const Model& model) {
+IntegerFormula integer_formula_of(const Model& model, const Statistics* statistics) {
   check_rule(model);
-  IntegerFormula formula{1, 15, {}, {}, check_integer_columns(gaussians_of(model))};
+  const bool are_whole = statistics != nullptr && statistics->moments().provenance.whole_numbers;
+  IntegerFormula formula{1, 15, {}, {}, check_integer_columns(gaussians_of(model), are_whole)};
   while (model.features() << static_cast<unsigned>(formula.bits) > 65536) --formula.bits;
   const Scores scores = scores_of(model);
   const VectorXd reaches = largest_input * scores.weights.cwiseAbs().colwise().sum();
   const double lowest = (scores.biases - reaches).minCoeff();
-  const double unit = std::max({std::ldexp((scores.biases + reaches).maxCoeff() - lowest, -31),
-                                scores.weights.cwiseAbs().maxCoeff() / (largest_input - 1),
-                                std::numeric_limits<double>::min()});
+  const double unit =
+      add_rejection(formula, model.decision(),
+                    std::max({std::ldexp((scores.biases + reaches).maxCoeff() - lowest, -31),
+                              scores.weights.cwiseAbs().maxCoeff() / (largest_input - 1),
+                              std::numeric_limits<double>::min()}));
   const VectorXd typical = typical_reaches(gaussians_of(model), scores.centre);
-  const double step = tolerated_step(model, scores, typical.norm());
+  double step = tolerated_step(model, scores, typical.norm());
+  constexpr double harmless_log_odds = 1e-3;
+  if (formula.shift > 0) step = std::min(step, harmless_log_odds / typical.norm());
   for (int bits = 0; std::ldexp(unit, -bits) > step && bits + formula.bits <= max_lower_bits;
        bits += formula.bits)
     ++formula.places;
   // Nearly identical classes would need arbitrarily many digits, but their log odds are near 0, so
   // a small absolute error is accepted.
-  constexpr double harmless_log_odds = 1e-3;
   const double last = std::ldexp(unit, -formula.bits * static_cast<int>(formula.places - 1));
   const double error = std::max(last * typical.norm(), std::ldexp(unit, -start_bits));
   if (error > step * typical.norm() && error * model.temperature() > harmless_log_odds) {

@@ -26,6 +26,28 @@ std::size_t patterns_kept(const Gaussians& gaussians) {
   return static_cast<std::size_t>(std::clamp(0x1p26 / bytes, 1.0, 8.0));
 }
 
+/// The regressions of the dropped columns that vary on the kept ones, where those are exact.
+std::vector<Relation> relations_of(const Gaussians& gaussians, TaskRunner& runner) {
+  std::vector<Relation> relations;
+  if (gaussians.parameters.dropped.empty() || gaussians.structure().diagonal()) return relations;
+  const CovarianceView covariance = gaussians.covariance(0);
+  const VectorXd deviations = covariance.variances().cwiseSqrt();
+  for (const std::size_t j : gaussians.parameters.dropped) {
+    const double deviation = deviations[index(j)];
+    if (!(deviation > 0)) continue;
+    runner.checkpoint();
+    const auto [slopes, explained] =
+        gaussians.whitener(0).solve(covariance.column(index(j), runner), runner);
+    if (!(explained[0] > (1 - 1e-4) * deviation * deviation)) continue;
+    Relation& relation = relations.emplace_back(Relation{{{j, -1, false}}});
+    for (Index i = 0; i < slopes.rows(); ++i) {
+      const double part = std::abs(slopes(i, 0)) * deviations[i] / deviation;
+      if (part > 1e-6) relation.terms.push_back({size(i), slopes(i, 0), part > 1e-2});
+    }
+  }
+  return relations;
+}
+
 }  // namespace
 
 MarginalCache::MarginalCache(const Gaussians& gaussians, const VectorXd& centre, TaskRunner& runner)
@@ -118,6 +140,7 @@ IncompleteRowLayout::IncompleteRowLayout(const Gaussians& gaussians, const Decis
                                          TaskRunner& runner)
     : marginals(gaussians, gaussians.centre(decision.priors()), runner),
       centre(padded(gaussians.parameters.features)),
+      relations(relations_of(gaussians, runner)),
       constants(decision.priors().size()),
       rule(decision.for_scores(1, constants)) {
   const VectorXd middle = gaussians.centre(decision.priors());
@@ -159,16 +182,40 @@ IncompleteRow::IncompleteRow(const Scorer& scorer, const Table& rows, std::size_
       row_(slice(rows, i, 1)),
       residuals_(take(features_)),
       values_(take(classes_)) {
-  if (row_.precision != Precision::float64 || row_.column_stride != sizeof(double)) {
+  if (row_.precision != Precision::float64 || row_.column_stride != sizeof(double) ||
+      !layout_.relations.empty()) {
     double* cells = take(features_);
     Lookahead nothing;
     scorer.kernels.copy_rows(row_, cells, features_, nothing);
+    recover_from_relations(cells);
     row_ = row_major(cells, 1, features_);
   }
   auto* columns = reinterpret_cast<std::uint32_t*>(take((features_ + 1) / 2));
   std::uninitialized_default_construct_n(columns, features_);
   missing_ = centre_and_find_missing(row_.data, layout_.centre.data(),
                                      gaussians_.whitener(0).root_precisions(), residuals_, columns);
+}
+
+void IncompleteRow::recover_from_relations(double* cells) const {
+  for (bool recovered = true; std::exchange(recovered, false);) {
+    for (const Relation& relation : layout_.relations) {
+      const Relation::Term* unknown = nullptr;
+      std::size_t missing = 0;
+      double sum = 0;
+      for (const Relation::Term& term : relation.terms) {
+        const double value = cells[term.column] - layout_.centre[term.column];
+        if (std::isnan(value)) {
+          unknown = &term;
+          ++missing;
+        } else {
+          sum += term.coefficient * value;
+        }
+      }
+      if (missing != 1 || !unknown->is_solvable || !std::isfinite(sum)) continue;
+      cells[unknown->column] = layout_.centre[unknown->column] - (sum / unknown->coefficient);
+      recovered = true;
+    }
+  }
 }
 
 double* IncompleteRow::take_from_heap(std::size_t count) {

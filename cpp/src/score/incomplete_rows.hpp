@@ -66,6 +66,17 @@ class MarginalCache {
   mutable std::vector<Kept> kept_;
 };
 
+/// A dropped column as a linear function of kept ones: the sum of these terms is 0, with each value
+/// taken about the layout's centre. If a row lacks just one of them, the others give it.
+struct Relation {
+  struct Term {
+    std::size_t column;
+    double coefficient;
+    bool is_solvable;  ///< whether its part in the sum is large enough to be solved for
+  };
+  std::vector<Term> terms;
+};
+
 /// What a model precomputes to score rows with missing values. It refers to its arguments.
 struct IncompleteRowLayout {
   IncompleteRowLayout(const Gaussians& gaussians, const DecisionRule& decision, TaskRunner& runner);
@@ -79,6 +90,7 @@ struct IncompleteRowLayout {
   /// values, or where P_MM is ill-conditioned.
   MarginalCache marginals;
   Buffer centre;
+  std::vector<Relation> relations;
   /// A shared covariance's linear scores about the centre. Each feature has a padded row of
   /// coefficients, and the last row holds the offsets.
   Buffer linear;
@@ -121,6 +133,7 @@ class IncompleteRow {
     return stack_.data() + std::exchange(taken_, taken_ + count);
   }
   double* take_from_heap(std::size_t count);
+  void recover_from_relations(double* cells) const;
   void centre_on(const double* centre, const double* remainder);
   TaskRunner& runner();
   /// Factors class k's covariance for this row's observed columns, unless that is already done.

@@ -87,18 +87,6 @@ std::size_t choose_classes(const Scorer& scorer, const Table& rows, const Execut
 
 using Columns = std::vector<std::size_t>;
 
-void check_columns(const Columns& columns, std::size_t features) {
-  require(!columns.empty(), Cause::shape, "a marginal needs at least one feature to keep");
-  std::vector<bool> listed(features);
-  for (const std::size_t j : columns) {
-    require(j < features, Cause::shape, "there is no feature {}; positions are from 0 to {}", j,
-            features - 1);
-    require(!listed[j], Cause::shape, "{} is listed twice; give each feature once",
-            column_named(j));
-    listed[j] = true;
-  }
-}
-
 /// Selects some columns of means and covariances. A residual matrix that several low-rank
 /// covariances share stays shared.
 class ColumnPicker {

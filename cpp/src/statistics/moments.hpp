@@ -22,16 +22,21 @@ struct ClassClock {
   double age = 0;      ///< `span`, with each absence counted up to the half-life only
 };
 
-/// What the classical tests must know of the rows, and cannot see in their moments.
+/// What must be known of the rows, and cannot be seen in their moments.
 struct Provenance {
   bool fractional = false;  ///< some weight was not a whole number
   bool imputed = false;     ///< missing values were estimated
   bool trimmed = false;     ///< a robust fit left out rows
   bool unsized = false;     ///< from an old file with fractional weights, which lacks Kish's sizes
+  bool adapted = false;     ///< the rows were moved or reweighted by an adaptation
+  /// Adapting hides what `has_whole_sums` looks for. So this records that the old and the new rows
+  /// were whole numbers in all the columns that an int16 export would ask that of.
+  bool whole_numbers = false;
 
   void merge(const Provenance& other) {
-    *this = {fractional || other.fractional, imputed || other.imputed, trimmed || other.trimmed,
-             unsized || other.unsized};
+    *this = {fractional || other.fractional, imputed || other.imputed,
+             trimmed || other.trimmed,       unsized || other.unsized,
+             adapted || other.adapted,       whole_numbers || other.whole_numbers};
   }
 };
 
@@ -159,8 +164,8 @@ struct Moments {
   /// The true scatter is the stored one times its decay factor, so forgetting changes one number
   /// and adds no rounding error to the matrix.
   std::vector<double> decay_factors;
-  /// Each column's largest absolute residual. It tells a constant column from one whose squares
-  /// underflow.
+  /// Each column's largest absolute residual, or after `forget` a bound on it. It tells a constant
+  /// column from one whose squares underflow.
   Buffer max_residuals;
   /// Each column's machine epsilon in the coarsest type that it arrived in.
   std::vector<double> epsilons;

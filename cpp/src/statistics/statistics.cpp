@@ -198,6 +198,46 @@ Statistics Statistics::select(const std::vector<std::size_t>& classes) const {
   return selected;
 }
 
+Statistics Statistics::marginal(const std::vector<std::size_t>& features,
+                                const Execution& execution) const {
+  const Moments& from = *moments_;
+  check_columns(features, from.features);
+  Statistics part(1, classes(), scatter());
+  Moments& to = *part.moments_ =
+      Moments(features.size(), classes(), from.structure, from.is_low_rank());
+  const auto pick = [&](const double* row, double* out) {
+    for (const std::size_t j : features) *out++ = row[j];
+  };
+  for (std::size_t k = 0; k < classes(); ++k) {
+    pick(&from.means[k * from.stride], &to.means[k * to.stride]);
+    pick(&from.mean_remainders[k * from.stride], &to.mean_remainders[k * to.stride]);
+  }
+  TaskRunner runner(execution);
+  for (std::size_t s = 0; s < from.scatter_count(); ++s) {
+    for (std::size_t a = 0; a < to.features; ++a) {
+      if (a % 256 == 255) runner.checkpoint();
+      double* row = &to.scatters[to.row_offset(s, a)];
+      for (std::size_t b = a; b < a + to.stored().packing(to.features).length(a); ++b) {
+        const auto [i, j] = std::minmax(features[a], features[b]);
+        row[b - a] = from.scatters[from.row_offset(s, i) + (j - i)];
+      }
+    }
+    if (!from.is_low_rank()) continue;
+    double* rows = to.residuals[s].grow(from.residuals[s].count());
+    for (std::size_t i = 0; i < from.residuals[s].count(); ++i)
+      pick(from.residuals[s].row(i), rows + (i * to.stride));
+  }
+  pick(from.max_residuals.data(), to.max_residuals.data());
+  pick(from.epsilons.data(), to.epsilons.data());
+  to.weights = from.weights;
+  to.kish_sizes = from.kish_sizes;
+  to.provenance = from.provenance;
+  to.clocks = from.clocks;
+  to.decay_factors = from.decay_factors;
+  if (!to.stays_low_rank(0)) to.form_scatters(runner);
+  return part;
+}
+
 std::size_t Statistics::features() const { return moments_->features; }
 std::size_t Statistics::classes() const { return moments_->classes; }
 Scatter Statistics::scatter() const { return moments_->structure.scatter(); }

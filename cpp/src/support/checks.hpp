@@ -3,6 +3,7 @@
 // The argument checks and error messages that several layers share.
 
 #include <cstddef>
+#include <vector>
 
 #include "support/message.hpp"
 
@@ -15,6 +16,19 @@ inline void check_share(const char* name, double value) {
 inline void check_width(std::size_t given, std::size_t features) {
   require(given == features, Cause::shape, "X has {} features, but the model has {}", given,
           features);
+}
+
+/// Checks the features that a marginal keeps.
+inline void check_columns(const std::vector<std::size_t>& columns, std::size_t features) {
+  require(!columns.empty(), Cause::shape, "a marginal needs at least one feature to keep");
+  std::vector<bool> listed(features);
+  for (const std::size_t j : columns) {
+    require(j < features, Cause::shape, "there is no feature {}; positions are from 0 to {}", j,
+            features - 1);
+    require(!listed[j], Cause::shape, "{} is listed twice; give each feature once",
+            column_named(j));
+    listed[j] = true;
+  }
 }
 
 inline void check_two_classes(std::size_t classes) {

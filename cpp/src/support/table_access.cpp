@@ -14,8 +14,8 @@ void refuse_not_finite(const Table& table, std::size_t row, std::size_t j) {
   fail(
       Cause::not_finite,
       "X contains NaN (a missing value) in {}, {}; remove the row or fill in the value. A Gaussian "
-      "model with `missing=\"marginalize\"` scores such rows, but learns from them only in a fit "
-      "to labelled rows in memory, without `half_life`",
+      "model with `missing=\"marginalize\"` scores such rows, but learns from them only when it "
+      "fits or adapts to rows in memory, without `half_life`",
       row_named(row), column_named(j));
 }
 

@@ -22,6 +22,7 @@ void check_problems(const FoldSplit& split, const Problems& problems, const Opti
               std::is_sorted(starts.begin(), starts.end()),
           Cause::shape, "a scan needs at least one problem, and starts that ascend from 0");
   std::size_t widest = 0;
+  std::vector<bool> listed(split.rows.columns);
   for (std::size_t p = 0; p < problems.count(); ++p) {
     const Argument name(Subject::problem, p);
     require(problems.features(p) > 0, Cause::shape, "{} has no columns; leave it out", name);
@@ -31,7 +32,12 @@ void check_problems(const FoldSplit& split, const Problems& problems, const Opti
       require(problems.columns[j] < split.rows.columns, Cause::shape,
               "{} has the column {}, but they are numbered from 0 to {}", name, problems.columns[j],
               split.rows.columns - 1);
+      require(!listed[problems.columns[j]], Cause::shape,
+              "{} lists {} twice; list each once, or give an adjacency matrix as an array", name,
+              column_named(problems.columns[j]));
+      listed[problems.columns[j]] = true;
     }
+    for (std::size_t j = starts[p]; j < starts[p + 1]; ++j) listed[problems.columns[j]] = false;
     widest = std::max(widest, problems.features(p));
   }
   check_fit_limits(options, widest, split.classes.count, split.rows.rows);

@@ -159,7 +159,8 @@ void Scanner::score_permutations(const Shuffler& shuffler) {
   is_unfit_.resize(labellings());
   // A fit drops constant columns, and the true labels have already warned of that. Only the
   // identity target depends on them.
-  const bool drops = (options_.diagonal_target || options_.shrinkage == 0) && targets_ == 1;
+  const bool drops =
+      (options_.diagonal_target || options_.shrinkage == 0) && !scan_options_.generalize;
   run_batches(drops ? without_constants(split_.rows, problems_) : problems_);
   refit_the_rest();
   for (std::size_t labelling = 0; labelling < labellings(); ++labelling) {

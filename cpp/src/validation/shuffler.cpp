@@ -24,36 +24,38 @@ bool has_these_folds(const FoldSplit& split, const Folds& folds) {
   return std::equal(folds.indices.begin(), folds.indices.end(), split.folds.indices);
 }
 
-/// Whether some column's residuals from its class means differ between the parts, by an analysis of
-/// variance on `between_df` degrees of freedom, at `level` over all the columns.
+/// Whether some column's residuals from its class means, and then from those of any groups, differ
+/// between the parts, by an analysis of variance on `between_df` degrees of freedom, at `level`
+/// over all the columns.
 bool drifts(const FoldSplit& split, RowIndices parts, double between_df, double level,
-            const Execution& execution) {
+            const Execution& execution, std::optional<RowIndices> groups = std::nullopt) {
   const Table& rows = split.rows;
   TaskRunner runner(execution);
+  VectorXd residuals(index(rows.rows));
+  // Subtracts the mean of each set of rows, and returns the sum of squares that this removes.
+  const auto centre = [&](RowIndices sets) {
+    VectorXd means = VectorXd::Zero(index(sets.count));
+    VectorXd counts = means;
+    for (Index i = 0; i < residuals.size(); ++i) {
+      const Index k = sets.indices[i];
+      if (!std::isnan(residuals[i])) means[k] += (residuals[i] - means[k]) / ++counts[k];
+    }
+    for (Index i = 0; i < residuals.size(); ++i) residuals[i] -= means[sets.indices[i]];
+    return counts.dot(means.cwiseAbs2());
+  };
   for (std::size_t j = 0; j < rows.columns; ++j) {
     runner.checkpoint();
-    VectorXd class_means = VectorXd::Zero(index(split.classes.count));
-    VectorXd class_rows = class_means;
-    VectorXd part_sums = VectorXd::Zero(index(parts.count));
-    VectorXd part_rows = part_sums;
-    double squares = 0;
-    for (std::size_t i = 0; i < rows.rows; ++i) {
-      const double value = value_at(rows, i, j);
-      const Index k = split.classes.indices[i];
-      if (!std::isnan(value)) class_means[k] += (value - class_means[k]) / ++class_rows[k];
-    }
-    for (std::size_t i = 0; i < rows.rows; ++i) {
-      const double residual = value_at(rows, i, j) - class_means[split.classes.indices[i]];
-      if (std::isnan(residual)) continue;
-      part_sums[parts.indices[i]] += residual;
-      ++part_rows[parts.indices[i]];
-      squares += residual * residual;
-    }
-    const double between = (part_sums.array().square() / part_rows.array().max(1.0)).sum();
+    for (std::size_t i = 0; i < rows.rows; ++i) residuals[index(i)] = value_at(rows, i, j);
+    centre(split.classes);
+    if (groups) centre(*groups);
+    const double between = centre(parts);
     if (!(between > 0)) continue;
-    const double within_df = part_rows.sum() - static_cast<double>(class_rows.size()) - between_df;
-    if (within_df < 1 || !(squares > between)) return true;
-    const double f = (between / between_df) / ((squares - between) / within_df);
+    const auto is_observed = !residuals.array().isNaN();
+    const double within = is_observed.select(residuals, 0).squaredNorm();
+    const double within_df = static_cast<double>(is_observed.count()) -
+                             static_cast<double>(split.classes.count) - between_df;
+    if (within_df < 1 || !(within > 0)) return true;
+    const double f = (between / between_df) / (within / within_df);
     if (f_tail(f, between_df, within_df) * static_cast<double>(rows.columns) < level) return true;
   }
   return false;
@@ -78,14 +80,18 @@ std::vector<std::size_t> sorted_rows(const FoldSplit& split) {
 
 /// Numbers the runs of equal labels, if they are trials of a block design: the classes recur in far
 /// fewer runs than chance would give, and the runs of a class differ. Empty otherwise, and if the
-/// runs merely come from sorting by a column.
-Folds label_runs(const FoldSplit& split, const Execution& execution) {
+/// runs merely come from sorting by a column. A run ends with its group.
+Folds label_runs(const FoldSplit& split, std::optional<RowIndices> groups,
+                 const Execution& execution) {
   const std::size_t rows = split.rows.rows;
   const std::int32_t* labels = split.classes.indices;
   Folds runs;
   runs.indices.resize(rows);
-  for (std::size_t i = 1; i < rows; ++i)
-    runs.indices[i] = runs.indices[i - 1] + (labels[i] == labels[i - 1] ? 0 : 1);
+  for (std::size_t i = 1; i < rows; ++i) {
+    const bool goes_on =
+        labels[i] == labels[i - 1] && (!groups || groups->indices[i] == groups->indices[i - 1]);
+    runs.indices[i] = runs.indices[i - 1] + (goes_on ? 0 : 1);
+  }
   runs.count = size(runs.indices.back()) + 1;
   double expected_changes = 0;
   auto between_df = static_cast<double>(runs.count);
@@ -93,9 +99,14 @@ Folds label_runs(const FoldSplit& split, const Execution& execution) {
     expected_changes += static_cast<double>(count * (rows - count)) / static_cast<double>(rows);
     between_df -= count > 0 ? 1 : 0;
   }
+  if (groups) {
+    const std::vector<std::size_t> sizes = count_rows(*groups, rows);
+    between_df -=
+        static_cast<double>(index(sizes.size()) - std::count(sizes.begin(), sizes.end(), 0U) - 1);
+  }
   const bool are_trials =
       between_df > 0 && 2 * static_cast<double>(runs.count) < expected_changes &&
-      drifts(split, runs.view(), between_df, 0.05, execution) && sorted_rows(split).empty();
+      drifts(split, runs.view(), between_df, 0.05, execution, groups) && sorted_rows(split).empty();
   return are_trials ? runs : Folds();
 }
 
@@ -121,13 +132,15 @@ Shuffler::Shuffler(const FoldSplit& split, std::optional<RowIndices> groups, std
       blocks[group] = split.folds.indices[i];
     }
   }
+  if (groups && !swaps_groups_) runs_ = label_runs(split, groups, execution);
   if (swaps_runs()) {
     labels_.resize(runs_.count);
     blocks.resize(runs_.count);
-    unit_rows.resize(runs_.count);
+    unit_rows.assign(runs_.count, 0);
     for (std::size_t i = 0; i < rows; ++i) {
       labels_[size(runs_.indices[i])] = classes[i];
       ++unit_rows[size(runs_.indices[i])];
+      if (groups) blocks[size(runs_.indices[i])] = groups->indices[i];
     }
   } else if (groups && swaps_groups_) {
     // Groups move between all folds if those do not depend on the labels, or can be cut again.
@@ -142,7 +155,9 @@ Shuffler::Shuffler(const FoldSplit& split, std::optional<RowIndices> groups, std
     unit_rows.assign(rows, 1);
     const std::int32_t* own = groups.value_or(split.folds).indices;
     blocks.assign(own, own + rows);
-    if (cuts_again_) std::fill(blocks.begin(), blocks.end(), 0);
+    // With a fold for each row, no fold depends on the labels.
+    if (cuts_again_ || (!groups && split.folds.count >= rows))
+      std::fill(blocks.begin(), blocks.end(), 0);
   }
   find_blocks(blocks, unit_rows);
 }
@@ -155,7 +170,7 @@ void Shuffler::plan_cuts(const Execution& execution) {
   const std::size_t rows = split_.rows.rows;
   const RowIndices folds = split_.folds;
   if (folds.count > rows) return;
-  runs_ = label_runs(split_, execution);
+  runs_ = label_runs(split_, std::nullopt, execution);
   if (folds.count < rows && std::is_sorted(folds.indices, folds.indices + rows)) return;
   const auto is_dealt = [&](Dealing::Order order) {
     dealing_ = {order};
@@ -223,7 +238,7 @@ void Shuffler::shuffle(std::uint64_t number, Draw& draw) const {
   }
   const std::size_t rows = split_.rows.rows;
   if (swaps_runs() || (groups_ && swaps_groups_)) {
-    const std::int32_t* units = groups_ ? groups_->indices : runs_.indices.data();
+    const std::int32_t* units = groups_ && swaps_groups_ ? groups_->indices : runs_.indices.data();
     const std::vector<std::int32_t> of_units =
         std::exchange(labels, std::vector<std::int32_t>(rows));
     for (std::size_t i = 0; i < rows; ++i) labels[i] = of_units[size(units[i])];

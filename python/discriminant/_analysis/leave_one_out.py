@@ -54,7 +54,7 @@ def leave_one_out(estimator: Gaussian, X: Data, y: Data, sample_weight: Data = N
         classes = classes[weighted]
         # A row whose class has no weight is not read, so it can have any class index.
         labels.renumber(np.maximum(weighted.cumsum() - 1, 0))
-    options = settings.matched(classes).options
+    options = settings._replace(distance=1.0).matched(classes).options  # rejection changes nothing
     _core.check_limits(table.features, len(classes), options.scatter, table.count)
     values, epsilons = table.convert()
     with naming(classes, table.names) as names:

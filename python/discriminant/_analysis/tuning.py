@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import os
+import sys
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from .._core import Kind, Scatter
 from .._estimators.conventions import UNCHANGED, Classifier
 from .._estimators.models import LDA, QDA
+from .._folds.fold_split import FoldSplit
+from .._inputs.sources import row_source
 from .._metrics.plots import plot_grid
 from .._metrics.roc import ROC
-from .._model.rejection import Reject
+from .._model.rejection import Reject, rate_of
 from .._support.errors import error, not_fitted, warn
 from .._support.progress import Progress, progress_callback
 from .._support.types import Array, Data, Floats, Label
-from .validation.fold_split import FoldSplit
 from .validation.grid_search import grid_of, search
 
 if TYPE_CHECKING:
@@ -53,7 +55,8 @@ class DiscriminantCV(Classifier):
     robust : bool, default False
     n_threads : int or None, optional
         Each as for `QDA`, in the search and in the final fit. Costs and rejection change the
-        predictions, and so of the criteria only 'error'.
+        predictions, and so of the criteria only 'error'. A rate of rejection applies to the chosen
+        model alone, in the folds of the search.
     progress : bool or callable, default False
         As for `permutation_test`.
 
@@ -73,6 +76,7 @@ class DiscriminantCV(Classifier):
         The number of folds.
     coef_
     intercept_
+    reject_
     classes_
     n_features_in_
     feature_names_in_
@@ -137,6 +141,9 @@ class DiscriminantCV(Classifier):
         shared = {name: getattr(self, name) for name in _SHARED}
         settings = (LDA if grid.scatter == Scatter.pooled else QDA)(**shared)._settings()
         split = FoldSplit(X, y, sample_weight, self.cv, groups, settings)
+        if rate_of(settings.labelled) is not None:
+            # Each model has distances of its own scale, so only the winner's are limited.
+            settings = settings._replace(distance=sys.float_info.max)
         best, loss, results, warnings = search(
             split, split.matched(settings).options, grid, progress
         )
@@ -145,7 +152,7 @@ class DiscriminantCV(Classifier):
         params = {name: fields[name] for name in ("shrinkage", "temperature")}
         pooling = 1.0 if linear else fields["pooling"]
         model = LDA(**shared, **params) if linear else QDA(**shared, **params, pooling=pooling)
-        self.best_estimator_ = model.fit(X, y, sample_weight)
+        self.best_estimator_ = model._fit(row_source(X, y, sample_weight), split)
         self.best_params_, self.best_score_ = {"pooling": pooling, **params}, -loss
         self.cv_results_, self.n_splits_ = results, split.totals.folds
         self._judged_by = self.criterion
@@ -227,6 +234,11 @@ class DiscriminantCV(Classifier):
     def intercept_(self) -> Floats:
         """As `LDA.intercept_`."""
         return self._linear("intercept_").intercept_
+
+    @property
+    def reject_(self) -> Reject | None:
+        """As `QDA.reject_`."""
+        return self._best().reject_
 
     @property
     def classes_(self) -> Array:

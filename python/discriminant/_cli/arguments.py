@@ -196,6 +196,12 @@ def _add_estimator_options(command: argparse.ArgumentParser) -> None:
         metavar="D",
         help="with --reject: the most, squared Mahalanobis",
     )
+    add(
+        "--reject-rate",
+        type=float,
+        metavar="R",
+        help="with --reject: the share of held-out rows that are too far",
+    )
 
 
 def _add_folds(command: argparse.ArgumentParser, title: str) -> None:

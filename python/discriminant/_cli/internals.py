@@ -5,11 +5,12 @@ import numpy as np
 from .._analysis.report.summary import Summary
 from .._analysis.report.tables import Figures
 from .._analysis.validation.cross_validation import Validation
-from .._analysis.validation.cv_argument import Shuffled
-from .._analysis.validation.fold_split import FoldSplit
-from .._analysis.validation.out_of_fold import OutOfFold, results_of
 from .._core import default_threads, max_classes, posteriors_of, replace_file
 from .._estimators.models import OPTIONS, Estimator
+from .._folds.cv_argument import Shuffled
+from .._folds.distances import with_distance
+from .._folds.fold_split import FoldSplit
+from .._folds.out_of_fold import OutOfFold, results_of
 from .._inputs.arguments import thread_count
 from .._inputs.labels import as_labels
 from .._inputs.numbers import epsilon_of
@@ -45,7 +46,7 @@ def validated(
     Returns its result, every row's predictions and decisions, and the labels that the model can
     predict.
     """
-    settings = split.matched(model._settings())
+    settings = split.matched(with_distance(split, model._settings()))
     results, warnings = results_of(split, settings.options, progress)
     warn(*warnings)
     results = results.collected()

@@ -56,8 +56,8 @@ def _as_flag(mention: Mention) -> Mention:
 
     A single word without a value, such as `pooling`, reads well as it is.
     """
-    if (mention.subject, mention.text) == ("option", "cv"):
-        return mention._replace(text="--folds")
+    if mention.subject == "option" and mention.text in ("cv", "rate"):
+        return mention._replace(text="--folds" if mention.text == "cv" else "--reject-rate")
     if mention.subject != "option" or mention.text.isalpha():
         return mention
     model, _, option = mention.text.replace('"', "").rstrip(")").rpartition("(")

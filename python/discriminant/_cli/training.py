@@ -45,14 +45,15 @@ def reject_for(options: Namespace, classes: Array) -> Reject:
         raise UsageError(
             f"--reject {shown(label)} is text, but the classes are integers; give one such as -1"
         )
-    return Reject(label, options.min_posterior, options.max_distance)
+    return Reject(label, options.min_posterior, options.max_distance, options.reject_rate)
 
 
 def _check_reject(options: Namespace) -> None:
-    limits = options.min_posterior, options.max_distance
-    if (options.reject is None) != (limits == (None, None)):
+    limits = options.min_posterior, options.max_distance, options.reject_rate
+    if (options.reject is None) != (limits == (None, None, None)):
         raise UsageError(
-            "--reject LABEL and a limit, --min-posterior or --max-distance, go together; give both"
+            "--reject LABEL and a limit, --min-posterior, --max-distance or --reject-rate, go "
+            "together; give both"
         )
     if options.reject is not None:
         if not options.reject.strip():

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 import numpy as np
 
 from .. import _core
+from .._folds.distances import with_distance
+from .._folds.fold_split import FoldSplit
 from .._inputs.arguments import flag, number, thread_count
 from .._inputs.frames import check_names, column_names
 from .._inputs.rows import in_column_order, row_as_table
@@ -16,8 +18,8 @@ from .._metrics.roc import ROC
 from .._model import evaluation, files
 from .._model.given_parameters import GivenMeans
 from .._model.named_model import NamedModel, choose, score
-from .._model.named_statistics import Gathered, NamedStatistics, gather
-from .._model.rejection import Reject
+from .._model.named_statistics import NO_OPTIONS, Gathered, NamedStatistics, gather
+from .._model.rejection import Reject, rate_of
 from .._model.settings import Option, Settings
 from .._model.state import State
 from .._support.errors import error, not_fitted, warn
@@ -36,6 +38,19 @@ class _Keep:
 
 
 KEEP: Any = _Keep()
+
+
+def _default_folds(source: RowSource, settings: Settings) -> FoldSplit:
+    if settings.options.half_life is not None or not source.ordered:
+        raise error(
+            "unsupported",
+            "{rate:option} needs folds, which {cause}; set {distance:option} to a quantile of "
+            "Validation.distances instead",
+            rate="rate",
+            cause="half_life rules out" if source.ordered else "a fit to Dask collections lacks",
+            distance="max_distance",
+        )
+    return FoldSplit(source, None, None, None, None, settings)
 
 
 class Discriminant(Classifier):
@@ -62,10 +77,15 @@ class Discriminant(Classifier):
             Frequencies: a row of weight 2 counts as two rows. Scaling them all down, as to a sum
             of 1, does not make the rows count as few.
         """
+        return self._fit(row_source(X, y, sample_weight))
+
+    def _fit(self, source: RowSource, split: FoldSplit | None = None) -> Self:
+        """`split` has the folds for a rate of rejection, in place of the default ones."""
         settings = self._settings()
-        source = row_source(X, y, sample_weight)
         gathered = gather(source, settings.options, settings.threads)
         gathered.check_not_empty()
+        if settings.labelled and rate_of(settings.labelled) is not None:
+            settings = with_distance(split or _default_folds(source, settings), settings)
         return self._solve(gathered, settings, source)
 
     def fit_statistics(self, statistics: ClassStatistics) -> Self:
@@ -106,7 +126,7 @@ class Discriminant(Classifier):
         sample_weight : array-like of shape (n_rows,), optional
             Frequencies, as in `fit`.
         """
-        settings, state = self._settings(), self._state
+        settings, state = self._resumed_settings(), self._state
         settings.options.check_parts()
         if state is not None and type(X) is not np.ndarray:
             check_names(column_names(X), state.schema.names)
@@ -148,7 +168,7 @@ class Discriminant(Classifier):
         if state is not None:
             params = state.row_params  # read once, as another thread's `partial_fit` clears it
             if params is None or not self._has_params(params):
-                settings = self._settings().matched(state.schema.classes, growing=True)
+                settings = self._resumed_settings().matched(state.schema.classes, growing=True)
                 settings.options.check_parts()
                 state.start_row_by_row(settings, self.get_params())
             if state.learn_row(x, label, weight):
@@ -168,6 +188,28 @@ class Discriminant(Classifier):
         return self.partial_fit(
             row_as_table(x), [label], sample_weight=None if weight == 1 else weight
         )
+
+    def forget(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
+        """Take rows out again. The result is that of a fit without them.
+
+        A class that has no rows left goes. If the result shows that the rows were never learned, or
+        if rounding would spoil it, this raises and nothing has changed.
+
+        Parameters
+        ----------
+        X : array-like, data frame or Dask collection of shape (n_rows, n_features)
+        y : array-like of shape (n_rows,)
+        sample_weight : array-like of shape (n_rows,), optional
+            The values, labels and weights with which the rows were learned.
+        """
+        settings, state = self._resumed_settings(), self._learned()
+        settings.options.check_forgetting()
+        check_names(column_names(X), state.schema.names)
+        source, scatter = row_source(X, y, sample_weight), state.scatter(settings.options)
+        rows = gather(source, NO_OPTIONS, settings.threads, scatter).statistics
+        if rows.rows:
+            state.remove(rows, settings)
+        return self
 
     @classmethod
     def from_parameters(
@@ -227,12 +269,12 @@ class Discriminant(Classifier):
         assert fitted is not None
         fields = fitted.core.options.fields
         kept = {name: self._options[name].from_core(name, fields, schema.classes) for name in given}
-        decision = settings_with(type(self), **kept | changes).matched(schema.classes)
-        options = decision.options
+        decision = settings_with(type(self), **kept | changes).resuming(fitted.core.options)
+        options = decision.matched(schema.classes).options
         if fields["tempers_priors"] and "temperature" not in changes:
             options = _core.Options(options.kind, options.fields | {"tempers_priors": True})
-        fitted = fitted.with_decision(options)
-        copy = self._fitted_copy(fitted, settings, statistics)
+        copy = self._copy_with(State(schema, settings, statistics, fitted.with_decision(options)))
+        copy._learned().from_fit = self._learned().from_fit
         return copy.set_params(**{k: v for k, v in changes.items() if k in copy.get_params()})
 
     def save(
@@ -252,7 +294,7 @@ class Discriminant(Classifier):
             warning, or is refused if it needs more.
         """
         reveal = flag("reveal_rows", reveal_rows)
-        files.save(self._learned(), self._settings(), path, statistics, reveal)
+        files.save(self._learned(), self._resumed_settings(), path, statistics, reveal)
 
     def to_c(
         self,
@@ -275,7 +317,8 @@ class Discriminant(Classifier):
         """
         from .._export.c_header import header
 
-        return header(self._learned().for_export(), name, dtype, flag("reveal_rows", reveal_rows))
+        state, reveal = self._learned(), flag("reveal_rows", reveal_rows)
+        return header(state.for_export(), state.snapshot()[2], name, dtype, reveal)
 
     def to_onnx(
         self, *, dtype: Literal["float64", "float32"] = "float64", reveal_rows: bool = False
@@ -435,13 +478,17 @@ class Discriminant(Classifier):
         self._state = state
         return self
 
-    def _fitted_copy(
-        self, fitted: NamedModel, settings: Settings, statistics: _core.Statistics | None = None
-    ) -> Self:
+    def _copy_with(self, state: State) -> Self:
         copy = self.__sklearn_clone__()
-        copy._state = State(fitted.schema, settings, statistics, fitted)
-        copy._state.from_fit = self._learned().from_fit
+        copy._state = state
         return copy
+
+    def _resumed_settings(self) -> Settings:
+        """The settings for changing a fitted model, which keeps the distance for its rate."""
+        settings, state = self._settings(), self._state
+        return (
+            settings.resuming(state.settings.options) if settings.labelled and state else settings
+        )
 
     def _learned(self) -> State:
         if self._state is None:

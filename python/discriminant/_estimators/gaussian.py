@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from .._core import Output
-from .._inputs.arguments import thread_count
 from .._model import derived
+from .._model.rejection import Reject, from_fields
 from .._support.errors import error
 from .._support.types import Array, Data, Floats
 from .base import Discriminant
@@ -62,7 +62,8 @@ class Gaussian(Discriminant):
     def marginal(self, features: Data) -> Self:
         """A fitted copy for only some of the columns, as when a channel has died.
 
-        It keeps the priors and the decision, and has no statistics.
+        It equals a fit to those columns, and can go on learning. A model without statistics keeps
+        its regularisation and its dropped columns instead.
 
         Parameters
         ----------
@@ -70,29 +71,44 @@ class Gaussian(Discriminant):
             Positions or names, in the order that the copy takes them, or a mask. A mask
             with labels, such as a Series, is matched to the columns by name.
         """
-        fitted = derived.marginal(self._model(), features, thread_count(self.n_threads))
-        return self._fitted_copy(fitted, self._learned().settings)
+        state = derived.marginal(self._learned(), self._resumed_settings(), features)
+        copy = self._copy_with(state)
+        if state.settings.n_components is not None:
+            copy.set_params(n_components=min(state.settings.n_components, state.schema.features))
+        return copy
 
     def adapt(
-        self, X: Data, y: Data = None, keep_means: float = 0.0, keep_covariance: float = 1.0
+        self,
+        X: Data,
+        y: Data = None,
+        keep_means: float | None = None,
+        keep_covariance: float | None = None,
     ) -> Self:
         """A fitted copy that has moved towards new rows, as after a sensor is put on again.
 
-        It keeps the priors and the decision, and has no statistics.
+        It keeps the priors and the decision, and can go on learning if this model can.
 
         Parameters
         ----------
         X : array-like, data frame or Dask collection of shape (n_rows, n_features)
+            It may have missing values under `missing='marginalize'`.
         y : array-like of shape (n_rows,), optional
-            Some or all of the classes; the others stay. Without labels, all means move alike, so X
-            should hold the classes in the proportions of `priors_`, and `robust` leaves no row out.
-        keep_means : float, default 0.0
-            The share of the old means, from 0 to 1. The rest is the new rows'.
-        keep_covariance : float, default 1.0
-            Likewise, with labels. At 1, one row of a class is enough.
+            Some or all of the classes; the others keep their means. One row of a class is enough.
+            Without labels, all the means move alike, whatever the classes' shares of X.
+        keep_means : float or None, optional
+            The share of the old means, from 0 to 1. The rest is the new rows'. By default it is
+            high if the new rows are few or much like the old, and low if they have moved far.
+        keep_covariance : float or None, optional
+            Likewise, with labels.
         """
-        fitted = derived.adapted(self._model(), self._settings(), X, y, keep_means, keep_covariance)
-        return self._fitted_copy(fitted, self._learned().settings)
+        settings, keep = self._resumed_settings(), (keep_means, keep_covariance)
+        return self._copy_with(derived.adapted(self._learned(), settings, X, y, *keep))
+
+    @property
+    def reject_(self) -> Reject | None:
+        """The `Reject` in force. For a `rate`, it has the `max_distance` that the fit found."""
+        model = self._model()
+        return from_fields(model.core.options.fields, model.classes)
 
     @property
     def priors_(self) -> Floats:

@@ -46,7 +46,10 @@ OPTIONS = {
         "reject",
         "None or a Reject",
         "Gives a row another label if the class chosen for it is too improbable or too far away.",
-        ("LABEL", "predict this for a row that fails --min-posterior or --max-distance"),
+        (
+            "LABEL",
+            "predict this for a row that fails --min-posterior, --max-distance or --reject-rate",
+        ),
     ),
     "ddof": Option(
         "bit",

@@ -108,12 +108,18 @@ def _check_size(numbers: int) -> None:
         )
 
 
-def header(fitted: NamedModel, name: str, dtype: object, reveal_rows: bool) -> str:
+def header(
+    fitted: NamedModel,
+    statistics: _core.Statistics | None,
+    name: str,
+    dtype: object,
+    reveal_rows: bool,
+) -> str:
     if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
         raise refuse("name", name, "a C identifier, such as 'emg'")
     precision = type_name(dtype, "float64", "float32", "int16")
     if precision == "int16":
-        code = c_integers.code(fitted)
+        code = c_integers.code(fitted, statistics)
         _check_size(sum(values.size for values in code.tables.values()))
     else:
         _check_size(sum(_core.formula_size(fitted.core, precision == "float32")))

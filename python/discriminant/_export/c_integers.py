@@ -17,7 +17,7 @@ _PREDICT = """
 static inline int ${n}_predict(const int16_t *x) {
   const int16_t *cell;
   uint32_t excess = 0, best_high = 0, best_low = 0;
-  int k, best = 0;
+%(kept)s  int k, best = 0;
   for (cell = x; cell != x + ${n}_n_features; ++cell) {
     const int32_t value = *cell;
     excess += (uint32_t)value;
@@ -30,14 +30,37 @@ static inline int ${n}_predict(const int16_t *x) {
       const uint16_t *weight = ${n}_weights[k - 1];
       cell = x;
 %(products)s    }
-%(carries)s    if (digit0 > best_high || (digit0 == best_high && low > best_low)) {
+%(carries)s%(keep)s    if (digit0 > best_high || (digit0 == best_high && low > best_low)) {
       best_high = digit0;
       best_low = low;
       best = k;
     }
   }
-  return best;
+%(reject)s  return best;
 }
+"""
+
+
+# The chosen class's posterior is below the limit if the others' odds against it, over the most
+# that the limit allows, sum to more than 1. A cubic gives 2^-f on [0, 1) to within 2e-4.
+_REJECT = """\
+  {
+    uint32_t odds = 0;
+    for (k = 0; k < ${n}_n_classes; ++k) {
+      const uint32_t gap = best_high - highs[k] - (best_low < lows[k]);
+      int32_t lead;
+      uint32_t f, power;
+      if (k == best || gap >> (30 - %(shift)d)) continue;
+      lead = (int32_t)(gap << %(shift)d | (best_low - lows[k]) >> (32 - %(shift)d));
+      lead -= (int32_t)(best == 0 ? %(first)dL : %(later)dL);
+      if (lead < 0) return -2;
+      if (lead >> 16 >= 20) continue;
+      f = (uint32_t)lead & 0xFFFFu;
+      power = 65536u - (f * (45325u - (f * (15164u - (f * 2613u >> 16)) >> 16)) >> 16);
+      odds += power << 4 >> (lead >> 16);
+    }
+    if (odds > (uint32_t)1 << 20) return -2;
+  }
 """
 
 
@@ -58,9 +81,9 @@ def _products(features: int, places: int) -> str:
     return corrections + pairs * (features > 1) + lines(features % 2, " " * 6)
 
 
-def code(fitted: NamedModel) -> Code:
+def code(fitted: NamedModel, statistics: _core.Statistics | None) -> Code:
     with fitted.schema.naming():
-        tight, bits, starts, weights = _core.integer_formula(fitted.core)
+        tight, bits, shift, limits, starts, weights = _core.integer_formula(fitted.core, statistics)
     if tight is not None:
         warn(
             error(
@@ -84,8 +107,14 @@ def code(fitted: NamedModel) -> Code:
             for p in places[:0:-1]
         ),
     }
+    rejection = {
+        "kept": "  uint32_t highs[${n}_n_classes], lows[${n}_n_classes];\n",
+        "keep": "    highs[k] = digit0;\n    lows[k] = low;\n",
+        "reject": _REJECT % {"shift": shift, "first": limits[0], "later": limits[1]},
+    }
+    parts |= rejection if shift else dict.fromkeys(rejection, "")
     return Code(
-        _USAGE,
+        _USAGE + ", or -2 to reject" * bool(shift),
         "",
         {"starts": starts, "weights": (weights.astype(int) + 2**15).astype("uint16")},
         _PREDICT % parts,

@@ -152,14 +152,17 @@ def gather(
     options: _core.Options,
     threads: int,
     scatter: _core.Scatter | None = None,
+    means_only: bool = False,
 ) -> Gathered:
     """The first step of a fit: the statistics of a source's rows.
 
     With a `scatter`, the rows are one chunk of a stream, so there is no EM or robust fit.
+    `means_only` is the core's `gather_means`.
     """
     if scatter is not None or not source.whole:
         options.check_parts()
         scatter = options.scatter if scatter is None else scatter
+        scatter = _core.Scatter.diagonal if means_only else scatter
     if not source.ordered and options.half_life is not None:
         raise error(
             "option",
@@ -167,7 +170,7 @@ def gather(
             "partitions to partial_fit one by one",
             name="half_life",
         )
-    work = partial(_gather_part, options, scatter)
+    work = partial(_gather_part, options, scatter, means_only)
     total = source.reduce(work, partial(_total, options), threads)
     found = total.statistics.schema.classes
     names = source.class_names(found)
@@ -197,19 +200,10 @@ def whitened_part(
     return _core.whitened_covariances(model, statistics, batch, outliers, options, threads)
 
 
-def gather_unlabelled(source: RowSource, threads: int) -> NamedStatistics:
-    """The means of the rows, as one class."""
-    return source.reduce(_gather_as_one, partial(_total, NO_OPTIONS), threads).statistics
-
-
-def _gather_as_one(part: Part, threads: int) -> Gathered:
-    labelled = part._replace(y=np.zeros(part.table.count, dtype=np.uint8))
-    return _gather_part(NO_OPTIONS, _core.Scatter.diagonal, labelled, threads)
-
-
 def _gather_part(
     options: _core.Options,
     scatter: _core.Scatter | None,
+    means_only: bool,
     part: Part,
     threads: int,
 ) -> Gathered:
@@ -218,6 +212,7 @@ def _gather_part(
     weights, classes = as_weights(part.weights, table.count), labels.classes
     rows = table.count if weights is None else int(np.count_nonzero(weights > 0))
     kept_scatter = options.scatter if scatter is None else scatter
+    kept_scatter = _core.Scatter.diagonal if means_only else kept_scatter
     _core.check_limits(table.features, len(classes) or 1, kept_scatter, rows)
     warnings: tuple[Exception, ...] = ()
     outliers = by_class = None
@@ -231,7 +226,7 @@ def _gather_part(
             if scatter is not None:
                 core = _core.gather_part(batch, scatter, options, threads)
             else:
-                core, found, left_out = _core.gather(batch, options, threads)
+                core, found, left_out = _core.gather(batch, options, means_only, threads)
                 warnings = tuple(naming(names, table.names).warnings(found)) if found else ()
                 outliers = None if left_out is None else Outliers(table.count, left_out)
         except ValueError as raised:

@@ -1,6 +1,6 @@
 """`Reject`, and its label among a model's classes."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -16,7 +16,8 @@ from . import label_text
 
 #: The core's class index for a rejected row.
 REJECTED = -2
-_LIMITS = ("min_posterior", "max_distance")
+#: The attributes of a `Reject`, and the core's fields for them.
+_LIMITS = {"min_posterior": "min_posterior", "max_distance": "max_distance", "rate": "reject_rate"}
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,10 @@ class Reject:
     max_distance : float, optional
         A **squared** Mahalanobis distance, as `mahalanobis` gives. It catches rows that lie far
         from them all. A class's own rows are at about the number of features.
+    rate : float, optional
+        In place of `max_distance`: `fit` sets that to the distance which this share of held-out
+        rows is beyond, in the default folds of `cross_validate`. The model's `reject_` has it, and
+        it stays while the model goes on learning.
 
     Examples
     --------
@@ -47,6 +52,7 @@ class Reject:
     label: Label
     min_posterior: float | None = None
     max_distance: float | None = None
+    rate: float | None = None
 
     def __post_init__(self) -> None:
         try:
@@ -58,14 +64,16 @@ class Reject:
             raise error(
                 "option",
                 "a Reject without a limit would reject nothing; give min_posterior, "
-                "max_distance or both",
+                "max_distance or rate",
             )
-        _core.Options(_core.Kind.lda, limits).check(2)
+        if self.rate is not None and self.max_distance is not None:
+            raise error("option", "rate chooses the max_distance; give only one of the two")
+        _core.Options(_core.Kind.lda, {"max_distance": 1} | limits).check(2)
 
 
 def _limits_of(reject: Reject) -> dict[str, Any]:
     given = {name: getattr(reject, name) for name in _LIMITS}
-    return {name: arguments.number(name, x) for name, x in given.items() if x is not None}
+    return {_LIMITS[name]: arguments.number(name, x) for name, x in given.items() if x is not None}
 
 
 def _as_class(label: Label) -> Array:
@@ -100,20 +108,31 @@ def _with_label(classes: Array, label: Label) -> Array:
     return np.concatenate([classes, own])
 
 
-def to_fields(reject: Reject, classes: Array) -> dict[str, Any]:
+def rate_of(labelled: Iterable[tuple[str, Any, Any]]) -> float | None:
+    """The rate of the `Reject` among `Settings.labelled`, if there is one."""
+    return next((value.rate for name, _, value in labelled if name == "reject"), None)
+
+
+def to_fields(reject: Reject, classes: Array, distance: float | None) -> dict[str, Any]:
     """The fields of the core's `Options` for a `Reject`.
 
-    Its label is written as text, as the classes are in a model file.
+    Its label is written as text, as the classes are in a model file. `distance` is the one that was
+    found for its rate.
     """
     texts, _ = label_text.to_texts(_with_label(classes[:1], reject.label))
-    return _limits_of(reject) | {"reject_label": texts[-1]}
+    found = {} if reject.rate is None else {"max_distance": distance}
+    return _limits_of(reject) | found | {"reject_label": texts[-1]}
 
 
-def from_fields(fields: Mapping[str, Any], classes: Array) -> Reject | None:
-    limits = [fields[name] for name in _LIMITS]
-    if limits == [None, None]:
+def from_fields(fields: Mapping[str, Any], classes: Array, as_given: bool = False) -> Reject | None:
+    """The limits in force or, with `as_given`, a rate in place of the distance that it gave."""
+    posterior, distance, rate = (fields[field] for field in _LIMITS.values())
+    if posterior is None and distance is None:
         return None
-    return Reject(_label_in(fields["reject_label"], classes), *limits)
+    label = _label_in(fields["reject_label"], classes)
+    if as_given and rate is not None:
+        return Reject(label, posterior, rate=rate)
+    return Reject(label, posterior, distance)
 
 
 def _label_in(text: bytes | None, classes: Array) -> Label:

@@ -67,7 +67,7 @@ class Option(NamedTuple):
 
     def from_core(self, name: str, fields: Mapping[str, Any], classes: Array) -> Any:
         if self.form == "reject":
-            return rejection.from_fields(fields, classes)
+            return rejection.from_fields(fields, classes, as_given=True)
         field, setting = self.switch
         if self.form == "choice":
             return next(word for word in self.allowed if (word == setting) == fields[field])
@@ -112,6 +112,8 @@ class Settings(NamedTuple):
     #: Options that refer to classes by label, such as a dict of priors. They join `options` only in
     #: `matched`, once the classes are known.
     labelled: tuple[tuple[str, Option, Any], ...] = ()
+    #: If a `Reject` among those has a rate, the distance that was found for it.
+    distance: float | None = None
 
     def matched(self, *classes: Array, growing: bool = False) -> "Settings":
         """Convert the labelled options for the classes in these arrays.
@@ -123,7 +125,7 @@ class Settings(NamedTuple):
         fields, known = self.options.fields, {k for part in classes for k in _plain(part)}
         for name, option, value in self.labelled:
             if option.form == "reject":
-                fields |= rejection.to_fields(value, max(classes, key=len))
+                fields |= rejection.to_fields(value, max(classes, key=len), self.distance)
                 continue
             wanted = sorted(known)
             for own in axis_labels(value) if growing else ():
@@ -131,6 +133,12 @@ class Settings(NamedTuple):
             axes = [wanted] * (1 if option.form == "vector" else 2)
             fields |= option.to_core(name, by_label(value, name, *axes))
         return self._replace(options=_core.Options(self.options.kind, fields), labelled=())
+
+    def resuming(self, options: _core.Options) -> "Settings":
+        """With the distance of these earlier options, if they had the same rate."""
+        fields, rate = options.fields, rejection.rate_of(self.labelled)
+        same = rate is not None and rate == fields["reject_rate"]
+        return self._replace(distance=fields["max_distance"]) if same else self
 
     def max_axes(self, classes: int, features: int) -> int:
         most = min(classes - 1, features)

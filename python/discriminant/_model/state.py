@@ -4,7 +4,10 @@ from collections.abc import Hashable
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from .. import _core
+from .._inputs.labels import check_comparable, check_known
 from .._inputs.rows import one_row
 from .._inputs.sources import RowSource, summed
 from .._support.errors import error, naming, not_fitted, reworded, warn
@@ -187,6 +190,31 @@ class State:
             self.fitted = self.row_params = None
             self.rows += chunk.rows
             self.from_fit = False
+            self._learner, self.schema, self.settings = learner, schema, settings
+
+    def remove(self, rows: NamedStatistics, settings: Settings) -> None:
+        """Take rows out, and with them any class that has no others."""
+        with self._lock:
+            schema, earlier = self.schema, self._resumable().statistics()
+            self.settings.options.check_forgetting()
+            schema.check_columns(rows.schema.features, rows.schema.names, settings.owner)
+            check_comparable(rows.schema.classes, schema.classes, "y", "the model")
+            check_known(rows.schema.classes, schema.classes)
+            with schema.naming():
+                rest = earlier.without(rows.over(schema.classes, reuse=True), settings.threads)
+            kept = np.flatnonzero((rest.weights > 0) | (earlier.weights == 0))
+            if len(kept) < len(schema.classes):
+                rest = rest.select(kept.tolist() or [-1])
+                schema = schema._replace(classes=schema.classes[kept])
+            settings = settings.matched(schema.classes, growing=schema is self.schema)
+            with schema.naming():
+                settings.options.check_stream(len(schema.classes), rest.scatter)
+                if schema is not self.schema and len(kept) > 1:
+                    settings.options.check(len(kept))
+                    settings.max_axes(len(kept), schema.features)
+            learner = _core.Learner(rest, settings.options)
+            self.fitted = self.row_params = None
+            self.rows = max(self.rows - rows.rows, 0)
             self._learner, self.schema, self.settings = learner, schema, settings
 
     def start_row_by_row(self, settings: Settings, params: dict[str, Any]) -> None:

@@ -10,6 +10,9 @@ import numpy as np
 
 from ... import _core
 from ..._estimators.base import Discriminant
+from ..._folds.distances import part_distances, with_distance
+from ..._folds.fold_split import FoldSplit, Totals
+from ..._folds.out_of_fold import OutOfFold, Recomputed, Results, results_of
 from ..._inputs.labels import as_labels, positive_position
 from ..._inputs.matching import row_names
 from ..._inputs.sources import summed
@@ -22,23 +25,36 @@ from ..._support.errors import error, warn
 from ..._support.forks import cached
 from ..._support.text import aligned, format_weight, one_line
 from ..._support.types import Array, Data, Floats, Label, frozen
-from .fold_split import FoldSplit, Totals
-from .out_of_fold import OutOfFold, Results, results_of
 
 
 class Validation:
     """Each row's result under a model fitted on the other folds. `cross_validate` makes one.
 
-    Means are weighted by `sample_weight`. For Dask collections, `predictions`, `posteriors` and
-    `folds` are lazy arrays. The accuracies are computed at once, and each other figure takes
-    further passes over the data when it is first read.
+    Means are weighted by `sample_weight`. For Dask collections, `predictions`, `posteriors`,
+    `distances` and `folds` are lazy arrays. The accuracies are computed at once, and each other
+    figure takes further passes over the data when it is first read.
     """
 
-    def __init__(self, results: Results, totals: Totals, settings: Settings, index: Any) -> None:
+    def __init__(
+        self,
+        results: Results,
+        totals: Totals,
+        settings: Settings,
+        index: Any,
+        split: FoldSplit | None = None,
+    ) -> None:
+        self._split = split
         self._results, self._totals, self._settings, self._index = results, totals, settings, index
         self._outcomes = outcomes_of(settings.options, totals.schema.classes)
         self._rejected_as = totals.rejected_as(settings.options)
         self._wrong, self._weights = results.reduce(partial(_by_fold, totals.folds), summed)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle gets the distances, in place of the rows in memory that they come from."""
+        if self._split is not None and isinstance(self._results, OutOfFold):
+            with suppress(AttributeError, ValueError):
+                _ = self.distances
+        return vars(self) | {"_split": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "_scores" in state:
@@ -48,7 +64,7 @@ class Validation:
             state = vars(earlier) | (
                 {"_temperature": max(earlier._temperature, 1.0)} if stored else {}
             )
-        vars(self).update(state)
+        vars(self).update({"_split": None} | state)
 
     @property
     def classes(self) -> Array:
@@ -78,6 +94,16 @@ class Validation:
         """Rows by `classes`. Fisher's discriminant has none, and so no losses or temperature."""
         self._require_density("posteriors")
         return self._posteriors
+
+    @property
+    def distances(self) -> Floats:
+        """Each row's squared Mahalanobis distance to its chosen class, before any rejection.
+
+        A quantile of them is a `max_distance` for new rows. The result refers to X until they
+        are first read, and computes them then.
+        """
+        self._require_density("distances")
+        return self._distances
 
     @property
     def accuracy(self) -> float:
@@ -207,6 +233,19 @@ class Validation:
         )
 
     @cached
+    def _distances(self) -> Floats:
+        results, options = self._results, self._settings.options
+        if isinstance(results, Recomputed):
+            return results.split.map(partial(_distances, options, results.fold_totals), np.empty(0))
+        if self._split is None:
+            raise error("unsupported", "this result was stored without distances", AttributeError)
+        distances, _, decisions = self._split.reduce(partial(part_distances, options, ()))
+        if not np.array_equal(decisions, results.decisions.ravel(), equal_nan=True):
+            raise error("shape", "X has changed since the validation; call cross_validate again")
+        self._split = None
+        return frozen(distances)
+
+    @cached
     def _losses(self) -> _core.Losses:
         return self._losses_at(None)
 
@@ -253,6 +292,10 @@ def _from_release_0_2(state: dict[str, Any]) -> tuple[Results, Totals, Settings]
 
 def _folds(rows: OutOfFold) -> Array:
     return frozen(rows.folds)
+
+
+def _distances(*arguments: Any) -> Floats:
+    return part_distances(*arguments)[0]
 
 
 def _labels(outcomes: Array, rows: OutOfFold) -> Array:
@@ -317,7 +360,7 @@ def cross_validate(
     Parameters
     ----------
     estimator : LDA, QDA, NaiveLDA, NaiveQDA or FisherDiscriminant
-        Only its options are used.
+        Only its options are used. A `Reject` with a rate gets its distance from these same folds.
     X : array-like, data frame or Dask collection of shape (n_rows, n_features)
         For Dask, give `groups`, or `cv` as a column.
     y : array-like of shape (n_rows,)
@@ -345,10 +388,10 @@ def cross_validate(
     """
     settings = settings_of(estimator, "cross_validate", "cross_val_score")
     split = FoldSplit(X, y, sample_weight, cv, groups, settings)
-    settings = split.matched(settings)
+    settings = split.matched(with_distance(split, settings))
     results, warnings = results_of(split, settings.options)
     warn(*warnings)
-    return Validation(results, split.totals, settings, row_names(X, y))
+    return Validation(results, split.totals, settings, row_names(X, y), split)
 
 
 def settings_of(estimator: Any, caller: str, instead: str) -> Settings:

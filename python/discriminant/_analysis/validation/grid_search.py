@@ -4,11 +4,11 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from ... import _core
+from ..._folds.fold_split import FoldSplit, SplitPart
 from ..._inputs import arguments
 from ..._support.errors import refuse
 from ..._support.progress import Progress
 from ..._support.types import Data, Floats
-from .fold_split import FoldSplit, SplitPart
 
 _CRITERIA = ("log_loss", "brier", "error")
 _COLUMNS = ("pooling", "shrinkage", "temperature", *_CRITERIA)

@@ -9,6 +9,7 @@ import numpy as np
 
 from ... import _core
 from ..._estimators.base import Discriminant
+from ..._folds.fold_split import FoldSplit, SplitPart
 from ..._inputs import arguments
 from ..._inputs.dask_blocks import is_lazy
 from ..._model.settings import Settings
@@ -16,7 +17,6 @@ from ..._support.errors import error, refuse, reworded, warn
 from ..._support.progress import Progress, progress_callback
 from ..._support.types import Array, Data, Floats
 from .cross_validation import settings_of
-from .fold_split import FoldSplit, SplitPart
 from .problems import Problems
 
 _SCORINGS = ("balanced_accuracy", "accuracy", "roc_auc")

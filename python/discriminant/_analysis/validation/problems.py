@@ -1,12 +1,12 @@
 """The problems of a scan: which columns each has, and what messages call it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
-from ..._inputs.frames import are_text, column_names
+from ..._inputs.frames import are_text, check_names, column_names
 from ..._inputs.numbers import as_stored
 from ..._model.columns import positions_of
 from ..._model.schema import Schema
@@ -49,6 +49,8 @@ def problems_of(X: Data, neighbourhoods: Data) -> tuple[Data, Problems]:
     names = column_names(X)
     table = X if names is not None else as_stored(X, "X")
     shape = table.shape
+    if len(shape) == 3 and 0 in shape[1:]:
+        raise error("shape", "X has shape {shape}, but needs features and times", shape=shape)
     if len(shape) != 3 and (len(shape) != 2 or neighbourhoods is None):
         raise error(
             "shape",
@@ -72,7 +74,10 @@ def problems_of(X: Data, neighbourhoods: Data) -> tuple[Data, Problems]:
 
 
 def _neighbourhoods(given: Data, schema: Schema) -> Problems:
-    if isinstance(given, str | Mapping) or not hasattr(given, "__iter__") or column_names(given):
+    if (names := column_names(given)) is not None:
+        check_names(names, schema.names)
+        given = np.asarray(given)
+    if isinstance(given, str | Mapping) or not hasattr(given, "__iter__"):
         raise refuse("neighbourhoods", given, "lists of columns, or an adjacency matrix")
     if _is_adjacency(given, schema.features):
         count, width = given.shape
@@ -87,7 +92,7 @@ def _neighbourhoods(given: Data, schema: Schema) -> Problems:
         columns = columns[owners.argsort(kind="stable")]
         lengths = np.bincount(owners, minlength=count)
     else:
-        listed = list(given)
+        listed = [sorted(own) if isinstance(own, Set) else own for own in given]
         count, columns = len(listed), _plain_positions(listed, schema)
         if columns is None:
             listed = [
@@ -101,13 +106,15 @@ def _neighbourhoods(given: Data, schema: Schema) -> Problems:
 
 
 def _is_adjacency(given: Data, features: int) -> bool:
-    """A sparse matrix, or a dense one of marks. Lists of positions in it would repeat 0 and 1."""
+    """A sparse matrix, or a dense one whose rows cannot be lists of distinct positions."""
     if hasattr(given, "toarray"):
         return True
-    if not isinstance(given, np.ndarray) or given.ndim != 2:
+    if not isinstance(given, np.ndarray) or given.ndim != 2 or given.dtype.kind not in "biuf":
         return False
-    marks = given.shape[1] == features > 2 and bool(((given == 0) | (given == 1)).all())
-    return given.dtype == bool or marks
+    if given.dtype.kind in "bf" or given.shape[1] != features:
+        return given.dtype.kind in "bf" or (given.shape[1] > 2 and given.max(initial=0) <= 1)
+    # As positions, rows of this width would each list every column.
+    return bool(given.max(initial=0) <= 1 or (np.sort(given) != np.arange(features)).any())
 
 
 def _plain_positions(listed: list[Data], schema: Schema) -> Array | None:

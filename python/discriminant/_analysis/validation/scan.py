@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from ..._estimators.base import Discriminant
+from ..._folds.fold_split import FoldSplit
 from ..._inputs import arguments
 from ..._support.errors import error
 from ..._support.progress import Progress
 from ..._support.types import Array, Data, Floats, frozen
 from . import scan_plots
 from .cross_validation import settings_of
-from .fold_split import FoldSplit
 from .permutation import Request, Scanned
 from .problems import Problems, problems_of
 
@@ -83,7 +83,14 @@ class Scan:
         """Each row's fold, from 0. All the problems share them."""
         return frozen(self._found.folds)
 
-    def plot(self, ax: Axes | None = None, *, times: Data = None, level: float = 0.05) -> Axes:
+    def plot(
+        self,
+        ax: Axes | None = None,
+        *,
+        times: Data = None,
+        level: float = 0.05,
+        label: str | None = None,
+    ) -> Axes:
         """Draw the scores, and after permutations mark those that are significant.
 
         Parameters
@@ -94,12 +101,14 @@ class Scan:
             The times in ascending order, such as MNE's `epochs.times`. By default their positions.
         level : float, default 0.05
             The highest corrected p-value that counts as significant.
+        label : str, optional
+            Names a curve in the legend.
         """
         level, places = arguments.level(level), self._places(times)
         chance = {"roc_auc": 0.5, "balanced_accuracy": 1 / self._classes}.get(self._scoring)
-        marked = self.p_values <= level if len(self.null) else None
+        marked = self.p_values <= level if len(self.null) else np.False_
         figure = scan_plots.Scores(self.scores, self._scoring, self._axes, chance, marked, level)
-        return figure.draw(ax, places)
+        return figure.draw(ax, places, label)
 
     def plot_patterns(self, ax: Axes | None = None, *, times: Data = None) -> Axes:
         """Draw `patterns` as a heat map, with the arguments of `plot`."""
@@ -109,13 +118,11 @@ class Scan:
         scores = self.scores
         best = np.unravel_index(scores.argmax(), scores.shape)
         place = ", ".join(f"{axis} {i}" for axis, i in zip(self._axes, best, strict=True))
-        text = f"Scan of {scores.size} scores; the highest {self._scoring} is {scores.max():.4f}"
+        text = f"Scan of shape {scores.shape}; the highest {self._scoring} is {scores.max():.4f}"
         text += f", at {place}"
-        if len(self.null):
-            significant = int((self.p_values <= 0.05).sum())
-            text += (
-                f"\n{significant} have a corrected p of at most 0.05 in {len(self.null)} shuffles"
-            )
+        if shuffles := len(self.null):
+            text += f"\ncorrected p at most 0.05: {(self.p_values <= 0.05).sum()} of {scores.size}"
+            text += f", in {shuffles} shuffles" + ", which are too few for that" * (shuffles < 19)
         return text
 
     def _places(self, times: Data) -> Floats:
@@ -148,8 +155,9 @@ def scan(
 ) -> Scan:
     """Cross-validate a model at each time, or in each neighbourhood of columns.
 
-    Each score is the one that `cross_validate` gives for that problem in the same folds. The result
-    does not depend on the number of threads.
+    Each score is the one that `cross_validate` gives for that problem in the same folds, and for
+    the balanced accuracy with `priors='uniform'` unless the estimator has its own. The result does
+    not depend on the number of threads.
 
     Parameters
     ----------
@@ -180,6 +188,7 @@ def scan(
 
     Examples
     --------
+    >>> import numpy as np
     >>> X, y = np.random.default_rng(0).normal(size=(40, 3, 4)), np.arange(40) % 2
     >>> X[:, 0, 2] += 4 * y
     >>> result = scan(LDA(), X, y, n_permutations=99, random_state=0)

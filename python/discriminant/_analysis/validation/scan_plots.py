@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from ..._metrics.plots import axes_or_new
+from ..._metrics.plots import axes_or_new, literal
 from ..._support.types import Array, Floats
 
 if TYPE_CHECKING:
@@ -22,38 +22,43 @@ class Scores(NamedTuple):
     axes: tuple[str, ...]
     #: None for the plain accuracy, whose chance level depends on the classes' sizes and priors.
     chance: float | None
-    is_significant: Array | None
+    is_significant: Array | np.bool_
     level: float
 
-    def draw(self, ax: Axes | None, times: Floats) -> Axes:
+    def draw(self, ax: Axes | None, times: Floats, label: str | None) -> Axes:
         ax = axes_or_new(ax)
         places = [
             times if axis.endswith("time") else np.arange(length)
             for axis, length in zip(self.axes, self.values.shape, strict=True)
         ]
         if len(places) == 1:
-            self._draw_curve(ax, *places)
+            self._draw_curve(ax, places[0], label)
         else:
             self._draw_map(ax, *places)
-        if ax.get_legend_handles_labels()[0]:
-            ax.legend(fontsize="small", loc="upper left")
+        handles, labels = ax.get_legend_handles_labels()
+        if entries := dict(zip(labels, handles, strict=True)):  # each once, for several scans
+            place: Any = "best" if len(places) == 1 else "upper left"
+            ax.legend(entries.values(), entries.keys(), fontsize="small", loc=place)
         return ax
 
     def _significance(self) -> str:
         return f"corrected p ≤ {self.level:g}"
 
-    def _draw_curve(self, ax: Axes, places: Array) -> None:
-        (line,) = ax.plot(places, self.values, "-" if self.axes == ("time",) else ".")
+    def _draw_curve(self, ax: Axes, places: Array, label: str | None) -> None:
+        style = "-" if self.axes == ("time",) else "."
+        (line,) = ax.plot(places, self.values, style, label=label and literal(label))
+        if places.dtype.kind == "i":
+            ax.locator_params("x", integer=True, min_n_ticks=1)
         if self.chance is not None:
             ax.axhline(self.chance, color="0.6", linestyle=":", label="chance")
-        if (marked := self.is_significant) is not None:
+        if (marked := np.asarray(self.is_significant)).any():
             points = places[marked], self.values[marked]
             ax.plot(*points, "o", color=line.get_color(), mec="black", label=self._significance())
         ax.set(xlabel=self.axes[0].capitalize(), ylabel=_TITLES[self.scoring])
 
     def _draw_map(self, ax: Axes, rows: Array, columns: Array) -> None:
         _draw_cells(ax, rows, columns, self.values, self.chance, _TITLES[self.scoring])
-        if (marked := self.is_significant) is not None:
+        if (marked := np.asarray(self.is_significant)).any():
             ax.plot(*_outline(marked, rows, columns), "k", linewidth=1, label=self._significance())
         ax.set(xlabel=self.axes[1].capitalize(), ylabel=self.axes[0].capitalize())
 
@@ -83,7 +88,7 @@ def _draw_cells(
         reach = np.abs(values - centre).max() or 1
         cells.set(cmap="RdBu_r", clim=(centre - reach, centre + reach))
     if rows.dtype.kind == "i":
-        ax.locator_params("y", integer=True)
+        ax.locator_params("y", integer=True, min_n_ticks=1)
     ax.figure.colorbar(cells, ax=ax, label=title)
 
 

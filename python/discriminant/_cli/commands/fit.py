@@ -8,7 +8,7 @@ import numpy as np
 
 from discriminant import DiscriminantCV
 
-from .. import training
+from .. import internals, training
 from ..arguments import MODELS
 from ..file_source import FileSource
 from ..internals import Array, Estimator, aligned, format_weight, one_line
@@ -27,14 +27,20 @@ def run(options: Namespace) -> None:
     with writing(options.output, options.data) as output:
         with sources.opened(options, model.n_threads) as tables:
             selections = columns.for_fit(tables, options)
-            source = FileSource(selections, options, training.needs_all_rows(options), options.tune)
+            by_rate, whole = options.reject_rate is not None, training.needs_all_rows(options)
+            source = FileSource(selections, options, whole, options.tune or by_rate)
+            if (
+                by_rate
+            ):  # the fit itself needs the `Reject`, whose label has the type of the classes
+                classes = internals.split_of(model, source, None).totals.schema.classes
+                (search or model).set_params(reject=training.reject_for(options, classes))
             if search:
                 model = _tuned(search, source, options.threshold)
             else:
                 model.fit(source, None)
             outliers = getattr(model, "outliers_", None)
             notes = [] if outliers is None else list(_outlier_lines(source.batches, outliers))
-        if options.reject is not None:
+        if options.reject is not None and not by_rate:
             model = model.with_decision(reject=training.reject_for(options, model.classes_))
         with scratch_folder() as scratch:
             model.save(saved := scratch / "model.dsc", reveal_rows=options.reveal_rows)

@@ -68,11 +68,11 @@ def run(options: Namespace) -> None:
 
 
 def _options(model: Estimator) -> dict[str, Any]:
-    """The model's options, with a `Reject` split into its three command-line flags."""
+    """The model's options, with a `Reject` split into its command-line flags."""
     options = model.get_params()
     if reject := options.get("reject"):
         limits = {"min_posterior": reject.min_posterior, "max_distance": reject.max_distance}
-        options |= {"reject": reject.label, **limits}
+        options |= {"reject": reject.label, **limits, "reject_rate": reject.rate}
     return options
 
 

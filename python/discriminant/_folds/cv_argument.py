@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from ..._inputs.labels import Keys
-from ..._inputs.numbers import as_array
-from ..._support.errors import error, refuse
-from ..._support.types import Array, Data
+from .._inputs.labels import Keys
+from .._inputs.numbers import as_array
+from .._support.errors import error, refuse
+from .._support.types import Array, Data
 
 _ALLOWED = "a number of folds from 2, one fold number per row, or a splitter"
 

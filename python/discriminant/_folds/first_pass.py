@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ... import _core
-from ..._inputs.labels import Keys, as_keys, as_labels, check_lengths, positions_in, union_of
-from ..._inputs.numbers import as_weights
-from ..._inputs.sources import Part
-from ..._inputs.table import ConvertedTable, Table
-from ..._model.schema import Schema
-from ..._support.types import Array
+from .. import _core
+from .._inputs.labels import Keys, as_keys, as_labels, check_lengths, positions_in, union_of
+from .._inputs.numbers import as_weights
+from .._inputs.sources import Part
+from .._inputs.table import ConvertedTable, Table
+from .._model.schema import Schema
+from .._support.types import Array
 
 
 class Encoded(NamedTuple):

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
-from ... import _core
-from ..._inputs.labels import positions_in
-from ..._inputs.sources import chained
-from ..._support.progress import Progress
-from ..._support.types import Array, Floats
+from .. import _core
+from .._inputs.labels import positions_in
+from .._inputs.sources import chained
+from .._support.progress import Progress
+from .._support.types import Array, Floats
 from .fold_split import FoldSplit, SplitPart
 
 T = TypeVar("T")

@@ -6,17 +6,17 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from ... import _core
-from ..._inputs.dask_blocks import is_lazy
-from ..._inputs.labels import Keys, positions_in
-from ..._inputs.numbers import nothing_to_fit
-from ..._inputs.sources import Part, RowSource, chained, row_source
-from ..._inputs.table import Table
-from ..._model.rejection import REJECTED, outcomes_of, rejected_as
-from ..._model.schema import Schema
-from ..._model.settings import Settings
-from ..._support.errors import error, naming
-from ..._support.types import Array, Data, Label
+from .. import _core
+from .._inputs.dask_blocks import is_lazy
+from .._inputs.labels import Keys, positions_in
+from .._inputs.numbers import nothing_to_fit
+from .._inputs.sources import Part, RowSource, chained, row_source
+from .._inputs.table import Table
+from .._model.rejection import REJECTED, outcomes_of, rejected_as
+from .._model.schema import Schema
+from .._model.settings import Settings
+from .._support.errors import error, naming
+from .._support.types import Array, Data, Label
 from .cv_argument import (
     Shuffled,
     check_fold_numbers,

@@ -1,0 +1,1 @@
+"""The rows of any source, split into folds, and their out-of-fold results."""
