@@ -22,7 +22,7 @@ COMMA := ,
 .PHONY: demo test installed lint sanitize differential differential-long levels emulate \
 	test-eigen fuzz wheel bench bench-compare instructions clean \
 	test-windows test-windows-cpp test-musl test-oldest test-newest test-free-threaded \
-	build-macos check-workflow
+	build-macos check-workflow test-rust test-wasm
 
 demo: .venv/ready
 	$(call install,demo)
@@ -95,6 +95,13 @@ emulate: installed
 	cd build/aarch64 && export QEMU_LD_PREFIX=/usr/aarch64-linux-gnu && \
 		qemu-aarch64 core_tests baseline && \
 		qemu-aarch64 adapt model.dsc && test "$$(qemu-aarch64 classify model.dsc 14 0)" = grip
+
+test-rust: installed
+	$(PYTEST) -m rust tests/export
+
+test-wasm: installed
+	$(PIP) install --group zig
+	$(PYTEST) -m wasm tests/export
 
 test-eigen: .venv/ready
 	$(call configure,eigen) -DEigen3_DIR='$(EIGEN)/share/eigen3/cmake'

@@ -53,6 +53,7 @@ def sections_to_skip(old: Environment) -> list[str]:
         "validation": "cross_validate",
         "scan": "Scan",
         "device": "Reject",
+        "changes": "forget",
         "dirty": "robust",
         "report": "Stepwise",
     }

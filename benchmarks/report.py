@@ -275,6 +275,7 @@ def main(main_json: str, avx2_json: str, docs: str) -> None:
         validation_table(run),
         scan_table(run),
         peer_table(run, "Rejection, marginals and adaptation", "device"),
+        peer_table(run, "Changing a model that goes on learning", "changes"),
         peer_table(run, "Missing values and outliers", "dirty"),
         peer_table(run, "The classical report", "report"),
         step_table(run),

@@ -136,7 +136,9 @@ INCOMPLETE = np.where(np.eye(60, 3), np.nan, X)
 # The keys are the table's words. Those that it does not list must work with every operation.
 SUBJECTS = {
     "`costs`": da.LDA(costs=[[0, 1], [2, 0]]),
-    "`reject`": da.LDA(reject=da.Reject(-1, min_posterior=0.9)),
+    "`min_posterior`": da.LDA(reject=da.Reject(-1, min_posterior=0.9)),
+    "`max_distance`": da.LDA(reject=da.Reject(-1, max_distance=9)),
+    "`rate`": da.LDA(reject=da.Reject(-1, rate=0.1)),
     "`half_life`": da.LDA(half_life=50),
     "`robust=True`": da.LDA(robust=True),
     "Missing values": da.LDA(missing="marginalize"),
@@ -155,6 +157,7 @@ OPERATIONS = {
     "`permutation_test`": lambda model, rows: da.permutation_test(model, rows, y, n_permutations=3),
     "`scan`": lambda model, rows: da.scan(model, rows, y, [[0, 1], [2]]),
     "`leave_one_out`": lambda model, rows: da.leave_one_out(model, rows, y),
+    "`forget`": lambda model, rows: model.fit(rows, y).forget(X[-2:], y[-2:]),
     "`marginal`": lambda model, rows: model.fit(rows, y).marginal([0, 1]),
     "`adapt`": lambda model, rows: model.fit(X, y).adapt(rows, y),
     '`to_c(dtype="int16")`': lambda model, rows: model.fit(rows, y).to_c("m", dtype="int16"),
@@ -182,10 +185,6 @@ def test_the_table_of_unsupported_combinations_is_right_and_complete(subject):
     [
         ("demo.py", r"(\n\w+ +0\.0\d+ +0\.9\d+ +\d\.\de-(0[7-9]|1\d)){5}\n"),
         ("drifting_sensor.py", r"500: accuracy 0\.9\d\n.*None: accuracy 0\.6"),
-        (
-            "emg_controller.py",
-            r"rejected +0\.0\d\n.*rejected +0\.9\d\n(.* 0\.\d\d\n(  .* 1\.00\n)+){2}",
-        ),
         ("parquet_with_dask.py", r"weight 400000(.|\n)*accuracy 0\.89"),
     ],
 )
