@@ -32,8 +32,7 @@ py::object bfloat16_array(const py::capsule& capsule) {
   Shape strides;
   for (std::size_t axis = 0; tensor->strides != nullptr && axis < shape.size(); ++axis)
     strides.push_back(2 * tensor->strides[axis]);
-  const py::array view(bfloat16_record(), shape, strides, tensor->data + tensor->byte_offset,
-                       capsule);
+  py::array view(bfloat16_record(), shape, strides, tensor->data + tensor->byte_offset, capsule);
   view.attr("setflags")(false);
   return view;
 }

@@ -179,7 +179,7 @@ TEST(a_rate_of_rejection_becomes_a_held_out_distance) {
   const FoldSplit split = split_of(data, folds);
   Options options;
   options.decision.reject_rate = 0.1;
-  CHECK_THROWS(InputError, "with_distance_for_rate", data.fit(options));
+  CHECK_THROWS(InputError, "needs held-out rows", data.fit(options));
   const Validation found = cross_validate(split, with_distance_for_rate(split, options));
   CHECK(std::count(found.predictions.begin(), found.predictions.end(), rejected) == 20);
 }

@@ -223,5 +223,6 @@ def test_a_rate_of_rejection_becomes_a_distance(run):
     run(*FIT, *rule)
     expected = da.LDA(reject=da.Reject("none", rate=0.1)).fit(X, Y).reject_
     close(da.load("m.dsc").reject_.max_distance, expected.max_distance)
+    assert f"--max-distance {expected.max_distance:.6g}" in run("show", "m.dsc").out
     assert "--reject-rate 0.1" in run(*FIT, "--tune", *rule).out
     assert re.search(r"rejected +0.1000", run(*VALIDATE, *rule).out)

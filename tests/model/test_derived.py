@@ -293,3 +293,31 @@ def test_without_labels_a_model_of_few_rows_is_not_harmed():
 def test_bad_rows_and_shares_are_named(arguments, message):
     with pytest.raises(ValueError, match=message):
         da.QDA(on_singular="raise").partial_fit(FRAME, y, range(4)).adapt(*arguments)
+
+
+def rest_and_gestures(seed, gains=1):
+    """As in EMG, a class's spread grows with its mean, and class 0 is far narrower."""
+    labels = np.arange(400) % 4
+    means = np.r_[np.full((1, 8), 0.02), np.random.default_rng(0).uniform(0.5, 2, (3, 8))]
+    rng = np.random.default_rng(seed)
+    means[1:] *= gains * rng.lognormal(sigma=0.05, size=(3, 8))
+    return means[labels] * rng.lognormal(sigma=0.15, size=(400, 8)), labels
+
+
+@pytest.mark.parametrize("Model", [da.QDA, da.NaiveQDA])
+def test_adaptation_does_not_lose_a_narrow_class(Model):
+    model = Model().fit(*rest_and_gestures(1))
+    rows, labels = rest_and_gestures(2, 1.1)
+    assert model.adapt(rows).score(rows, labels) > 0.97
+    rows, labels = rest_and_gestures(3, np.linspace(0.4, 2.5, 8))
+    assert model.adapt(rows[:40], labels[:40]).score(rows, labels) > 0.97
+
+
+@each_gaussian
+def test_an_artefact_does_not_move_the_means(Model):
+    model, rows = Model().fit(X, y), X + 0.5
+    close(
+        model.adapt(np.r_[rows, rows[:1] * 1e4], keep_means=0).means_,
+        model.adapt(rows, keep_means=0).means_,
+        1e-3,
+    )

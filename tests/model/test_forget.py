@@ -156,7 +156,6 @@ INCOMPLETE = np.where(np.eye(150, 4), np.nan, X)
         (lambda: da.LDA().fit(X, y), (X[:1, 1:], y[:1]), "3 features"),
         (lambda: da.LDA().fit(X, y), (INCOMPLETE[:1], y[:1]), "NaN"),
         (lambda: da.QDA().fit(X[:9], y[:9]), (X[9:10], y[:1]), "learned"),
-        (lambda: da.LDA(priors=[0.2, 0.3, 0.5]).fit(X, y), (X[y == 0], y[y == 0]), "priors"),
         (lambda: da.LDA(half_life=9).fit(X, y), (X[:1], y[:1]), "half_life"),
         (lambda: da.LDA(robust=True).fit(X, y), (X[:1], y[:1]), "robust"),
         (lambda: da.LDA(missing="marginalize").fit(INCOMPLETE, y), (X[9:10], y[9:10]), "missing"),
@@ -179,3 +178,42 @@ def test_two_rows_that_nearly_agree_in_a_column_can_remain():
     extra = np.random.default_rng(1).normal(size=(4, 400))
     model = da.QDA().fit(np.r_[rows, extra], np.r_[labels, labels]).forget(extra, labels)
     close(model.predict_proba(extra), da.QDA().fit(rows, labels).predict_proba(extra))
+
+
+def test_a_window_slides_over_a_narrow_class_with_as_many_rows_as_features():
+    rows, labels = clouds([400, 400], 12)
+    rows[labels == 0] /= 300
+    model = da.QDA().fit(rows[:26], labels[:26])
+    for i in range(26, 800):
+        model.learn_one(rows[i], labels[i])
+        model.forget(rows[[i - 26]], labels[[i - 26]])
+    close(
+        model.predict_proba(rows), da.QDA().fit(rows[-26:], labels[-26:]).predict_proba(rows), 1e-6
+    )
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("Model", [da.LDA, da.QDA, da.NaiveQDA])
+def test_a_column_may_become_constant_within_each_class(Model):
+    rows = np.array([[1, 0.1], [2, 0.1], [7, 5.3], [8, 5.3], [9, 5.3], [3, 1.7]])
+    labels = [0, 0, 1, 1, 1, 0]
+    model = Model().fit(rows, labels).forget(rows[-1:], [0])
+    close(model.mahalanobis(rows), Model().fit(rows[:-1], labels[:-1]).mahalanobis(rows))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"priors": {0: 0.2, 1: 0.2, 2: 0.6}},
+        {"priors": [0.2, 0.2, 0.6]},
+        {"costs": 1 - np.eye(3)},
+        {"n_components": 2},
+    ],
+    ids=str,
+)
+def test_a_class_that_the_options_count_on_stays_without_rows(options):
+    rows, labels = clouds([50, 50, 50], 3)
+    model = da.LDA(**options).fit(rows, labels).forget(rows[labels == 2], labels[labels == 2])
+    same(model.statistics_.counts, [50, 50, 0])
+    expected = da.LDA().fit(rows[labels < 2], labels[labels < 2]).predict_proba(rows)
+    close(model.predict_proba(rows), np.c_[expected, np.zeros(150)])

@@ -22,9 +22,9 @@ class BatchArrays {
   const LdaBatch& batch_;
   size_t used_ = 0;
 
-  DISCRIMINANT_INLINE Interleaved take(size_t rows, size_t stride) {
+  DISCRIMINANT_INLINE Interleaved take(size_t count, size_t stride) {
     Vector* start = batch_.workspace == nullptr ? nullptr : entries(batch_.workspace) + used_;
-    used_ += rows * stride;
+    used_ += count * stride;
     return {start, stride};
   }
 

@@ -36,5 +36,8 @@ void add_sampling(RocCurve& curve, const Outcomes& outcomes, const Execution& ex
 /// look chosen to balance the classes, and so are not the frequencies that they count as.
 std::optional<Warning> balance_warning(const std::vector<double>& totals,
                                        const std::vector<double>& kish_sizes);
+/// The same, if the sampling shows that the weights are whole.
+std::optional<Warning> whole_weight_warning(const std::vector<double>& totals,
+                                            const Sampling& sampling);
 
 }  // namespace discriminant::detail

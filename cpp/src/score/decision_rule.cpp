@@ -55,8 +55,7 @@ void check_rejection(Kind kind, std::size_t classes, const Decision& decision) {
   require(
       !decision.reject_rate || decision.max_distance, Cause::unsupported,
       "`rate` needs held-out rows, which this call does not have; fit on the rows first, or set "
-      "`max_distance` to a quantile of Validation.distances (in C++, call "
-      "with_distance_for_rate)");
+      "`max_distance` to a quantile of Validation.distances");
   const double distance = decision.max_distance.value_or(1);
   require(distance > 0 && std::isfinite(distance), Cause::option,
           "`max_distance` must be a positive, finite squared distance, not {}", distance);

@@ -318,7 +318,8 @@ double add_rejection(IntegerFormula& formula, const Decision& decision, double u
   const double ln2 = std::log(2.0);
   formula.shift = std::max(1, static_cast<int>(std::ceil(std::log2(unit / ln2))) + 16);
   if (formula.shift > 30) refuse_rule("min_posterior for classes so far apart", "clear reject");
-  const double log_odds = std::clamp(std::log(p) - std::log1p(-p), -max_log_odds, max_log_odds);
+  // From odds of 2^53, a posterior rounds to 1.
+  const double log_odds = std::clamp(std::log(p) - std::log1p(-p), -max_log_odds, 53 * ln2);
   // The threshold is part of the scores, but not of the posteriors.
   const double threshold = decision.threshold.value_or(0);
   const auto fixed = [&](double x) {

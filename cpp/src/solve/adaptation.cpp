@@ -20,6 +20,16 @@ double rows_in(const Gaussians& model, std::size_t k) {
   return weight <= 1 && model.parameters.calibration.offsets.empty() ? 1e9 : std::max(weight, 1.0);
 }
 
+/// The geometric mean, over the columns, of class k's variance divided by the other class's.
+double variance_ratio(const Gaussians& model, std::size_t k, std::size_t other) {
+  double logs = 0;
+  for (Index j = 0; model.structure().per_class && j < model.features(); ++j) {
+    if (!model.is_dropped(size(j)))
+      logs += std::log(model.covariance(k).variance(j) / model.covariance(other).variance(j));
+  }
+  return std::exp(logs / static_cast<double>(model.rank()));
+}
+
 /// Inner products, in the metric of one covariance, among the old means of some classes and the
 /// moves to their new means.
 class MeanProducts {
@@ -134,16 +144,24 @@ KeptMeans kept_means(const Gaussians& old, const Moments& fresh, TaskRunner& run
       VectorXd::NullaryExpr(moved, [&](Index i) { return fresh.rows(classes[size(i)]); });
   const double rows = shares.sum();
   shares /= rows;
-  // The mean squared length of the moves, and the squared length of their mean.
+  // A move that is noise to a wide class would lose a narrow one, so that has more say in their
+  // mean.
+  VectorXd pull = VectorXd::NullaryExpr(moved, [&](Index i) {
+    return shares[i] / variance_ratio(old, classes[size(i)], classes[0]);
+  });
+  pull /= pull.sum();
+  // The mean squared lengths of the moves, of their mean, and of their differences from it.
   double moves = 0;
   double common = 0;
+  double own = 0;
   std::optional<MeanProducts> products;
   for (Index i = 0; i < moved; ++i) {
     const std::size_t k = classes[size(i)];
     if (!products || old.structure().per_class)
       products.emplace(columns, old.whitener(index(k)), runner);
     moves += shares[i] * products->squared_move(i);
-    common += shares[i] * products->squared_move(shares);
+    common += shares[i] * products->squared_move(pull);
+    own += shares[i] * products->squared_move(VectorXd(pull - VectorXd::Unit(moved, i)));
     const double spread = std::sqrt(2 * old.parameters.calibration.temperature);
     for (int step = 0; step <= steps; ++step)
       errors[size(step)] += std::erfc(products->margin(i, most * step / steps) / spread) / 2;
@@ -161,8 +179,8 @@ KeptMeans kept_means(const Gaussians& old, const Moments& fresh, TaskRunner& run
   };
   const double of_common = share(noise, common);
   if (moved == 1) return {of_common};
-  const double keep = share(noise * static_cast<double>(moved - 1), moves - common);
-  return {keep, std::max(keep - of_common, 0.0) * (columns.middleCols(count, moved) * shares)};
+  const double keep = share(noise * static_cast<double>(moved - 1), own);
+  return {keep, std::max(keep - of_common, 0.0) * (columns.middleCols(count, moved) * pull)};
 }
 
 // The James-Stein share again, judged by the variances. It cannot see a change in the correlations,

@@ -88,12 +88,13 @@ class Subtraction {
     for (std::size_t s = 0; s < moments_.scatter_count(); ++s)
       remaining.col(index(s)) = squares(moments_, s) - squares(gone_, s);
     for (Index j = 0; j < d_; ++j) check_column(size(j), remaining);
+    const VectorXd totals = remaining.rowwise().sum();
     for (std::size_t s = 0; s < moments_.scatter_count(); ++s) {
       if (gone_.scatter_weight(s) == 0) continue;
       if (moments_.is_low_rank()) {
         subtract_residuals(s, remaining.col(index(s)));
       } else if (!moments_.structure.diagonal()) {
-        subtract_matrix(s, remaining.col(index(s)));
+        subtract_matrix(s, remaining.col(index(s)), totals);
       } else {
         squares(moments_, s) = remaining.col(index(s));
       }
@@ -185,7 +186,7 @@ class Subtraction {
       // It is truly 0 only if the rest of the column, or its means, rule out a hidden variance.
       const bool column_remains = total >= 1e-4 * peak;
       const bool vanishes =
-          own <= nearly_zero * peak && (column_remains || make_constant(j, total));
+          own <= nearly_zero * peak && (column_remains || separates(j) || make_constant(j, total));
       // Two or three rows may nearly agree by chance, and such a variance is not relied on.
       const bool is_chance = moments_.structure.per_class && moments_.kish_sizes[s] < 3.5;
       if (is_chance && column_remains && has_replicates(s) && !vanishes) continue;
@@ -195,6 +196,19 @@ class Subtraction {
     // The bound is rounded up, so that it tells nothing of a forgotten value but its magnitude.
     moments_.max_residuals[j] =
         remaining.row(index(j)).isZero(0) ? 0 : std::exp2(std::ceil(std::log2(peak) / 2));
+  }
+
+  /// Whether the classes' means in column j lie so far apart that a variance which rounding could
+  /// hide is nothing beside them.
+  [[nodiscard]] bool separates(std::size_t j) const {
+    double low = HUGE_VAL;
+    double high = -HUGE_VAL;
+    for (std::size_t k = 0; k < moments_.classes; ++k) {
+      if (moments_.weights[k] == 0) continue;
+      low = std::min(low, moments_.means[(k * moments_.stride) + j]);
+      high = std::max(high, moments_.means[(k * moments_.stride) + j]);
+    }
+    return high - low > 1e-2 * std::sqrt(peaks_[index(j)]);
   }
 
   /// If column j has become constant, as when its only other values are forgotten, gives every
@@ -223,7 +237,8 @@ class Subtraction {
 
   // If the difference is singular, it is rebuilt from its factor. Its null space then holds no
   // rounding error, in which collinear columns would hide.
-  void subtract_matrix(std::size_t s, const VectorXd& diagonal) {
+  void subtract_matrix(std::size_t s, const VectorXd& diagonal, const VectorXd& totals) {
+    const VectorXd before = squares(moments_, s);
     const Packing packing{Form::full, moments_.features};
     std::vector<double> entries(packing.entries());
     const VectorXd kept = (diagonal.array() > 0).cast<double>();
@@ -238,7 +253,7 @@ class Subtraction {
     const MatrixXd factor = semidefinite_factor(
         {entries.data(), packing}, peaks_, zero, runner_, [&](Index j, double pivot) {
           if (pivot < -surely_nonzero) refuse_indefinite(s);
-          const bool cancelled = diagonal[j] < peaks_[j] / 256;
+          const bool cancelled = diagonal[j] < before[j] / 256 || totals[j] < peaks_[j] / 256;
           if (cancelled && pivot > zero && pivot < least_accurate) refuse_rounding(size(j));
         });
     if (static_cast<double>(factor.cols()) == kept.sum()) return;
@@ -254,7 +269,7 @@ class Subtraction {
 
   /// The least A' with R'A' = G', for rows G that must lie in the span of the rows R. The normal
   /// equations get a small ridge, in case R has dependent rows, and are refined against it.
-  MatrixXd coordinates(const RowFactor& r, const MatrixXd& g, std::size_t s) const {
+  [[nodiscard]] MatrixXd coordinates(const RowFactor& r, const MatrixXd& g, std::size_t s) const {
     const VectorXd scales = unit_scales(peaks_);
     MatrixXd gram = gram_of(r.scaled_rows(), scales, runner_);
     const double ridge = (1e-11 * gram.diagonal().maxCoeff()) + 1e-100;

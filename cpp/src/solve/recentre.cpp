@@ -63,22 +63,26 @@ class ShiftEstimator {
         runner_(execution),
         origin_(gaussians_.means().col(0)),
         means_(gaussians_.means_about(origin_)),
-        sums_(VectorXd::Zero(origin_.size())),
-        observed_(sums_) {
+        precisions_(MatrixXd::Ones(means_.rows(), means_.cols())),
+        start_{VectorXd::Zero(origin_.size()),
+               VectorXd::Map(gaussians_.parameters.weights.data(), means_.cols())} {
     decision_.marginalize = model.decision().marginalize;
-    VectorXd row(origin_.size());
+    start_.shares /= start_.shares.sum();
+    for (Index k = 0; gaussians_.structure().per_class && k < means_.cols(); ++k) {
+      for (Index j = 0; start_.shares[k] > 0 && j < means_.rows(); ++j) {
+        if (!gaussians_.is_dropped(size(j)))
+          precisions_(j, k) = 1 / gaussians_.covariance(size(k)).variance(j);
+      }
+    }
     for (std::size_t i = 0; i < rows.rows; ++i) {
       if (i % 256 == 0) runner_.checkpoint();
-      read_row(rows, i, row.data());
-      if (!row.allFinite()) {
-        check_finite_row(rows, i, decision_.marginalize);
-        incomplete_.push_back(i);
+      check_finite_row(rows, i, decision_.marginalize);
+      for (std::size_t j = 0; are_whole_ && j < rows.columns; ++j) {
+        are_whole_ =
+            !is_narrow(gaussians_, j) || !(std::abs(std::remainder(value_at(rows, i, j), 1)) > 0);
       }
-      sums_ += row.array().isNaN().select(0, row - origin_).matrix();
-      observed_ += (!row.array().isNaN()).cast<double>().matrix();
-      for (std::size_t j = 0; are_whole_ && j < rows.columns; ++j)
-        are_whole_ = !is_narrow(gaussians_, j) || !(std::abs(std::remainder(row[index(j)], 1)) > 0);
     }
+    find_artefacts();
   }
 
   [[nodiscard]] bool are_whole() const { return are_whole_; }
@@ -88,11 +92,14 @@ class ShiftEstimator {
   /// clearly better, since rows of one class fit every class equally well.
   VectorXd shift(std::optional<double> keep) {
     constexpr double clearly_better = 0.1;  // in the mean log density
-    VectorXd shares = VectorXd::Map(gaussians_.parameters.weights.data(), means_.cols());
-    shares /= shares.sum();
-    const Estimate near = converge({VectorXd::Zero(sums_.size()), shares});
-    const VectorXd implied = step_given(shares * static_cast<double>(rows_.rows), {});
-    const Estimate far = converge({implied, shares});
+    const Estimate near = converge(start_);
+    Residuals residuals(means_.rows());
+    const VectorXd centre = means_ * start_.shares;
+    const VectorXd alike = VectorXd::Ones(means_.rows());
+    for_each_row(start_, Output::log_density, [&](std::size_t i, const auto& /*density*/) {
+      residuals.add(row(i), centre, alike, 1);
+    });
+    const Estimate far = converge({residuals.mean(), start_.shares});
     const Estimate& best = log_density(far) > log_density(near) + clearly_better ? far : near;
     // By default, the James-Stein share of the shift is taken for noise.
     const double noise = row_noise(gaussians_) / static_cast<double>(rows_.rows);
@@ -101,6 +108,44 @@ class ShiftEstimator {
   }
 
  private:
+  /// Each column's weighted mean residual, over its observed values. It is 0 if there are none.
+  class Residuals {
+   public:
+    explicit Residuals(Index d) : sums_(VectorXd::Zero(d)), weights_(sums_) {}
+
+    void add(const VectorXd& row, const Eigen::Ref<const VectorXd>& mean,
+             const Eigen::Ref<const VectorXd>& precisions, double share) {
+      sums_ += share * row.array().isNaN().select(0, (row - mean).cwiseProduct(precisions));
+      weights_ += share * row.array().isNaN().select(0, precisions);
+    }
+    [[nodiscard]] VectorXd mean() const {
+      return (weights_.array() > 0).select(sums_.cwiseQuotient(weights_), 0);
+    }
+
+   private:
+    VectorXd sums_;
+    VectorXd weights_;
+  };
+
+  /// Row i, about the origin.
+  const VectorXd& row(std::size_t i) {
+    read_row(rows_, i, row_.data());
+    return row_ -= origin_;
+  }
+
+  /// One row that is far enough away would move the mean by any amount. A class that has merely
+  /// moved must not be left out, so only rows ten times as far as the median one count.
+  void find_artefacts() {
+    std::vector<double> distances;
+    for_each_row(start_, Output::distance,
+                 [&](std::size_t /*i*/, const auto& own) { distances.push_back(own.minCoeff()); });
+    std::vector<double> sorted = distances;
+    const auto median = sorted.begin() + index(sorted.size() / 2);
+    std::nth_element(sorted.begin(), median, sorted.end());
+    const double limit = 100 * std::max(*median, row_noise(gaussians_));
+    for (std::size_t i = 0; i < rows_.rows; ++i) is_artefact_[i] = distances[i] > limit;
+  }
+
   double squared_length(const VectorXd& shift) {
     const std::vector<double>& weights = gaussians_.parameters.weights;
     const Index commonest = std::max_element(weights.begin(), weights.end()) - weights.begin();
@@ -113,66 +158,55 @@ class ShiftEstimator {
     return model_of(shifted(gaussians_, estimate.shift), decision, runner_, Screening::never);
   }
 
-  /// Calls `visit(first, values)` for chunks of rows, with a column of values for each row.
+  /// Calls `visit(i, values)` for each row that is not an artefact.
   template <class Visit>
-  void score(const Estimate& estimate, Output output, const Visit& visit) {
+  void for_each_row(const Estimate& estimate, Output output, const Visit& visit) {
     const Model model = model_at(estimate);
     const std::size_t chunk = 1 + ((std::size_t{1} << 21U) / model.classes());
     for (std::size_t first = 0; first < rows_.rows; first += chunk) {
-      runner_.checkpoint();
       const Table part = slice(rows_, first, std::min(chunk, rows_.rows - first));
       MatrixXd values(model.columns(output), part.rows);
       model.score(part, output, values.data(), execution_);
-      visit(first, values);
+      for (std::size_t i = 0; i < part.rows; ++i) {
+        if (i % 256 == 0) runner_.checkpoint();
+        if (!is_artefact_[first + i]) visit(first + i, values.col(index(i)));
+      }
     }
   }
 
   double log_density(const Estimate& estimate) {
     double total = 0;
-    score(estimate, Output::log_density,
-          [&](std::size_t /*first*/, const MatrixXd& values) { total += values.sum(); });
+    for_each_row(estimate, Output::log_density,
+                 [&](std::size_t /*i*/, const auto& density) { total += density[0]; });
     return total / static_cast<double>(rows_.rows);
-  }
-
-  /// The mean residual of each column's observed values, given each class's expected rows. `unseen`
-  /// is the part of the means' sum that belongs to missing values. A column without values stays.
-  [[nodiscard]] VectorXd step_given(const VectorXd& counts, const VectorXd& unseen) const {
-    VectorXd expected = means_ * counts;
-    if (unseen.size() > 0) {
-      expected -= unseen;
-    } else {
-      expected = expected.cwiseProduct(observed_) / static_cast<double>(rows_.rows);
-    }
-    return (observed_.array() > 0).select((sums_ - expected).cwiseQuotient(observed_), 0);
   }
 
   // If the classes overlap, the rows hardly tell a shift from a change of shares, and small faults
   // of the model would decide. So the E step has weak priors: on the shares, a tenth of the rows at
   // the old ones; on the shift, the same variance in every direction, against at most 30 rows.
+  // The M step weights each class's residuals by their precisions, as a narrow class tells the most
+  // about the shift, and is lost by the smallest error in it.
   Estimate converge(Estimate estimate) {
     constexpr int max_steps = 30;
     constexpr double tolerance = 1e-4;  // in standard deviations
-    const VectorXd old_shares = estimate.shares;
+    constexpr double negligible = 1e-12;
     const double noise = row_noise(gaussians_) / std::min(static_cast<double>(rows_.rows), 30.0);
     for (int step = 0; step < max_steps; ++step) {
       VectorXd counts = VectorXd::Zero(means_.cols());
-      VectorXd unseen = VectorXd::Zero(means_.rows());
-      auto next = incomplete_.begin();
+      Residuals residuals(means_.rows());
       const double length = squared_length(estimate.shift);
       const double believed = length > 0 ? length / (length + noise) : 0;
-      score({believed * estimate.shift, estimate.shares}, Output::posterior,
-            [&](std::size_t first, const MatrixXd& posteriors) {
-              counts += posteriors.rowwise().sum();
-              for (; next != incomplete_.end() && index(*next - first) < posteriors.cols();
-                   ++next) {
-                for (Index j = 0; j < unseen.size(); ++j) {
-                  if (std::isnan(value_at(rows_, *next, size(j))))
-                    unseen[j] += means_.row(j).dot(posteriors.col(index(*next - first)));
-                }
-              }
-            });
-      const VectorXd before = std::exchange(estimate.shift, step_given(counts, unseen));
-      estimate.shares = (0.9 * counts / counts.sum()) + (0.1 * old_shares);
+      for_each_row({believed * estimate.shift, estimate.shares}, Output::posterior,
+                   [&](std::size_t i, const auto& posteriors) {
+                     counts += posteriors;
+                     const VectorXd& values = row(i);
+                     for (Index k = 0; k < counts.size(); ++k) {
+                       if (posteriors[k] > negligible)
+                         residuals.add(values, means_.col(k), precisions_.col(k), posteriors[k]);
+                     }
+                   });
+      const VectorXd before = std::exchange(estimate.shift, residuals.mean());
+      estimate.shares = (0.9 * counts / counts.sum()) + (0.1 * start_.shares);
       if (squared_length(estimate.shift - before) < tolerance * tolerance) break;
     }
     return estimate;
@@ -184,10 +218,11 @@ class ShiftEstimator {
   TaskRunner runner_;
   Decision decision_;
   VectorXd origin_;
-  MatrixXd means_;  // about the origin, as the sums are
-  VectorXd sums_;
-  VectorXd observed_;
-  std::vector<std::size_t> incomplete_;
+  MatrixXd means_;  // about the origin
+  MatrixXd precisions_;
+  Estimate start_;
+  VectorXd row_ = origin_;
+  std::vector<bool> is_artefact_ = std::vector<bool>(rows_.rows);
   bool are_whole_ = true;
 };
 

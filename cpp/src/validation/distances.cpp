@@ -102,6 +102,9 @@ Options with_distance_for_rate(const FoldSplit& split, Options options,
                                const Execution& execution) {
   const std::optional<double> rate = options.decision.reject_rate;
   if (!rate) return options;
+  require(!options.half_life, Cause::option,
+          "`rate` is found in folds, which do not keep the order that `half_life` needs; set "
+          "`max_distance` instead");
   HeldOutDistances found = held_out_distances(split, options, execution);
   options.decision.max_distance = 1;
   if (options.robust) {

@@ -210,8 +210,8 @@ bool Scanner::is_faster_batched(std::size_t features, const Group& group) const 
 std::vector<Scanner::Group> Scanner::groups_of(const Problems& columns) const {
   std::vector<std::size_t> order(columns.count());
   std::iota(order.begin(), order.end(), 0);
-  std::stable_sort(order.begin(), order.end(), [&](std::size_t a, std::size_t b) {
-    return columns.features(a) < columns.features(b);
+  std::sort(order.begin(), order.end(), [&](std::size_t a, std::size_t b) {
+    return std::pair(columns.features(a), a) < std::pair(columns.features(b), b);
   });
   const std::size_t lanes = BatchedLda::lanes();
   const bool shares_folds = shuffler_ == nullptr || !shuffler_->cuts_again();

@@ -192,8 +192,9 @@ class Discriminant(Classifier):
     def forget(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
         """Take rows out again. The result is that of a fit without them.
 
-        A class that has no rows left goes. If the result shows that the rows were never learned, or
-        if rounding would spoil it, this raises and nothing has changed.
+        A class that has no rows left goes, unless `priors`, `costs` or `n_components` count on it.
+        If the result shows that the rows were never learned, or if rounding would spoil it, this
+        raises and nothing has changed.
 
         Parameters
         ----------

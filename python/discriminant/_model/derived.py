@@ -76,7 +76,6 @@ def adapted(
             name="keep_covariance",
         )
     if y is None:
-        # Outliers are kept, since without labels a whole class could look like them.
         rows = _all_rows(row_source(X), model, settings.threads)
         with schema.naming():
             found = _core.recentre(statistics, model.core, rows, means, settings.threads)

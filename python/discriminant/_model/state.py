@@ -193,7 +193,7 @@ class State:
             self._learner, self.schema, self.settings = learner, schema, settings
 
     def remove(self, rows: NamedStatistics, settings: Settings) -> None:
-        """Take rows out, and with them any class that has no others."""
+        """Take rows out, and with them any class that has no others, unless the options need it."""
         with self._lock:
             schema, earlier = self.schema, self._resumable().statistics()
             self.settings.options.check_forgetting()
@@ -203,15 +203,12 @@ class State:
             with schema.naming():
                 rest = earlier.without(rows.over(schema.classes, reuse=True), settings.threads)
             kept = np.flatnonzero((rest.weights > 0) | (earlier.weights == 0))
-            if len(kept) < len(schema.classes):
+            if len(kept) < len(schema.classes) and _suits(settings, schema, kept):
                 rest = rest.select(kept.tolist() or [-1])
                 schema = schema._replace(classes=schema.classes[kept])
-            settings = settings.matched(schema.classes, growing=schema is self.schema)
+            settings = settings.matched(schema.classes, growing=True)
             with schema.naming():
                 settings.options.check_stream(len(schema.classes), rest.scatter)
-                if schema is not self.schema and len(kept) > 1:
-                    settings.options.check(len(kept))
-                    settings.max_axes(len(kept), schema.features)
             learner = _core.Learner(rest, settings.options)
             self.fitted = self.row_params = None
             self.rows = max(self.rows - rows.rows, 0)
@@ -270,3 +267,17 @@ class State:
                 None if self.fitted or out.shape != self.schema.classes.shape else self._learner
             )
             return learner is not None and learner.posterior_one(x, out)
+
+
+def _suits(settings: Settings, schema: Schema, kept: Array) -> bool:
+    """Whether the priors, costs and `n_components` hold for only these classes."""
+    try:
+        options = settings.matched(schema.classes[kept]).options
+        if len(kept) > 1:
+            options.check(len(kept))
+            settings.max_axes(len(kept), schema.features)
+        else:
+            options.check_stream(len(kept), options.scatter)
+    except ValueError:
+        return False
+    return True

@@ -39,12 +39,16 @@ def run(options: Namespace) -> None:
         "dropped_features": [names[j] for j in model.dropped_features_],
         "n_parameters": model.n_parameters_,
     }
+    if (reject := getattr(model, "reject_", None)) and report["options"]["reject_rate"]:
+        report["max_distance"] = reject.max_distance
     if options.json:
         present = [name for name in _PARAMETERS if hasattr(model, f"{name}_")]
         print_json(report | {name: getattr(model, f"{name}_") for name in present})
         return
 
     print(" ".join([report["model"], *flags_of(model)]), f"with {model.n_parameters_} parameters")
+    if "max_distance" in report:
+        print(f"The rate gave --max-distance {report['max_distance']:.6g}.")
     classes = [one_line(label) for label in model.classes_]
     by_class = [["class", *classes]]
     if report["counts"] is not None:
