@@ -214,7 +214,7 @@ def test_a_stream_scores_missing_values_but_learns_none():
         model.predict_proba_one(row), da.LDA(missing="marginalize").fit(X, Y).predict_proba_one(row)
     )
     for teach in (lambda: model.learn_one(row, 0), lambda: model.partial_fit([row], [0])):
-        with pytest.raises(ValueError, match="NaN.*only in a fit"):
+        with pytest.raises(ValueError, match="NaN.*only when it fits"):
             teach()
 
 

@@ -54,7 +54,9 @@ def leave_one_out(estimator: Gaussian, X: Data, y: Data, sample_weight: Data = N
         classes = classes[weighted]
         # A row whose class has no weight is not read, so it can have any class index.
         labels.renumber(np.maximum(weighted.cumsum() - 1, 0))
-    options = settings._replace(distance=1.0).matched(classes).options  # rejection changes nothing
+    if settings.labelled:  # rejection changes no posterior, so a rate may have any distance
+        settings = settings._replace(distance=1.0).matched(classes)
+    options = settings.options
     _core.check_limits(table.features, len(classes), options.scatter, table.count)
     values, epsilons = table.convert()
     with naming(classes, table.names) as names:

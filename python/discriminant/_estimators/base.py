@@ -176,7 +176,8 @@ class Discriminant(Classifier):
             x = in_column_order(x, state.schema.features, state.schema.names)
             # The rank checks need to know that the input was a 16-bit float, which only the batch
             # path records.
-            coarse = "float16" in str(getattr(x, "dtype", ""))
+            dtype = getattr(x, "dtype", None)
+            coarse = getattr(dtype, "itemsize", 2) == 2 and "float16" in str(dtype)
             if (
                 state.has_class(label)
                 and not coarse

@@ -75,7 +75,9 @@ class Conventions:
         return f"{type(self).__name__}({', '.join(changed)})"
 
     def __sklearn_clone__(self) -> Self:
-        clone = type(self)(**copy.deepcopy(self.get_params()))
+        params = self.get_params()
+        mutable = {k: v for k, v in params.items() if not isinstance(v, str | float | int | None)}
+        clone = type(self)(**params | copy.deepcopy(mutable))
         vars(clone).update({k: v for k, v in vars(self).items() if k in ("_requests", "_output")})
         return clone
 

@@ -39,6 +39,8 @@ def positions_of(features: Data, schema: Schema, name: str) -> list[int]:
             for j, keep in enumerate(_mask_in_column_order(features, listed, schema, name))
             if keep
         ]
+    if schema.names is None and all(type(j) is int and 0 <= j < schema.features for j in listed):
+        return listed
     counts = Counter(schema.names or ())
     places = {own: j for j, own in enumerate(schema.names or ()) if counts[own] == 1}
     named = [

@@ -197,6 +197,8 @@ def warn(*found: Any) -> None:
 
     The caller must hold no lock, since a user's warning handler may need the same one.
     """
+    if not found:
+        return
     frame: FrameType | None = sys._getframe()
     level = 1
     while frame and str(frame.f_globals.get("__package__")).partition(".")[0] == "discriminant":
