@@ -33,6 +33,7 @@ MODELS = {
         codes * 1.0,
     ),
     "few_rows": (da.QDA(), NARROW, np.array([0, 1, 2, 2, 2, 1, 2, 2])),
+    "adapted": (da.LDA(reject=da.Reject(-1, rate=0.1)), TALL, np.arange(40) % 2),
     "refined": (da.QDA(), TALL.assign(b=TALL.a + TALL.b * 1e-5), np.arange(40) % 2),
 }
 
@@ -42,7 +43,8 @@ folder.mkdir()
 record = {}
 for name, (model, X, y) in MODELS.items():
     rows = X.to_numpy()[:2] + 0.25
-    model.fit(X, y).save(folder / f"{name}.dsc", reveal_rows=True)
+    model = model.fit(X, y).adapt(X + 1, y) if name == "adapted" else model.fit(X, y)
+    model.save(folder / f"{name}.dsc", reveal_rows=True)
     (folder / f"{name}.pickle").write_bytes(pickle.dumps(model, 4))
     labels, scores = model.predict(rows).tolist(), model.decision_function(rows).tolist()
     resumed = None  # what a refined model learns in one pass depends on rounding
